@@ -1,0 +1,99 @@
+package v1beta1
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// ModuleConfig is a Module resolved for one kernel.
+type ModuleConfig struct {
+	// KernelVersion is the node's kernel release, less one trailing "+".
+	KernelVersion string `json:"kernelVersion"`
+
+	// ContainerImage is the kmod image. It is empty for a module of the node's own tree.
+	ContainerImage string `json:"containerImage"`
+
+	// ImagePullPolicy is the Module's.
+	ImagePullPolicy corev1.PullPolicy `json:"imagePullPolicy,omitempty"`
+
+	// InsecurePull allows plain HTTP to the registry.
+	InsecurePull bool `json:"insecurePull"`
+
+	// InsecureSkipTLSVerify accepts any certificate from the registry.
+	InsecureSkipTLSVerify bool `json:"insecureSkipTLSVerify,omitempty"`
+
+	// InTreeModulesToRemove are unloaded before the load, and put back after the unload.
+	InTreeModulesToRemove []string `json:"inTreeModulesToRemove,omitempty"`
+
+	// InTreeModuleToRemove is the older form of inTreeModulesToRemove. It is read, and never written.
+	InTreeModuleToRemove string `json:"inTreeModuleToRemove,omitempty"`
+
+	// BlacklistInTreeModules is the Module's.
+	BlacklistInTreeModules bool `json:"blacklistInTreeModules,omitempty"`
+
+	// UnloadPolicy is the Module's.
+	UnloadPolicy UnloadPolicy `json:"unloadPolicy,omitempty"`
+
+	// Modprobe is the Module's.
+	Modprobe ModprobeSpec `json:"modprobe"`
+}
+
+// KernelVersion returns the form of a kernel release that mappings match and configs hold.
+func KernelVersion(release string) string {
+	return strings.TrimSuffix(release, "+")
+}
+
+// InTreeModules returns the in-tree modules to remove, from whichever field holds them.
+func (c *ModuleConfig) InTreeModules() []string {
+	if len(c.InTreeModulesToRemove) == 0 && c.InTreeModuleToRemove != "" {
+		return []string{c.InTreeModuleToRemove}
+	}
+	return c.InTreeModulesToRemove
+}
+
+// Fingerprint identifies what the config puts into the kernel. Configs that
+// differ only in how the image is fetched share one, and so cause no reload.
+//
+// Workers store fingerprints, so a new field may add to the hash only when it is set.
+func (c *ModuleConfig) Fingerprint() string {
+	m := &c.Modprobe
+	var args, raw ModprobeArgs
+	if m.Args != nil {
+		args = *m.Args
+	}
+	if m.RawArgs != nil {
+		raw = *m.RawArgs
+	}
+	text := fmt.Appendf(nil, "%q %q", m.Options, [][]string{
+		{c.KernelVersion, c.ContainerImage, m.ModuleName, m.Dir(), m.FirmwareDir()},
+		m.Parameters, args.Load, raw.Load, m.ModulesLoadingOrder,
+		slices.Sorted(slices.Values(c.InTreeModules())),
+	})
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
+
+// Dir returns dirName as a clean absolute path, with its default.
+func (m *ModprobeSpec) Dir() string {
+	return path.Join("/", cmp.Or(m.DirName, DefaultDirName))
+}
+
+// FirmwareDir returns firmwarePath as a clean absolute path, or "" if there is none.
+func (m *ModprobeSpec) FirmwareDir() string {
+	if m.FirmwarePath == "" {
+		return ""
+	}
+	return path.Join("/", m.FirmwarePath)
+}
+
+// IsRaw reports whether rawArgs is in use.
+func (m *ModprobeSpec) IsRaw() bool {
+	return m.RawArgs != nil && len(m.RawArgs.Load)+len(m.RawArgs.Unload) > 0
+}

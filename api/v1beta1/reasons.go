@@ -1,0 +1,131 @@
+package v1beta1
+
+// The conditions of a Module.
+const (
+	// ConditionAccepted says whether the latest spec is valid. While it is
+	// false, the last accepted spec stays in force.
+	ConditionAccepted = "Accepted"
+
+	// ConditionReady is true when every matching node has the latest spec loaded.
+	ConditionReady = "Ready"
+)
+
+// Reasons that concern a Module as a whole.
+const (
+	// ReasonValid means that the spec passed validation.
+	ReasonValid = "Valid"
+
+	// ReasonInvalidSpec means that the spec has a fault. The message names the field.
+	ReasonInvalidSpec = "InvalidSpec"
+
+	// ReasonDependencyCycle means that Modules select on each other's ready labels.
+	ReasonDependencyCycle = "DependencyCycle"
+
+	// ReasonRevisionNotRecorded means that the API server refused the spec's ControllerRevision.
+	ReasonRevisionNotRecorded = "RevisionNotRecorded"
+
+	// ReasonLoaded means that every matching node has the module.
+	ReasonLoaded = "Loaded"
+
+	// ReasonNoMatchingNodes means that there is no node to load the module on.
+	ReasonNoMatchingNodes = "NoMatchingNodes"
+
+	// ReasonNothingToLoad means that the Module has no moduleLoader.
+	ReasonNothingToLoad = "NothingToLoad"
+
+	// ReasonDeleting means that the Module waits for its nodes to unload it.
+	ReasonDeleting = "Deleting"
+)
+
+// Reasons that the hooks give for a node.
+const (
+	// ReasonNoKernelMapping means that no mapping matches the node's kernel.
+	ReasonNoKernelMapping = "NoKernelMapping"
+
+	// ReasonInvalidImage means that the variables give no valid image name for the node's kernel.
+	ReasonInvalidImage = "InvalidImage"
+
+	// ReasonKernelUnknown means that the Node reports no kernel.
+	ReasonKernelUnknown = "KernelUnknown"
+
+	// ReasonWaitingForVersionLabel means that the node's version-module label is not the Module's version.
+	ReasonWaitingForVersionLabel = "WaitingForVersionLabel"
+
+	// ReasonWaitingForDependency means that a Module that this one selects on is not loaded yet.
+	ReasonWaitingForDependency = "WaitingForDependency"
+
+	// ReasonWaitingForWorker means that the node's worker has not answered yet.
+	ReasonWaitingForWorker = "WaitingForWorker"
+
+	// ReasonNodeNotReady means that the node is down, so that its worker cannot answer.
+	ReasonNodeNotReady = "NodeNotReady"
+)
+
+// Reasons that a worker gives.
+const (
+	// ReasonLoading means that a pull or a load is under way.
+	ReasonLoading = "Loading"
+
+	// ReasonUnloading means that an unload is under way.
+	ReasonUnloading = "Unloading"
+
+	// ReasonStaged means that a replacement is fetched and checked, and waits to be loaded.
+	ReasonStaged = "Staged"
+
+	// ReasonKernelChanged means that the entry was made for another kernel than the one that runs.
+	ReasonKernelChanged = "KernelChanged"
+
+	// ReasonImagePullFailed means that the image cannot be fetched or unpacked.
+	ReasonImagePullFailed = "ImagePullFailed"
+
+	// ReasonModuleNotFound means that the image, or the node's own tree, lacks the module.
+	ReasonModuleNotFound = "ModuleNotFound"
+
+	// ReasonIncompatibleModule means that the module was built for another architecture or kernel.
+	ReasonIncompatibleModule = "IncompatibleModule"
+
+	// ReasonModuleConflict means that another Module has the same kernel module or firmware file, and wants it otherwise.
+	ReasonModuleConflict = "ModuleConflict"
+
+	// ReasonForeignModule means that the host has loaded another module of the same name, or this one with other parameters.
+	ReasonForeignModule = "ForeignModule"
+
+	// ReasonInTreeModuleInUse means that one of inTreeModulesToRemove cannot be removed.
+	ReasonInTreeModuleInUse = "InTreeModuleInUse"
+
+	// ReasonRebootRequired means that the spec takes effect at the node's next boot.
+	ReasonRebootRequired = "RebootRequired"
+
+	// ReasonParameterIgnored means that the module is loaded, and that the kernel ignored one of its parameters.
+	ReasonParameterIgnored = "ParameterIgnored"
+
+	// ReasonDrifted means that someone else has unloaded or replaced the module, and that it is being repaired.
+	ReasonDrifted = "Drifted"
+
+	// ReasonCrashedNode means that the node went down twice during the load, which is not tried again.
+	ReasonCrashedNode = "CrashedNode"
+
+	// ReasonHostError means that the worker cannot read or write what it needs on the host.
+	ReasonHostError = "HostError"
+
+	// ReasonLoadFailed means that modprobe or the kernel refused the module.
+	ReasonLoadFailed = "LoadFailed"
+
+	// ReasonUnloadFailed means that the module cannot be unloaded, usually because it is in use.
+	ReasonUnloadFailed = "UnloadFailed"
+
+	// ReasonRolledBack means that a replacement did not load, and the previous module is back.
+	ReasonRolledBack = "RolledBack"
+)
+
+// The reasons of events on a Node.
+const (
+	// EventModuleLoaded follows every load.
+	EventModuleLoaded = "ModuleLoaded"
+
+	// EventModuleUnloaded follows every unload. A reboot is not one.
+	EventModuleUnloaded = "ModuleUnloaded"
+
+	// EventModuleDrifted comes before the ModuleLoaded of a load that repaired drift.
+	EventModuleDrifted = "ModuleDrifted"
+)

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Writes the CRDs and the deep-copy code from the Go types.
+. "$(dirname "$0")/lib.sh"
+cd "$root"
+
+controller_gen=$(go -C hack/tools tool -n controller-gen)
+"$controller_gen" object crd paths=./api/... output:crd:dir=crds
+"$controller_gen" object crd paths=./internal/operator/deckhouse/... output:crd:dir=deploy/crds
+
+# controller-gen has no marker for the default of a map's values. Without one, the
+# API server drops a selector's key whose value is null, and so widens the selector.
+sed -i -E 's/^( *)description: LabelValue is the value.*/\1default: ""\n&/' crds/*_modules.yaml

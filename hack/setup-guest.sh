@@ -1,0 +1,105 @@
+#!/usr/bin/env bash
+# Puts what the QEMU guests are made of in the cache, and prints the cache's path:
+#   debian/root             the node's files: containerd, runc, kmod, busybox, CNI plugins
+#   debian/registry         the image registry
+#   debian/kernels/SERIES   a kernel with its modules and headers; the file "release" names it
+#   disk                    the node's disk, and an initramfs for each kernel
+#   kmods/SERIES            the C modules of this repository, built for that kernel
+# Debian's packages are unpacked, never installed, so the host's own kernel is not touched.
+. "$(dirname "$0")/lib.sh"
+
+series=(6.1 6.12)
+node_packages=containerd,runc,kmod,busybox-static,containernetworking-plugins,iptables,mount,util-linux,libc-bin,ca-certificates
+
+[ "$(uname -m)" = x86_64 ] || die "the QEMU guests need an x86_64 host, and this one is $(uname -m)"
+need qemu-system-x86_64:qemu-system-x86 mmdebstrap:mmdebstrap mke2fs:e2fsprogs ip:iproute2 \
+  gcc:gcc make:make objcopy:binutils xz:xz-utils unshare:util-linux \
+  /usr/share/keyrings/debian-archive-keyring.gpg:debian-archive-keyring /usr/lib/x86_64-linux-gnu/libelf.so.1:libelf1
+[ -w /dev/net/tun ] || die "the guest's network needs write access to /dev/net/tun"
+unshare --map-root-user --net true 2>/dev/null ||
+  die "cannot create a network namespace: run as root, or allow unprivileged user namespaces"
+
+# guest_depmod DIR ARGS... runs the depmod of the unpacked tree, so that the host needs none.
+guest_depmod() {
+  local tree=$1/root
+  shift
+  "$tree/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2" --argv0 depmod \
+    --library-path "$tree/lib/x86_64-linux-gnu:$tree/usr/lib/x86_64-linux-gnu" "$tree/bin/kmod" "$@"
+}
+
+unpack_debian() {
+  say "Unpacking a Debian 12 node and Linux ${series[*]} (about 250 MB to download)"
+  local mode=chrootless one dir
+  [ "$(id -u)" != 0 ] || mode=root
+  mkdir -p "$1"
+  quietly mmdebstrap --mode="$mode" --variant=extract --include="$node_packages" \
+    --extract-hook="'$root/hack/unpack-kernels.sh' '$1' ${series[*]}" bookworm "$1/root"
+  for one in "${series[@]}"; do
+    dir=$1/kernels/$one
+    quietly guest_depmod "$1" -b "$dir" "$(cat "$dir/release")"
+  done
+}
+
+build_kmods() {
+  local one kernel release
+  for one in "${series[@]}"; do
+    kernel=$cache/debian/kernels/$one
+    release=$(cat "$kernel/release")
+    say "Compiling the example and test modules for $release"
+    mkdir -p "$1/$one"
+    cp "$root"/examples/kmod/*.c "$root"/test/kmod/* "$1/$one"
+    quietly make -j"$(nproc)" -C "$kernel/usr/src/linux-headers-$release" M="$1/$one" \
+      CC=gcc CONFIG_DEBUG_INFO_BTF_MODULES= modules
+    quietly strip --strip-debug "$1/$one"/*.ko
+  done
+}
+
+# initramfs DIR SERIES holds what it takes to mount the disk.
+initramfs() {
+  local tree=$1/initramfs kernel=$cache/debian/kernels/$2 busybox=$cache/debian/root/bin/busybox modules file name
+  modules=$kernel/lib/modules/$(cat "$kernel/release")
+  mkdir -p "$tree"/{bin,dev,root,modules}
+  cp "$busybox" "$tree/bin"
+  install "$root/test/guest/initramfs-init.sh" "$tree/init"
+  # A line of modules.dep is a module and then its dependencies, so backwards it is the order of loading.
+  for file in $(grep -E '^[^:]*/(virtio_pci|virtio_blk|crc32c_generic|ext4)\.ko' "$modules/modules.dep" | tr -d : |
+    awk '{ for (i = NF; i > 0; i--) if (!seen[$i]++) print $i }'); do
+    name=$(basename "${file%.xz}")
+    xz -dcf "$modules/$file" >"$tree/modules/$name"
+    echo "$name"
+  done >"$tree/modules/order"
+  (cd "$tree" && find . | "$busybox" cpio -o -H newc 2>/dev/null) >"$1/initramfs-$2"
+  rm -r "$tree"
+}
+
+build_disk() {
+  say "Making the node's disk"
+  local tree=$1/tree one applet
+  mkdir -p "$1"
+  cp -a "$cache/debian/root" "$tree"
+  mkdir -p "$tree"/{busybox,proc,sys,dev,run,tmp,root,var/log,lib/modules,usr/local/bin}
+  for applet in $("$tree/bin/busybox" --list); do ln -s /bin/busybox "$tree/busybox/$applet"; done
+  ln -sf busybox "$tree/bin/sh"
+  ln -sf /usr/sbin/iptables-legacy "$tree/usr/local/bin/iptables"
+  cp -L "$control_plane/kubelet" "$tree/usr/local/bin"
+  install "$root/test/guest/init.sh" "$tree/init"
+  # No maintainer script has run.
+  echo 'root:x:0:0:root:/root:/bin/sh' >"$tree/etc/passwd"
+  echo 'root:x:0:' >"$tree/etc/group"
+  echo '127.0.0.1 localhost qemu' >"$tree/etc/hosts"
+  echo 0123456789abcdef0123456789abcdef >"$tree/etc/machine-id"
+  rm -f "$tree/etc/resolv.conf" && touch "$tree/etc/resolv.conf"
+  rm -rf "$tree/var/run" && ln -s /run "$tree/var/run"
+  for one in "${series[@]}"; do
+    cp -a "$cache/debian/kernels/$one"/lib/modules/* "$tree/lib/modules"
+    initramfs "$1" "$one"
+  done
+  quietly unshare --map-root-user mke2fs -t ext4 -d "$tree" "$1/root.img" 6G
+  rm -rf "$tree"
+}
+
+control_plane=$("$root/hack/setup-control-plane.sh")
+cached debian "$node_packages ${series[*]} $(cat "$root/hack/unpack-kernels.sh")" unpack_debian
+cached disk "$(cat "$cache"/{debian,control-plane}/.complete "$cache"/debian/kernels/*/release "$0" "$root"/test/guest/*.sh)" build_disk
+cached kmods "$(cat "$cache"/debian/kernels/*/release "$root"/examples/kmod/*.c "$root"/test/kmod/*)" build_kmods
+echo "$cache"

@@ -1,0 +1,98 @@
+// Command worker loads and unloads the kernel modules of the node that it runs on.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/kernelmodules/kernel-modules/internal/host"
+	"github.com/kernelmodules/kernel-modules/internal/kernel"
+	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
+	"github.com/kernelmodules/kernel-modules/internal/worker"
+	"github.com/kernelmodules/kernel-modules/internal/worker/env"
+	"github.com/kernelmodules/kernel-modules/internal/worker/link"
+)
+
+func main() {
+	var level slog.Level
+	err := level.UnmarshalText([]byte(cmp.Or(os.Getenv(env.LogLevel), "Info")))
+	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	klog.SetSlogLogger(log)
+	if err == nil {
+		err = run(log)
+	}
+	if err != nil {
+		log.Error("stopping", "error", err)
+		os.Exit(1)
+	}
+}
+
+func run(log *slog.Logger) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	nodeName := os.Getenv(env.NodeName)
+	if nodeName == "" {
+		return errors.New(env.NodeName + " is not set")
+	}
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return err
+	}
+	// The proxy of the environment is for registries.
+	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	api, err := link.New(config)
+	if err != nil {
+		return err
+	}
+	if err := lockState(); err != nil {
+		return err
+	}
+	system, err := kernel.NewSystem(env.HostRoot, filepath.Join(env.StateDir, "work"))
+	if err != nil {
+		return err
+	}
+	images, err := kmodimage.OpenCache(filepath.Join(env.StateDir, "images"), kmodimage.Subprocess(env.Puller, api.Credentials))
+	if err != nil {
+		return err
+	}
+	w, err := worker.New(worker.Node{
+		Kernel: system, Images: images, Report: api.Report, Log: log,
+		Journal: worker.File(filepath.Join(env.StateDir, "journal.json")),
+		Host: &host.Disk{
+			ModprobeDir: filepath.Join(env.HostRoot, "etc/modprobe.d"),
+			FirmwareDir: env.FirmwareDir, HostFirmwareDir: os.Getenv(env.HostFirmwareDir),
+			SearchPathFile: "/sys/module/firmware_class/parameters/path",
+		},
+	})
+	if err != nil {
+		return err
+	}
+	log.Info("started", "node", nodeName, "kernel", system.Boot().Release)
+	go api.Follow(ctx, nodeName, w.Observe)
+	w.Run(ctx)
+	return nil
+}
+
+// lockState holds the state directory until the process ends. A force-deleted pod may still be running.
+func lockState() error {
+	fd, err := syscall.Open(env.StateDir, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err == nil {
+		err = syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot lock %s; another worker may be running on this node: %w", env.StateDir, err)
+	}
+	return nil
+}

@@ -1,0 +1,38 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+)
+
+const eventSource = "kernel-modules"
+
+// recordEvents is called by the one run whose patch of the Node went through, so no event is repeated.
+func (w *Writer) recordEvents(ctx context.Context, np *plan.NodePlan) {
+	// A node's name may use up all the room of an event's.
+	prefix := strings.TrimRight(fmt.Sprintf("%.200s", np.Node.Name), ".-")
+	for _, e := range np.Events {
+		now := metav1.Now()
+		_, err := w.core.CoreV1().Events(metav1.NamespaceDefault).Create(ctx, &corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{
+				Name:        fmt.Sprintf("%s.%x", prefix, now.UnixNano()),
+				Annotations: map[string]string{"module": e.Module.String()},
+			},
+			InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: np.Node.Name, UID: np.Node.UID},
+			Type:           e.Type,
+			Reason:         e.Reason,
+			Message:        e.Message,
+			Source:         corev1.EventSource{Component: eventSource},
+			FirstTimestamp: now,
+			LastTimestamp:  now,
+			Count:          1,
+		}, metav1.CreateOptions{})
+		w.failed(err, "record an event", np.Node.Name)
+	}
+}

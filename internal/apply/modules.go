@@ -1,0 +1,142 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/credentials"
+	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/revision"
+	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+)
+
+const revisionsKept = 10
+
+var errSuperseded = errors.New("the Module has changed since it was judged")
+
+// Modules judges every Module and records the verdicts. An accepted spec gets its pull
+// secrets, its revision and its finalizer first, so that nothing is loaded that could be orphaned.
+func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster) {
+	verdicts := intake.Judge(cluster.Modules, cluster.Revisions)
+	w.failed(w.gatherPullSecrets(ctx, verdicts), "gather the pull secrets", credentials.SecretName)
+	inParallel(verdicts, func(v *intake.Verdict) {
+		history := slices.DeleteFunc(slices.Clone(cluster.Revisions), func(r *appsv1.ControllerRevision) bool {
+			return r.Namespace != v.Module.Namespace || r.Labels[revision.Label] != string(v.Module.UID)
+		})
+		if err := w.record(ctx, v, history); !errors.Is(err, errSuperseded) {
+			w.failed(err, "record the verdict on a Module", v.Module.Ref().String())
+		}
+	})
+}
+
+func (w *Writer) record(ctx context.Context, v *intake.Verdict, history []*appsv1.ControllerRevision) error {
+	current := v.Module.Status.CurrentRevision
+	if v.Spec != nil {
+		name, err := w.ensureRevision(ctx, v, history)
+		switch {
+		case err == nil:
+			current = name
+		case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsRequestEntityTooLargeError(err):
+			v.Refuse(v1beta1.ReasonRevisionNotRecorded, err.Error())
+		default:
+			return err
+		}
+	}
+	if current != "" {
+		if err := w.editModule(ctx, v.Module, addFinalizer); err != nil {
+			return err
+		}
+	}
+	err := w.editModule(ctx, v.Module, func(m *intake.Module) kube.Patch {
+		status := m.Status.DeepCopy()
+		if v.Spec != nil {
+			status.CurrentRevision = current
+		}
+		if !meta.SetStatusCondition(&status.Conditions, v.Condition()) && status.CurrentRevision == m.Status.CurrentRevision {
+			return nil
+		}
+		return kube.Guarded(m.ResourceVersion).Set("/status", status)
+	}, "status")
+	if err != nil {
+		return err
+	}
+	return w.prune(ctx, history, current)
+}
+
+func addFinalizer(m *intake.Module) kube.Patch {
+	if slices.Contains(m.Finalizers, v1beta1.ModuleFinalizer) {
+		return nil
+	}
+	return kube.Guarded(m.ResourceVersion).Set("/metadata/finalizers", append(slices.Clone(m.Finalizers), v1beta1.ModuleFinalizer))
+}
+
+// editModule applies the patch that edit makes of the live Module, if the snapshot calls for one.
+// This hook's snapshot has no resourceVersion, or each change of the counts would start a run.
+func (w *Writer) editModule(ctx context.Context, seen *intake.Module, edit func(*intake.Module) kube.Patch, subresources ...string) error {
+	if edit(seen) == nil {
+		return nil
+	}
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		live, err := w.getModule(ctx, seen.Ref())
+		if err != nil {
+			return err
+		}
+		if live.UID != seen.UID || live.Generation != seen.Generation {
+			return errSuperseded
+		}
+		if patch := edit(live); patch != nil {
+			return w.patchModule(ctx, seen.Ref(), patch, subresources...)
+		}
+		return nil
+	})
+}
+
+// ensureRevision stores the accepted spec, and returns the revision's name.
+func (w *Writer) ensureRevision(ctx context.Context, v *intake.Verdict, history []*appsv1.ControllerRevision) (string, error) {
+	want, err := revision.New(&v.Module.ObjectMeta, v.Spec)
+	if err != nil {
+		return "", err
+	}
+	client := w.core.AppsV1().ControllerRevisions(want.Namespace)
+	var stored *appsv1.ControllerRevision
+	if i := slices.IndexFunc(history, func(r *appsv1.ControllerRevision) bool { return r.Name == want.Name }); i >= 0 {
+		stored = history[i]
+	} else if stored, err = client.Create(ctx, want, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
+		stored, err = client.Get(ctx, want.Name, metav1.GetOptions{})
+	}
+	if err != nil {
+		return "", err
+	}
+	if _, unreadable := revision.Spec(&v.Module.ObjectMeta, stored); unreadable != nil {
+		// Someone else has taken the name, and a revision's data cannot be updated.
+		if err = client.Delete(ctx, want.Name, metav1.DeleteOptions{}); err == nil {
+			_, err = client.Create(ctx, want, metav1.CreateOptions{})
+		}
+	} else if stored.Revision < want.Revision {
+		// An edit back to an earlier spec makes that revision the newest.
+		_, err = client.Patch(ctx, want.Name, types.JSONPatchType, kube.Patch{}.Set("/revision", want.Revision).JSON(), metav1.PatchOptions{})
+	}
+	return want.Name, err
+}
+
+func (w *Writer) prune(ctx context.Context, history []*appsv1.ControllerRevision, current string) error {
+	history = slices.DeleteFunc(history, func(r *appsv1.ControllerRevision) bool { return r.Name == current })
+	slices.SortFunc(history, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
+	for _, old := range history[min(len(history), revisionsKept-1):] {
+		if err := w.core.AppsV1().ControllerRevisions(old.Namespace).Delete(ctx, old.Name, metav1.DeleteOptions{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

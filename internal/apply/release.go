@@ -1,0 +1,53 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+)
+
+// Release removes what nothing would keep true or let go once the module is
+// disabled: finalizers and ready labels. The configs stay, so the kernels stay
+// as they are, and so that enabling the module again finds what is loaded.
+//
+// Unlike the other writes, it returns its errors: there is no next run but a retry.
+func (w *Writer) Release(ctx context.Context) error {
+	modules, err := w.listModules(ctx)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	nodes, err := w.core.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	var errs error
+	note := func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if !apierrors.IsNotFound(err) {
+			errs = errors.Join(errs, err)
+		}
+	}
+	inParallel(modules, func(m *intake.Module) { note(w.removeFinalizer(ctx, &m.ObjectMeta)) })
+	var marked []*plan.NodePlan
+	nothing := plan.New(nil, time.Now())
+	for i := range nodes.Items {
+		if np := nothing.Node(plan.NodeFrom(&nodes.Items[i]), nil); np.ChangesNode() {
+			marked = append(marked, np)
+		}
+	}
+	inParallel(marked, func(np *plan.NodePlan) {
+		_, err := w.core.CoreV1().Nodes().Patch(ctx, np.Node.Name, types.JSONPatchType, nodePatch(np).JSON(), metav1.PatchOptions{})
+		note(err)
+	})
+	return errs
+}

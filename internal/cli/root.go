@@ -1,0 +1,30 @@
+// Package cli is the kubectl-kmod command.
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+)
+
+// Run runs the command, and returns its exit code.
+func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "kubectl-kmod",
+		Short:         "Check and plan kernel Modules",
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kmod"},
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(validateCommand(), planCommand())
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	if err := root.Execute(); err != nil {
+		_, _ = fmt.Fprintln(stderr, err)
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,91 @@
+package intake
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/internal/text"
+	"github.com/kernelmodules/kernel-modules/internal/validate"
+)
+
+const (
+	maxFaults        = 5
+	maxMessageLength = 2000
+)
+
+// Verdict says whether a Module's latest spec is accepted.
+type Verdict struct {
+	Module *Module
+	// Spec is nil if the spec is refused.
+	Spec *v1beta1.ModuleSpec
+	// InForce is Spec, or else the last accepted spec, which may be nil.
+	InForce *v1beta1.ModuleSpec
+	// Reason and Message go into the Accepted condition.
+	Reason, Message string
+}
+
+// Refuse turns the verdict into a refusal.
+func (v *Verdict) Refuse(reason, message string) {
+	v.Spec, v.Reason, v.Message = nil, reason, text.Clip(message, maxMessageLength)
+}
+
+// Condition returns the verdict as the Accepted condition.
+func (v *Verdict) Condition() metav1.Condition {
+	status := metav1.ConditionTrue
+	if v.Spec == nil {
+		status = metav1.ConditionFalse
+	}
+	return metav1.Condition{
+		Type: v1beta1.ConditionAccepted, Status: status,
+		Reason: v.Reason, Message: v.Message, ObservedGeneration: v.Module.Generation,
+	}
+}
+
+// Judge returns a verdict for each Module that is not being deleted, the oldest first.
+// A cycle is blamed on the spec that would close it.
+func Judge(modules []*Module, revisions []*appsv1.ControllerRevision) []*Verdict {
+	modules = slices.DeleteFunc(slices.Clone(modules), func(m *Module) bool { return m.DeletionTimestamp != nil })
+	slices.SortFunc(modules, func(a, b *Module) int { return plan.ByAge(&a.ObjectMeta, &b.ObjectMeta) })
+	inForce := map[v1beta1.ModuleRef]*v1beta1.ModuleSpec{}
+	for _, m := range modules {
+		inForce[m.Ref()] = m.acceptedSpec(revisions)
+	}
+	verdicts := make([]*Verdict, len(modules))
+	for i, m := range modules {
+		verdicts[i] = judge(m, inForce)
+		if spec := verdicts[i].Spec; spec != nil {
+			inForce[m.Ref()] = spec
+		}
+		verdicts[i].InForce = inForce[m.Ref()]
+	}
+	return verdicts
+}
+
+func judge(m *Module, inForce map[v1beta1.ModuleRef]*v1beta1.ModuleSpec) *Verdict {
+	v := &Verdict{Module: m}
+	spec, err := m.decodeSpec()
+	if err != nil {
+		v.Refuse(v1beta1.ReasonInvalidSpec, "spec: "+err.Error())
+	} else if faults := validate.Existing(m.Ref(), spec); len(faults) > 0 {
+		v.Refuse(v1beta1.ReasonInvalidSpec, describe(faults))
+	} else if faults := validate.Cycle(m.Ref(), spec, inForce); len(faults) > 0 {
+		v.Refuse(v1beta1.ReasonDependencyCycle, describe(faults))
+	} else {
+		v.Spec, v.Reason, v.Message = spec, v1beta1.ReasonValid, strings.Join(validate.Warnings(spec), "; ")
+	}
+	return v
+}
+
+func describe(faults field.ErrorList) string {
+	messages := make([]string, len(faults))
+	for i, fault := range faults {
+		messages[i] = fault.Error()
+	}
+	return text.Some(messages, maxFaults, "; ")
+}

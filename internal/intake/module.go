@@ -1,0 +1,85 @@
+// Package intake decides which spec of each Module is in force. It does no I/O.
+package intake
+
+import (
+	"encoding/json"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/internal/revision"
+)
+
+// Module is a Module as it is stored. Its spec stays undecoded, because the
+// schema admits a few values that the Go types do not, and one such Module
+// must not make a whole list unreadable.
+type Module struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              json.RawMessage      `json:"spec"`
+	Status            v1beta1.ModuleStatus `json:"status"`
+}
+
+// Ref returns the Module's namespace and name.
+func (m *Module) Ref() v1beta1.ModuleRef {
+	return v1beta1.ModuleRef{Namespace: m.Namespace, Name: m.Name}
+}
+
+func (m *Module) decodeSpec() (*v1beta1.ModuleSpec, error) {
+	spec := &v1beta1.ModuleSpec{}
+	if len(m.Spec) == 0 {
+		return spec, nil
+	}
+	if err := json.Unmarshal(m.Spec, spec); err != nil {
+		return nil, err
+	}
+	m.restoreNulls(spec)
+	return spec, nil
+}
+
+// restoreNulls puts back the selector's keys whose value was null. kubectl apply
+// drops them before it sends the object, which can turn a few nodes into all of them.
+func (m *Module) restoreNulls(spec *v1beta1.ModuleSpec) {
+	var applied struct {
+		Spec struct {
+			Selector map[string]*string `json:"selector"`
+		} `json:"spec"`
+	}
+	if json.Unmarshal([]byte(m.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil || spec.Selector == nil {
+		return
+	}
+	for key, value := range applied.Spec.Selector {
+		if _, kept := spec.Selector[key]; value == nil && !kept {
+			spec.Selector[key] = ""
+		}
+	}
+}
+
+// InForce pairs each Module with its last accepted spec.
+func InForce(modules []*Module, revisions []*appsv1.ControllerRevision) []*plan.Module {
+	planned := make([]*plan.Module, len(modules))
+	for i, m := range modules {
+		planned[i] = &plan.Module{ObjectMeta: m.ObjectMeta, Spec: m.acceptedSpec(revisions), Status: m.Status}
+	}
+	return planned
+}
+
+// acceptedSpec returns nil if there is none to be read, and the nodes then keep what they have.
+func (m *Module) acceptedSpec(revisions []*appsv1.ControllerRevision) *v1beta1.ModuleSpec {
+	accepted := meta.FindStatusCondition(m.Status.Conditions, v1beta1.ConditionAccepted)
+	if accepted != nil && accepted.Status == metav1.ConditionTrue && accepted.ObservedGeneration == m.Generation {
+		// The same as its revision, which may not have reached the snapshot yet.
+		spec, _ := m.decodeSpec()
+		return spec
+	}
+	for _, r := range revisions {
+		if r.Namespace == m.Namespace && r.Name == m.Status.CurrentRevision {
+			spec, _ := revision.Spec(&m.ObjectMeta, r)
+			return spec
+		}
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+// Package kube reaches the API server for this project's own kinds. It needs
+// no discovery and links none of Kubernetes' typed clients, which keeps a
+// hook's start fast and the worker small.
+package kube
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/gentype"
+	"k8s.io/client-go/rest"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// The resources of this project's API.
+const (
+	Modules            = "modules"
+	NodeModulesConfigs = "nodemodulesconfigs"
+)
+
+// Configs is a client for NodeModulesConfigs.
+type Configs = gentype.ClientWithList[*v1beta1.NodeModulesConfig, *v1beta1.NodeModulesConfigList]
+
+// KMM is a client for kmm.sigs.x-k8s.io/v1beta1.
+type KMM struct {
+	rest.Interface
+	Configs *Configs
+}
+
+// NewKMM returns a client for kmm.sigs.x-k8s.io/v1beta1.
+func NewKMM(config *rest.Config) (*KMM, error) {
+	client, parameters, err := NewREST(config, v1beta1.GroupVersion, v1beta1.AddToScheme)
+	if err != nil {
+		return nil, err
+	}
+	return &KMM{
+		Interface: client,
+		Configs: gentype.NewClientWithList(NodeModulesConfigs, client, parameters, "",
+			func() *v1beta1.NodeModulesConfig { return &v1beta1.NodeModulesConfig{} },
+			func() *v1beta1.NodeModulesConfigList { return &v1beta1.NodeModulesConfigList{} }),
+	}, nil
+}
+
+// NewREST returns a client for one group and version, whose types addToScheme registers.
+func NewREST(config *rest.Config, version schema.GroupVersion, addToScheme func(*runtime.Scheme) error) (*rest.RESTClient, runtime.ParameterCodec, error) {
+	scheme := runtime.NewScheme()
+	if err := addToScheme(scheme); err != nil {
+		return nil, nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.GroupVersion, config.APIPath = &version, "/apis"
+	if version.Group == "" {
+		config.APIPath = "/api"
+	}
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	client, err := rest.RESTClientFor(config)
+	return client, runtime.NewParameterCodec(scheme), err
+}

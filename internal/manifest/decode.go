@@ -1,0 +1,101 @@
+package manifest
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// Module is a Module from a file, with what was wrong in reading it.
+type Module struct {
+	v1beta1.Module
+	Source string
+	Faults []error
+	// Unreadable is true if a value had the wrong type, so that the Module is not as it was written.
+	Unreadable bool
+}
+
+// Modules picks the Modules out of objects. Those without a namespace get defaultNamespace.
+func Modules(objects []Object, defaultNamespace string) []*Module {
+	var modules []*Module
+	for _, object := range objects {
+		if !mayBeModule(&object) {
+			continue
+		}
+		m := &Module{Source: object.Source}
+		if object.APIVersion != v1beta1.GroupVersion.String() {
+			m.Faults = append(m.Faults, fmt.Errorf("apiVersion: %q must be %s", object.APIVersion, v1beta1.GroupVersion))
+		}
+		if object.Kind != v1beta1.KindModule {
+			m.Faults = append(m.Faults, fmt.Errorf("kind: %q must be %s", object.Kind, v1beta1.KindModule))
+		}
+		if object.Ambiguity != nil {
+			m.Faults = append(m.Faults, object.Ambiguity)
+		}
+		unknown, err := strictjson.UnmarshalStrict(object.JSON, &m.Module)
+		m.Faults = append(m.Faults, unknown...)
+		if err != nil {
+			m.Faults, m.Unreadable = append(m.Faults, explain(err)), true
+		}
+		m.Namespace = cmp.Or(m.Namespace, defaultNamespace)
+		modules = append(modules, m)
+	}
+	return modules
+}
+
+// mayBeModule also catches a slip in the kind or the apiVersion, which must not pass as another kind.
+func mayBeModule(object *Object) bool {
+	group, _, hasGroup := strings.Cut(object.APIVersion, "/")
+	if group != v1beta1.GroupVersion.Group {
+		return strings.EqualFold(object.Kind, v1beta1.KindModule) && (!hasGroup || strings.Contains(group, "kmm"))
+	}
+	switch object.Kind {
+	case v1beta1.KindNodeModulesConfig, "PreflightValidation", "PreflightValidationOCP", "ModuleImagesConfig", "ModuleBuildSignConfig", "BootModuleConfig":
+		return false
+	}
+	return true
+}
+
+// explain puts a type error in the words of YAML.
+func explain(err error) error {
+	typeErr, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return err
+	}
+	want := map[reflect.Kind]string{
+		reflect.String: "a string; put it in quotes", reflect.Bool: "true or false",
+		reflect.Slice: "a list", reflect.Map: "a map", reflect.Struct: "a map",
+	}[typeErr.Type.Kind()]
+	// The decoder puts the names of embedded Go types into the path.
+	field := strings.NewReplacer("PluginPodSpec.", "", "TypeMeta.", "").Replace(typeErr.Field)
+	return fmt.Errorf("%s: found a value of type %s, and it must be %s", field, typeErr.Value, cmp.Or(want, "a whole number"))
+}
+
+// Nodes picks the Nodes out of objects. Fields of a newer Kubernetes are ignored.
+func Nodes(objects []Object) ([]*corev1.Node, error) {
+	var nodes []*corev1.Node
+	seen := map[string]bool{}
+	for _, object := range objects {
+		if object.Kind != "Node" || object.APIVersion != "v1" {
+			continue
+		}
+		node := &corev1.Node{}
+		if err := strictjson.UnmarshalCaseSensitivePreserveInts(object.JSON, node); err != nil {
+			return nil, fmt.Errorf("%s: Node %s: %w", object.Source, node.Name, explain(err))
+		}
+		if node.Name == "" || seen[node.Name] {
+			return nil, fmt.Errorf("%s: metadata.name: the Node's name %q is empty or comes twice", object.Source, node.Name)
+		}
+		seen[node.Name] = true
+		nodes = append(nodes, node)
+	}
+	return nodes, nil
+}

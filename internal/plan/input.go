@@ -1,0 +1,97 @@
+// Package plan decides, from Modules, Nodes and the workers' reports, what
+// each node should load, which labels it has, and what each Module's status says.
+// It does no I/O and reads no clock.
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// Module is a Module with its last accepted spec.
+type Module struct {
+	metav1.ObjectMeta
+	// Spec is nil if no spec was accepted, or if its revision cannot be read.
+	Spec   *v1beta1.ModuleSpec
+	Status v1beta1.ModuleStatus
+}
+
+// Ref returns the Module's namespace and name.
+func (m *Module) Ref() v1beta1.ModuleRef {
+	return v1beta1.ModuleRef{Namespace: m.Namespace, Name: m.Name}
+}
+
+// Node is what the planner needs of a Node.
+type Node struct {
+	Name        string
+	UID         types.UID
+	Labels      map[string]string
+	Annotations map[string]string
+	Taints      []corev1.Taint
+	Kernel      string
+	BootID      string
+	// Down is true if the Node's Ready condition is false or unknown.
+	Down bool
+}
+
+// NodeFrom reduces a Node.
+func NodeFrom(node *corev1.Node) *Node {
+	return &Node{
+		Name:        node.Name,
+		UID:         node.UID,
+		Labels:      node.Labels,
+		Annotations: node.Annotations,
+		Taints:      slices.DeleteFunc(slices.Clone(node.Spec.Taints), isPassing),
+		Kernel:      node.Status.NodeInfo.KernelVersion,
+		BootID:      node.Status.NodeInfo.BootID,
+		Down: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
+		}),
+	}
+}
+
+// isPassing tells the taints that describe a node's state, such as a cordon
+// or disk pressure, from those that say what the node is for.
+func isPassing(taint corev1.Taint) bool {
+	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/")
+}
+
+// report is a worker's report, less whatever a reboot has made untrue.
+type report struct {
+	v1beta1.NodeModulesConfigStatus
+	// thisBoot is true if the worker has reported in the node's latest boot.
+	thisBoot bool
+	// current is true if it has also seen the latest spec.
+	current bool
+}
+
+func reportOf(node *Node, config *v1beta1.NodeModulesConfig) report {
+	if config == nil {
+		return report{}
+	}
+	status := &config.Status
+	var r report
+	for i := range status.Modules {
+		if m := &status.Modules[i]; m.BootID == node.BootID && m.Config.KernelVersion == v1beta1.KernelVersion(node.Kernel) {
+			r.Modules = append(r.Modules, *m)
+		}
+	}
+	if status.ObservedGeneration > 0 && status.BootID == node.BootID {
+		r.thisBoot, r.current, r.Pending = true, status.ObservedGeneration >= config.Generation, status.Pending
+	}
+	return r
+}
+
+// pendingFor returns anything that the worker has to say about a Module.
+func (r *report) pendingFor(ref v1beta1.ModuleRef) *v1beta1.PendingModule {
+	if i := slices.IndexFunc(r.Pending, func(p v1beta1.PendingModule) bool { return p.ModuleRef == ref }); i >= 0 {
+		return &r.Pending[i]
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// A hook remembers nothing between runs. So an annotation on the Node, written
+// together with the ready label, records which load has had its event.
+const announcedSuffix = ".announced"
+
+// Event is an event to record on a Node.
+type Event struct {
+	Module                v1beta1.ModuleRef
+	Type, Reason, Message string
+}
+
+// IsReadyLabel reports whether a node label is one that the hooks keep.
+func IsReadyLabel(key string) bool {
+	_, ok := markOwner(key, v1beta1.ReadySuffix)
+	return ok
+}
+
+// IsAnnouncement reports whether a node annotation is one that the hooks keep.
+func IsAnnouncement(key string) bool {
+	_, ok := markOwner(key, announcedSuffix)
+	return ok
+}
+
+// markOwner splits a key at its first dot: a name may hold dots, and a namespace cannot.
+func markOwner(key, suffix string) (v1beta1.ModuleRef, bool) {
+	key, hasPrefix := strings.CutPrefix(key, v1beta1.LabelPrefix)
+	key, hasSuffix := strings.CutSuffix(key, suffix)
+	namespace, name, hasDot := strings.Cut(key, ".")
+	userSet := namespace == "version-module"
+	return v1beta1.ModuleRef{Namespace: namespace, Name: name}, hasPrefix && hasSuffix && hasDot && !userSet
+}
+
+func announcementKey(ref v1beta1.ModuleRef) string {
+	return v1beta1.LabelPrefix + ref.Namespace + "." + ref.Name + announcedSuffix
+}
+
+// announce works out the annotations and the events that go with their change.
+func (np *NodePlan) announce() {
+	bootSum := sha256.Sum256([]byte(np.Node.BootID + " " + np.Node.Kernel))
+	boot := fmt.Sprintf("%x-", bootSum[:4])
+	loadID := func(m *v1beta1.NodeModuleStatus) string { return fmt.Sprint(boot, m.LastTransitionTime.Unix()) }
+
+	for _, key := range slices.Sorted(maps.Keys(np.Node.Annotations)) {
+		ref, ours := markOwner(key, announcedSuffix)
+		announced := np.Node.Annotations[key]
+		if !ours || !strings.HasPrefix(announced, boot) {
+			continue // a reboot is not an unload
+		}
+		loaded := np.report.Find(ref)
+		switch {
+		case loaded != nil && loaded.Config.UnloadPolicy == v1beta1.UnloadNever && np.Spec.Find(ref) == nil:
+			// It stays in the kernel, and is no longer followed.
+		case loaded != nil && loaded.RepairedDrift != "" && loadID(loaded) != announced:
+			// Whoever unloaded it, the event for that is ModuleDrifted.
+		case loaded != nil && loadID(loaded) == announced, !np.report.thisBoot && np.Spec.Find(ref) != nil:
+			np.Annotations[key] = announced
+		case np.report.thisBoot:
+			np.event(ref, corev1.EventTypeNormal, v1beta1.EventModuleUnloaded, "was unloaded from the kernel")
+		}
+	}
+	for i := range np.report.Modules {
+		m := &np.report.Modules[i]
+		key := announcementKey(m.ModuleRef)
+		if _, ready := np.Labels[m.ReadyLabel()]; ready && np.Annotations[key] != loadID(m) {
+			np.Annotations[key] = loadID(m)
+			if m.RepairedDrift != "" {
+				np.event(m.ModuleRef, corev1.EventTypeWarning, v1beta1.EventModuleDrifted, "had drifted: "+m.RepairedDrift)
+			}
+			np.event(m.ModuleRef, corev1.EventTypeNormal, v1beta1.EventModuleLoaded, "was loaded into the kernel")
+		}
+	}
+}
+
+func (np *NodePlan) event(ref v1beta1.ModuleRef, eventType, reason, what string) {
+	np.Events = append(np.Events, Event{Module: ref, Type: eventType, Reason: reason, Message: "Module " + ref.String() + " " + what})
+}
+
+// Change sets or removes one label or annotation. A nil value means absent.
+type Change struct {
+	Key      string
+	From, To *string
+}
+
+// LabelChanges returns how the Node's labels must change.
+func (np *NodePlan) LabelChanges() []Change {
+	return changes(np.Node.Labels, np.Labels, IsReadyLabel)
+}
+
+// AnnotationChanges returns how the Node's annotations must change.
+func (np *NodePlan) AnnotationChanges() []Change {
+	return changes(np.Node.Annotations, np.Annotations, IsAnnouncement)
+}
+
+// ChangesNode reports whether the Node must be written.
+func (np *NodePlan) ChangesNode() bool {
+	return len(np.LabelChanges()) > 0 || len(np.AnnotationChanges()) > 0
+}
+
+func (np *NodePlan) removesLabel() bool {
+	return slices.ContainsFunc(np.LabelChanges(), func(c Change) bool { return c.To == nil })
+}
+
+func changes(have, want map[string]string, ours func(string) bool) []Change {
+	var list []Change
+	for key, value := range have {
+		if _, wanted := want[key]; !wanted && ours(key) {
+			list = append(list, Change{Key: key, From: &value})
+		}
+	}
+	for key, value := range want {
+		switch old, ok := have[key]; {
+		case !ok:
+			list = append(list, Change{Key: key, To: &value})
+		case old != value:
+			list = append(list, Change{Key: key, From: &old, To: &value})
+		}
+	}
+	slices.SortFunc(list, func(a, b Change) int { return strings.Compare(a.Key, b.Key) })
+	return list
+}

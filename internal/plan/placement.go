@@ -1,0 +1,167 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// placement is one Module on one node.
+type placement struct {
+	*NodePlan
+	module *module
+	// old is the entry in the stored spec, and loaded is the worker's report for this boot. Either may be nil.
+	old    *v1beta1.NodeModuleSpec
+	loaded *v1beta1.NodeModuleStatus
+	// resolved is the latest spec for this node's kernel. The policy fills it in.
+	resolved v1beta1.ModuleConfig
+
+	verdict
+	// entry is the planned entry, or nil.
+	entry *v1beta1.NodeModuleSpec
+	// labels are the Module's ready labels that the node has earned, or nil.
+	labels map[string]string
+}
+
+// place decides about a Module once, and its dependencies before it.
+func (np *NodePlan) place(m *module) *placement {
+	if p := np.placements[m.ref]; p != nil {
+		return p
+	}
+	p := &placement{NodePlan: np, module: m, loaded: np.report.Find(m.ref)}
+	if np.Config != nil {
+		p.old = np.Config.Spec.Find(m.ref)
+	}
+	// Cycles are refused before they get here. Should one slip through, it meets the stored entry.
+	p.entry = p.old
+	np.placements[m.ref] = p
+
+	p.verdict = p.decide()
+	switch p.action {
+	case unload:
+		p.entry = nil
+	case keep:
+		p.entry = p.keptEntry()
+	case load:
+		p.entry = p.latestEntry()
+	}
+	if p.earnsLabel() {
+		version := p.loaded.Version
+		if p.loaded.Config.Fingerprint() == p.entry.Config.Fingerprint() {
+			version = p.entry.Version
+		}
+		p.labels = p.readyLabels(version)
+	}
+	return p
+}
+
+// isPresent reports whether the node has had the module, so that a load would not be its first.
+func (p *placement) isPresent() bool {
+	return p.old != nil || p.loaded != nil || p.isLabelled()
+}
+
+func (p *placement) isLabelled() bool {
+	_, labelled := p.Node.Labels[p.module.readyLabel]
+	return labelled
+}
+
+func (p *placement) hasLabel(key, value string) bool {
+	have, ok := p.Node.Labels[key]
+	return ok && have == value
+}
+
+func (p *placement) readyLabels(version string) map[string]string {
+	labels := map[string]string{p.module.readyLabel: ""}
+	if version != "" {
+		labels[p.module.ref.VersionReadyLabel()] = version
+	}
+	return labels
+}
+
+// keptEntry returns the stored entry, unless it is for a kernel that the node has left.
+func (p *placement) keptEntry() *v1beta1.NodeModuleSpec {
+	if p.old == nil || p.Node.Kernel != "" && p.old.Config.KernelVersion != v1beta1.KernelVersion(p.Node.Kernel) {
+		return nil
+	}
+	return p.old
+}
+
+// latestEntry returns the entry for the latest spec. Where that would replace a
+// loaded module, the entry only asks the worker to stage it, until the worker has.
+func (p *placement) latestEntry() *v1beta1.NodeModuleSpec {
+	spec := p.module.Spec
+	entry := &v1beta1.NodeModuleSpec{
+		ModuleItem: v1beta1.ModuleItem{
+			ModuleRef:          p.module.ref,
+			ServiceAccountName: spec.ModuleLoader.ServiceAccountName,
+			Tolerations:        spec.Tolerations,
+			Version:            spec.ModuleLoader.Container.Version,
+		},
+		Config: p.resolved,
+	}
+	if secret := spec.ImageRepoSecret; secret != nil && secret.Name != "" {
+		entry.ImageRepoSecret = secret
+	}
+	if p.resolved.ContainerImage != "" {
+		entry.PullSecret = p.module.pullSecret
+	}
+	for _, d := range p.module.dependencies {
+		if !slices.Contains(entry.DependsOn, d.on.ref) {
+			entry.DependsOn = append(entry.DependsOn, d.on.ref)
+		}
+	}
+	if p.mustStageFirst() {
+		entry.Next = &p.resolved
+		if p.old != nil {
+			entry.Config, entry.Version = p.old.Config, p.old.Version
+		} else {
+			entry.Config, entry.Version = p.loaded.Config, p.loaded.Version
+		}
+		entry.Config.UnloadPolicy = p.resolved.UnloadPolicy
+	}
+	return entry
+}
+
+func (p *placement) mustStageFirst() bool {
+	if p.loaded == nil && !p.isReloading() {
+		return false
+	}
+	latest := p.resolved.Fingerprint()
+	if p.loaded != nil && latest == p.loaded.Config.Fingerprint() || p.old != nil && latest == p.old.Config.Fingerprint() {
+		return false
+	}
+	pending := p.report.FindPending(p.module.ref, latest)
+	return pending == nil || pending.Reason != v1beta1.ReasonStaged
+}
+
+// isReloading reports whether the stored entry has worked on this kernel, and
+// is only out of it for a reboot. An edit that cannot be pulled must not cost the node that entry.
+func (p *placement) isReloading() bool {
+	return p.keptEntry() != nil && (p.old.Next != nil || p.Config.Status.Find(p.module.ref) != nil)
+}
+
+// earnsLabel reports whether the module is in the kernel and is meant to stay there.
+func (p *placement) earnsLabel() bool {
+	if p.entry == nil || p.loaded == nil {
+		return false
+	}
+	for _, d := range p.module.dependencies {
+		if p.place(d.on).labels == nil {
+			return false
+		}
+	}
+	wanted := p.entry.Config.Fingerprint()
+	var reason string
+	if pending := p.report.FindPending(p.module.ref, wanted); pending != nil {
+		reason = pending.Reason
+	}
+	staysOnOld := reason == v1beta1.ReasonRolledBack || p.entry.Config.UnloadPolicy == v1beta1.UnloadNever
+	if p.loaded.Config.Fingerprint() != wanted && !staysOnOld {
+		return false
+	}
+	if reason == v1beta1.ReasonUnloading {
+		return false
+	}
+	// Until the worker has seen that the module is wanted again, it may be unloading it.
+	return p.isLabelled() || p.report.current && p.old != nil && p.old.Config.Fingerprint() == wanted
+}

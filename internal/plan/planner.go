@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/credentials"
+	"github.com/kernelmodules/kernel-modules/internal/mapping"
+)
+
+// Planner plans nodes for one set of Modules. It is not safe for concurrent use.
+type Planner struct {
+	// TrustLabels takes a node's ready labels as true, for planning without the workers' reports.
+	TrustLabels bool
+
+	now     time.Time
+	modules []*module // the oldest first
+}
+
+// module is a Module with what is worked out once for all nodes.
+type module struct {
+	*Module
+	ref        v1beta1.ModuleRef
+	readyLabel string
+	pullSecret string
+	resolver   *mapping.Resolver
+	// The selector, split into the ready labels of known Modules and the rest.
+	dependencies []dependency
+	selector     map[string]v1beta1.LabelValue
+}
+
+// dependency is a selector's demand for a ready label of another Module.
+type dependency struct {
+	on           *module
+	label, value string
+}
+
+// New returns a Planner for these Modules at this time.
+func New(modules []*Module, now time.Time) *Planner {
+	p := &Planner{now: now}
+	owners := map[string]*module{}
+	for _, m := range slices.SortedFunc(slices.Values(modules), func(a, b *Module) int { return ByAge(&a.ObjectMeta, &b.ObjectMeta) }) {
+		prepared := &module{Module: m, ref: m.Ref(), readyLabel: m.Ref().ReadyLabel(), pullSecret: credentials.Key(m.Ref())}
+		if m.Spec != nil && m.Spec.ModuleLoader != nil {
+			prepared.resolver = mapping.NewResolver(prepared.ref, &m.Spec.ModuleLoader.Container)
+		}
+		for _, label := range prepared.ref.ReadyLabels() {
+			// The ready label of "a.version" is also the version label of "a".
+			if label == prepared.readyLabel || owners[label] == nil {
+				owners[label] = prepared
+			}
+		}
+		p.modules = append(p.modules, prepared)
+	}
+	for _, m := range p.modules {
+		m.splitSelector(owners)
+	}
+	return p
+}
+
+// ByAge orders Modules from the oldest to the newest.
+func ByAge(a, b *metav1.ObjectMeta) int {
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
+		strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+}
+
+func (m *module) splitSelector(owners map[string]*module) {
+	if m.Spec == nil {
+		return
+	}
+	m.selector = map[string]v1beta1.LabelValue{}
+	for _, label := range slices.Sorted(maps.Keys(m.Spec.Selector)) {
+		if owner := owners[label]; owner != nil {
+			m.dependencies = append(m.dependencies, dependency{on: owner, label: label, value: string(m.Spec.Selector[label])})
+		} else {
+			m.selector[label] = m.Spec.Selector[label]
+		}
+	}
+}
+
+// NodePlan is what should be true of one node.
+type NodePlan struct {
+	Node *Node
+	// Config is the node's NodeModulesConfig as it was seen, or nil.
+	Config *v1beta1.NodeModulesConfig
+	// Spec is what its spec should be.
+	Spec v1beta1.NodeModulesConfigSpec
+	// Labels and Annotations are all of ours that the Node should have.
+	Labels, Annotations map[string]string
+	// Events are due once the annotations are written.
+	Events []Event
+
+	planner    *Planner
+	report     report
+	placements map[v1beta1.ModuleRef]*placement
+}
+
+// Node plans one node. config is nil if the node has no NodeModulesConfig.
+func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan {
+	np := &NodePlan{
+		Node: node, Config: config, Labels: map[string]string{}, Annotations: map[string]string{},
+		planner: p, report: reportOf(node, config), placements: make(map[v1beta1.ModuleRef]*placement, len(p.modules)),
+	}
+	for _, m := range p.modules {
+		placed := np.place(m)
+		if placed.entry != nil {
+			np.Spec.Modules = append(np.Spec.Modules, *placed.entry)
+		}
+		maps.Copy(np.Labels, placed.labels)
+	}
+	np.announce()
+	return np
+}
+
+// Owner returns the reference that ties a NodeModulesConfig to its Node.
+func (np *NodePlan) Owner() metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: np.Node.Name, UID: np.Node.UID}
+}
+
+// NewConfig returns the NodeModulesConfig to create for a node that has none.
+func (np *NodePlan) NewConfig() *v1beta1.NodeModulesConfig {
+	config := &v1beta1.NodeModulesConfig{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1beta1.GroupVersion.String(), Kind: v1beta1.KindNodeModulesConfig},
+		ObjectMeta: metav1.ObjectMeta{Name: np.Node.Name},
+		Spec:       np.Spec,
+	}
+	if np.Node.UID != "" {
+		config.OwnerReferences = []metav1.OwnerReference{np.Owner()}
+	}
+	return config
+}
+
+// ChangesConfig reports whether the NodeModulesConfig must be written.
+func (np *NodePlan) ChangesConfig() bool {
+	if np.Config == nil {
+		// A ready label without a config means that the worker holds something, and needs a spec to let go of it.
+		return len(np.Spec.Modules) > 0 || np.removesLabel()
+	}
+	owned := slices.ContainsFunc(np.Config.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == np.Node.UID })
+	return !owned || !equality.Semantic.DeepEqual(np.Spec, np.Config.Spec)
+}
+
+// Disrupts reports whether carrying out the plan takes something away from the node.
+// Such a plan is made again from live objects before it is carried out.
+func (np *NodePlan) Disrupts() bool {
+	return np.removesLabel() || np.Config != nil && slices.ContainsFunc(np.Config.Spec.Modules, func(old v1beta1.NodeModuleSpec) bool {
+		planned := np.Spec.Find(old.ModuleRef)
+		return planned == nil || planned.Config.Fingerprint() != old.Config.Fingerprint()
+	})
+}

@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/text"
+)
+
+// These keep a Module's status small whatever the size of the fleet.
+const (
+	maxGroups           = 16
+	maxNodesPerGroup    = 10
+	maxMessagesPerGroup = 3
+	maxMessageLength    = 700
+)
+
+// Status returns a Module's status, given this Planner's plans for all nodes.
+func (p *Planner) Status(m *Module, nodes []*NodePlan) v1beta1.ModuleStatus {
+	status := *m.Status.DeepCopy()
+	accepted := meta.FindStatusCondition(m.Status.Conditions, v1beta1.ConditionAccepted)
+	if accepted == nil {
+		return status // the modules hook has not seen it yet
+	}
+
+	var counts v1beta1.NodeCounts
+	all, matching := nodesByCause{}, nodesByCause{}
+	for _, np := range nodes {
+		placed := np.placements[m.Ref()]
+		counts.NodesMatchingSelectorNumber += count(placed.matching)
+		counts.DesiredNumber += count(placed.desired)
+		counts.AvailableNumber += count(placed.isAvailable())
+		if why := placed.cause(); why.reason != "" {
+			all.add(why, np.Node.Name)
+			if placed.matching {
+				matching.add(why, np.Node.Name)
+			}
+		}
+	}
+	status.ModuleLoader, status.NotReady = &counts, all.groups()
+
+	status.ObservedGeneration = accepted.ObservedGeneration
+	if m.DeletionTimestamp != nil {
+		status.ObservedGeneration = m.Generation
+	}
+	ready := readiness(m, accepted, counts.NodesMatchingSelectorNumber, matching.groups())
+	ready.Type, ready.ObservedGeneration, ready.LastTransitionTime = v1beta1.ConditionReady, status.ObservedGeneration, metav1.NewTime(p.now)
+	meta.SetStatusCondition(&status.Conditions, ready)
+	return status
+}
+
+func readiness(m *Module, accepted *metav1.Condition, matching int32, notReady []v1beta1.NodeGroup) metav1.Condition {
+	no := func(reason, message string) metav1.Condition {
+		return metav1.Condition{Status: metav1.ConditionFalse, Reason: reason, Message: message}
+	}
+	yes := func(reason, message string) metav1.Condition {
+		return metav1.Condition{Status: metav1.ConditionTrue, Reason: reason, Message: message}
+	}
+	switch {
+	case m.DeletionTimestamp != nil:
+		return no(v1beta1.ReasonDeleting, "waiting for the nodes in status.notReady to unload the module")
+	case accepted.Status != metav1.ConditionTrue:
+		return no(accepted.Reason, accepted.Message)
+	case m.Spec == nil:
+		return no(v1beta1.ReasonRevisionNotRecorded, "the accepted spec cannot be read; the nodes keep what they have")
+	case m.Spec.ModuleLoader == nil:
+		return yes(v1beta1.ReasonNothingToLoad, "the Module has no moduleLoader")
+	case matching == 0:
+		return yes(v1beta1.ReasonNoMatchingNodes, "no node matches the selector and the tolerations")
+	case len(notReady) == 0:
+		return yes(v1beta1.ReasonLoaded, fmt.Sprintf("%d of %d nodes are ready", matching, matching))
+	}
+	ready := matching
+	for _, group := range notReady {
+		ready -= group.Count
+	}
+	return no(notReady[0].Reason, fmt.Sprintf("%d of %d nodes are ready; %s: %s", ready, matching, notReady[0].Nodes[0], notReady[0].Message))
+}
+
+func count(condition bool) int32 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// nodesByCause holds, by reason, the message of each node.
+type nodesByCause map[string]map[string]string
+
+func (n nodesByCause) add(why cause, node string) {
+	if n[why.reason] == nil {
+		n[why.reason] = map[string]string{}
+	}
+	n[why.reason][node] = why.message
+}
+
+// groups returns one group for each reason, the largest first.
+func (n nodesByCause) groups() []v1beta1.NodeGroup {
+	var groups []v1beta1.NodeGroup
+	for reason, messageOf := range n {
+		group := v1beta1.NodeGroup{Reason: reason}
+		var messages []string
+		seen := map[string]bool{}
+		for _, node := range slices.Sorted(maps.Keys(messageOf)) {
+			if group.Count++; group.Count <= maxNodesPerGroup {
+				group.Nodes = append(group.Nodes, node)
+			}
+			if message := messageOf[node]; !seen[message] {
+				seen[message] = true
+				messages = append(messages, text.Clip(message, maxMessageLength))
+			}
+		}
+		group.Message = text.Some(messages, maxMessagesPerGroup, "; ")
+		groups = append(groups, group)
+	}
+	slices.SortFunc(groups, func(a, b v1beta1.NodeGroup) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Reason, b.Reason))
+	})
+	return groups[:min(len(groups), maxGroups)]
+}

@@ -1,0 +1,105 @@
+package pull
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+)
+
+const (
+	dialTimeout = 10 * time.Second
+	// stallTimeout ends a pull that makes no progress. One that does may take as long as it needs.
+	stallTimeout = time.Minute
+)
+
+// endpoint is one host that may serve a registry's images.
+type endpoint struct {
+	// url has the path that stands for /v2.
+	url *url.URL
+	// registry is the one that it stands in for, which a mirror is told.
+	registry        string
+	resolves, pulls bool
+	skipVerify      bool
+	caFiles         []string
+	// clientFiles are pairs of a certificate and its key.
+	clientFiles [][2]string
+	header      http.Header
+
+	inner http.RoundTripper
+}
+
+// transport trusts the system's roots, where the worker's pod also mounts the trusted CA of the settings.
+func (e *endpoint) transport() (http.RoundTripper, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	config := &tls.Config{RootCAs: roots, InsecureSkipVerify: e.skipVerify, MinVersion: tls.VersionTLS12} //nolint:gosec // The user asks for it.
+	for _, file := range e.caFiles {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			return nil, fmt.Errorf("reading a CA of containerd's: %w", err)
+		}
+		roots.AppendCertsFromPEM(data)
+	}
+	for _, pair := range e.clientFiles {
+		certificate, err := tls.LoadX509KeyPair(pair[0], pair[1])
+		if err != nil {
+			return nil, fmt.Errorf("reading a client certificate of containerd's: %w", err)
+		}
+		config.Certificates = append(config.Certificates, certificate)
+	}
+	e.inner = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dial, TLSClientConfig: config, TLSHandshakeTimeout: dialTimeout}
+	return e, nil
+}
+
+var errPlainHTTP = errors.New("plain HTTP needs registryTLS.insecure")
+
+// RoundTrip has the last word on the scheme: the registry client would fall back
+// to plain HTTP, credentials and all, for any private address.
+func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme == "http" && e.url.Scheme != "http" {
+		return nil, errPlainHTTP
+	}
+	// A redirect names its target in full.
+	if request.URL.Host != e.url.Host || request.Response != nil {
+		return e.inner.RoundTrip(request)
+	}
+	request = request.Clone(request.Context())
+	request.URL.Scheme = e.url.Scheme
+	for key, values := range e.header {
+		request.Header[key] = values
+	}
+	if rest, isAPI := strings.CutPrefix(request.URL.Path, "/v2/"); isAPI && (rest == "" || strings.Contains(rest, "/manifests/") || strings.Contains(rest, "/blobs/")) {
+		request.URL.Path = strings.TrimSuffix(e.url.Path, "/") + "/" + rest
+		if e.registry != e.url.Host && rest != "" {
+			request.URL.RawQuery = url.Values{"ns": {e.registry}}.Encode()
+		}
+	}
+	return e.inner.RoundTrip(request)
+}
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return impatientConn{conn}, nil
+}
+
+type impatientConn struct{ net.Conn }
+
+func (c impatientConn) Read(p []byte) (int, error) {
+	if err := c.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Read(p)
+}

@@ -1,0 +1,150 @@
+package pull
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/kernelmodules/kernel-modules/internal/credentials"
+	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
+	"github.com/kernelmodules/kernel-modules/internal/unpack"
+)
+
+// registry is an image's registry, behind the mirrors that the node's containerd has for it.
+type registry struct {
+	puller  *Puller
+	request *kmodimage.Request
+	logins  []credentials.Login
+}
+
+func (r *registry) find(ctx context.Context, ref name.Reference) (*found, error) {
+	endpoints, err := endpointsFor(r.puller.HostRoot, ref.Context().RegistryStr(), r.request)
+	if err != nil {
+		return nil, err
+	}
+	_, byDigest := ref.(name.Digest)
+	var failures []string
+	var untried []*endpoint
+	for i, e := range endpoints {
+		if !e.resolves && !byDigest {
+			untried = append(untried, e)
+			continue
+		}
+		manifest, err := r.get(ctx, e, ref)
+		if err != nil {
+			failures = append(failures, e.url.Scheme+"://"+e.url.Host+": "+describe(err))
+			continue
+		}
+		image := &found{digest: manifest.Digest.String()}
+		for _, other := range slices.Concat(untried, endpoints[i:]) {
+			if !other.pulls {
+				continue
+			}
+			image.copies = append(image.copies, func() ([]unpack.Layer, error) {
+				if other == e {
+					return r.layers(manifest)
+				}
+				same, err := r.get(ctx, other, ref.Context().Digest(image.digest))
+				if err != nil {
+					return nil, err
+				}
+				return r.layers(same)
+			})
+		}
+		return image, nil
+	}
+	return nil, errors.New(strings.Join(failures, "; "))
+}
+
+// get fetches a manifest, with each login in turn for as long as the answer is a refusal.
+func (r *registry) get(ctx context.Context, e *endpoint, ref name.Reference) (*remote.Descriptor, error) {
+	host, err := name.NewRegistry(e.url.Host)
+	if err != nil {
+		return nil, err
+	}
+	repository := host.Repo(ref.Context().RepositoryStr())
+	var at name.Reference = repository.Tag(ref.Identifier())
+	if _, byDigest := ref.(name.Digest); byDigest {
+		at = repository.Digest(ref.Identifier())
+	}
+	roundTripper, err := e.transport()
+	if err != nil {
+		return nil, err
+	}
+	var firstErr error
+	for _, auth := range r.authenticators(ctx, repository) {
+		manifest, err := remote.Get(at, remote.WithContext(ctx), remote.WithAuth(auth), remote.WithTransport(roundTripper),
+			remote.WithPlatform(thisPlatform), remote.WithUserAgent("kernel-modules"))
+		if err == nil {
+			return manifest, nil
+		}
+		if firstErr == nil {
+			firstErr = err
+		}
+		if _, answered := errors.AsType[*transport.Error](err); !answered && !errors.Is(err, errECR) {
+			return nil, err
+		}
+	}
+	return nil, firstErr
+}
+
+// authenticators gives a host only the logins that name it, so a mirror never sees the registry's.
+func (r *registry) authenticators(ctx context.Context, repository name.Repository) []authn.Authenticator {
+	var list []authn.Authenticator
+	for _, login := range r.logins {
+		if login.Serves(repository.RegistryStr(), repository.RepositoryStr()) {
+			list = append(list, authn.FromConfig(authn.AuthConfig{
+				Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken, RegistryToken: login.RegistryToken,
+			}))
+		}
+	}
+	list = append(list, r.puller.ECR.authenticators(ctx, repository.RegistryStr())...)
+	return append(list, authn.Anonymous)
+}
+
+func (r *registry) layers(descriptor *remote.Descriptor) ([]unpack.Layer, error) {
+	image, err := descriptor.Image() // picks this platform from an index
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := image.Manifest()
+	if err != nil {
+		return nil, err
+	}
+	var layers []unpack.Layer
+	room := r.puller.Limits.ImageBytes
+	for _, described := range manifest.Layers {
+		if room -= max(described.Size, 0); room < 0 {
+			return nil, fmt.Errorf("%w: it holds more than %d MiB", unpack.ErrLimit, r.puller.Limits.ImageBytes>>20)
+		}
+		layer, err := image.LayerByDigest(described.Digest)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, layer.Compressed)
+	}
+	return layers, nil
+}
+
+// describe puts a registry's refusal in a few words that are the same on every try.
+func describe(err error) string {
+	refusal, ok := errors.AsType[*transport.Error](err)
+	if !ok {
+		return strings.Join(strings.Fields(err.Error()), " ")
+	}
+	switch refusal.StatusCode {
+	case http.StatusNotFound:
+		return "the image is not there"
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return "access is denied; check the image's name and the pull secret"
+	}
+	return fmt.Sprintf("the registry answers %d %s", refusal.StatusCode, http.StatusText(refusal.StatusCode))
+}

@@ -1,0 +1,48 @@
+// Package settings holds the checks of the module's settings that a schema cannot make.
+package settings
+
+import (
+	"crypto/x509"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Names of the module.
+const (
+	ModuleName = "kernel-modules"
+	// ValuesKey is the module's key in values.
+	ValuesKey = "kernelModules"
+	// Version is the version of the settings' schema.
+	Version = 1
+)
+
+type checked struct {
+	TrustedCA string `json:"trustedCA"`
+	Worker    struct {
+		NodeSelector map[string]string           `json:"nodeSelector"`
+		Resources    corev1.ResourceRequirements `json:"resources"`
+	} `json:"worker"`
+}
+
+// Check finds what the API server would refuse in the rendered objects, and so would fail the release.
+func Check(data []byte) error {
+	var s checked
+	if err := json.Unmarshal(data, &s); err != nil {
+		return fmt.Errorf("spec.settings: %w", err)
+	}
+	path := field.NewPath("spec", "settings")
+	errs := metav1validation.ValidateLabels(s.Worker.NodeSelector, path.Child("worker", "nodeSelector"))
+	for name, request := range s.Worker.Resources.Requests {
+		if limit, limited := s.Worker.Resources.Limits[name]; limited && request.Cmp(limit) > 0 {
+			errs = append(errs, field.Invalid(path.Child("worker", "resources", "requests", string(name)), request.String(), "must not exceed the limit"))
+		}
+	}
+	if s.TrustedCA != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(s.TrustedCA)) {
+		errs = append(errs, field.Invalid(path.Child("trustedCA"), field.OmitValueType{}, "holds no PEM certificate"))
+	}
+	return errs.ToAggregate()
+}

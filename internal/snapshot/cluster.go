@@ -1,0 +1,64 @@
+package snapshot
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/deckhouse/module-sdk/pkg"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+)
+
+// Cluster is what one hook run sees. Kinds that the hook does not follow are empty.
+type Cluster struct {
+	Modules   []*intake.Module
+	Revisions []*appsv1.ControllerRevision
+	Nodes     []*plan.Node
+	Configs   []*v1beta1.NodeModulesConfig
+}
+
+// Read decodes a hook's snapshots.
+func Read(snapshots pkg.Snapshots) (*Cluster, error) {
+	var c Cluster
+	var err error
+	if c.Modules, err = decode[intake.Module](snapshots, Modules.Name); err != nil {
+		return nil, err
+	}
+	if c.Revisions, err = decode[appsv1.ControllerRevision](snapshots, Revisions.Name); err != nil {
+		return nil, err
+	}
+	if c.Configs, err = decode[v1beta1.NodeModulesConfig](snapshots, Configs.Name); err != nil {
+		return nil, err
+	}
+	nodes, err := decode[corev1.Node](snapshots, Nodes.Name)
+	for _, node := range nodes {
+		c.Nodes = append(c.Nodes, plan.NodeFrom(node))
+	}
+	return &c, err
+}
+
+// decode returns each object once, sorted by name: the SDK repeats the snapshots for every merged event.
+func decode[T any, P interface {
+	*T
+	metav1.Object
+}](snapshots pkg.Snapshots, binding string) ([]P, error) {
+	byName := map[string]P{}
+	for _, snapshot := range snapshots.Get(binding) {
+		object := P(new(T))
+		if err := snapshot.UnmarshalTo(object); err != nil {
+			return nil, fmt.Errorf("reading the snapshot of %s: %w", binding, err)
+		}
+		byName[object.GetNamespace()+"/"+object.GetName()] = object
+	}
+	objects := make([]P, 0, len(byName))
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		objects = append(objects, byName[name])
+	}
+	return objects, nil
+}

@@ -1,0 +1,129 @@
+// Package validate holds the one set of rules for a Module, so that the hooks
+// and the command line give the same answer.
+package validate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// A Module's name and namespace go into node labels, which hold 63 characters.
+const (
+	maxNewName = 40
+	// KMM has allowed one more, and such Modules keep working.
+	maxExistingName = 41
+)
+
+// New checks a Module that is about to be created.
+func New(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) field.ErrorList {
+	return append(name(ref, maxNewName), moduleSpec(ref, spec)...)
+}
+
+// Existing checks a Module that is in a cluster.
+func Existing(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) field.ErrorList {
+	return append(name(ref, maxExistingName), moduleSpec(ref, spec)...)
+}
+
+func name(ref v1beta1.ModuleRef, limit int) field.ErrorList {
+	path := field.NewPath("metadata")
+	if ref.Name == "" {
+		return field.ErrorList{field.Required(path.Child("name"), "")}
+	}
+	errs := check(path.Child("name"), ref.Name, validation.IsDNS1123Subdomain)
+	errs = append(errs, check(path.Child("namespace"), ref.Namespace, validation.IsDNS1123Label)...)
+	if length := len(ref.Name) + len(ref.Namespace); length > limit {
+		errs = append(errs, field.Invalid(path.Child("name"), ref.Name, fmt.Sprintf(
+			"name and namespace %q have %d characters together, and node labels leave room for %d", ref.Namespace, length, limit)))
+	}
+	return errs
+}
+
+func moduleSpec(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) field.ErrorList {
+	path := field.NewPath("spec")
+	errs := selector(path.Child("selector"), spec.Selector)
+	if spec.Selector == nil {
+		errs = append(errs, field.Required(path.Child("selector"), "use {} to select every node"))
+	}
+	for i := range spec.Tolerations {
+		errs = append(errs, toleration(path.Child("tolerations").Index(i), &spec.Tolerations[i])...)
+	}
+	if spec.ImageRepoSecret != nil {
+		errs = append(errs, optionalName(path.Child("imageRepoSecret", "name"), spec.ImageRepoSecret.Name)...)
+	}
+	if spec.ModuleLoader != nil {
+		errs = append(errs, loader(path.Child("moduleLoader"), ref, spec.ModuleLoader)...)
+	}
+	return append(errs, plugins(path, spec)...)
+}
+
+func selector(path *field.Path, labels map[string]v1beta1.LabelValue) field.ErrorList {
+	var errs field.ErrorList
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		errs = append(errs, check(path, key, validation.IsQualifiedName)...)
+		errs = append(errs, check(path.Key(key), string(labels[key]), validation.IsValidLabelValue)...)
+	}
+	return errs
+}
+
+func toleration(path *field.Path, t *corev1.Toleration) field.ErrorList {
+	errs := oneOf(path.Child("operator"), t.Operator, corev1.TolerationOpEqual, corev1.TolerationOpExists)
+	errs = append(errs, oneOf(path.Child("effect"), t.Effect,
+		corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute)...)
+	errs = append(errs, check(path.Child("value"), t.Value, validation.IsValidLabelValue)...)
+	exists := t.Operator == corev1.TolerationOpExists
+	switch {
+	case t.Key != "":
+		errs = append(errs, check(path.Child("key"), t.Key, validation.IsQualifiedName)...)
+	case !exists:
+		errs = append(errs, field.Invalid(path.Child("operator"), t.Operator, "must be Exists when key is empty"))
+	}
+	if exists && t.Value != "" {
+		errs = append(errs, field.Invalid(path.Child("value"), t.Value, "must be empty when operator is Exists"))
+	}
+	if t.TolerationSeconds != nil && t.Effect != corev1.TaintEffectNoExecute {
+		errs = append(errs, field.Invalid(path.Child("effect"), t.Effect, "must be NoExecute when tolerationSeconds is set"))
+	}
+	return errs
+}
+
+// check turns the findings of one of Kubernetes' own validators into one error.
+func check(path *field.Path, value string, validator func(string) []string) field.ErrorList {
+	if findings := validator(value); len(findings) > 0 {
+		return field.ErrorList{field.Invalid(path, value, strings.Join(findings, "; "))}
+	}
+	return nil
+}
+
+func optionalName(path *field.Path, name string) field.ErrorList {
+	if name == "" {
+		return nil
+	}
+	return check(path, name, validation.IsDNS1123Subdomain)
+}
+
+func requiredName(path *field.Path, ref *corev1.LocalObjectReference) field.ErrorList {
+	if ref == nil || ref.Name == "" {
+		return field.ErrorList{field.Required(path.Child("name"), "")}
+	}
+	return optionalName(path.Child("name"), ref.Name)
+}
+
+// oneOf accepts the empty string too.
+func oneOf[T ~string](path *field.Path, value T, allowed ...T) field.ErrorList {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return field.ErrorList{field.NotSupported(path, value, allowed)}
+}
+
+func pullPolicy(path *field.Path, policy corev1.PullPolicy) field.ErrorList {
+	return oneOf(path.Child("imagePullPolicy"), policy, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
+}

@@ -1,0 +1,27 @@
+package validate
+
+import (
+	"slices"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// Warnings lists what a spec asks for that is accepted and has no effect.
+func Warnings(spec *v1beta1.ModuleSpec) []string {
+	var warnings []string
+	if spec.DevicePlugin != nil || spec.DRA != nil {
+		warnings = append(warnings, "devicePlugin and dra are not acted on: no plugin is started")
+	}
+	if spec.ModuleLoader == nil {
+		return warnings
+	}
+	top := &spec.ModuleLoader.Container
+	if top.Build != nil || top.Sign != nil ||
+		slices.ContainsFunc(top.KernelMappings, func(m v1beta1.KernelMapping) bool { return m.Build != nil || m.Sign != nil }) {
+		warnings = append(warnings, "build and sign are not acted on: the image must already be in its registry")
+	}
+	if m := &top.Modprobe; m.IsRaw() && (len(m.Parameters) > 0 || m.Args != nil) {
+		warnings = append(warnings, "parameters and args have no effect beside rawArgs")
+	}
+	return warnings
+}

@@ -1,0 +1,234 @@
+package worker
+
+import (
+	"slices"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/modprobe"
+)
+
+// This file decides what is next for a Module. It only reads the journal.
+
+type step int
+
+const (
+	stepLoad step = iota
+	stepUnload
+	// stepTidy brings the host's disk and displaced modules in line with the record.
+	stepTidy
+)
+
+// task is a change to the host.
+type task struct {
+	step step
+	// key is where its failure is kept.
+	key string
+	// config and staged are what to load.
+	config *v1beta1.ModuleConfig
+	staged *staged
+	// touches lists the kernel modules that it may insert or remove. Tasks that share one take turns.
+	touches []string
+}
+
+// isBlocked reports whether the entry's config is not to be tried again.
+func (r *record) isBlocked() bool {
+	return r.Entry != nil && r.Trouble.Fingerprint == r.Entry.Config.Fingerprint() &&
+		(r.Trouble.Refusal != "" || r.Trouble.Crashes >= maxCrashes)
+}
+
+// isPinned reports whether what is loaded stays until the node reboots.
+func (r *record) isPinned() bool {
+	return r.Phase == loaded && r.Current.Config.UnloadPolicy == v1beta1.UnloadNever
+}
+
+func (j *journal) runs(config *v1beta1.ModuleConfig) bool {
+	return config.KernelVersion == v1beta1.KernelVersion(j.Boot.Release)
+}
+
+// wayBack returns the last load that worked, if it is for this kernel and is not config itself.
+func (j *journal) wayBack(r *record, config *v1beta1.ModuleConfig) *load {
+	if r.Good == nil || r.Good.is(config) || !j.runs(&r.Good.Config) {
+		return nil
+	}
+	return r.Good
+}
+
+// target returns the config that should be in the kernel, or nil for none.
+func (j *journal) target(r *record) *v1beta1.ModuleConfig {
+	switch {
+	case r.isPinned():
+		return &r.Current.Config
+	case r.Entry == nil:
+		return nil
+	case !j.runs(&r.Entry.Config) && r.Current != nil:
+		return &r.Current.Config
+	case !j.runs(&r.Entry.Config):
+		return nil
+	}
+	config := &r.Entry.Config
+	// After a reboot, the last module that worked is better than none while the new one cannot be fetched.
+	failed := r.failures[config.Fingerprint()]
+	unavailable := r.Current == nil && failed != nil && failed.inStaging
+	switch back := j.wayBack(r, config); {
+	case back != nil && (unavailable || r.isBlocked()):
+		return &back.Config
+	case r.isBlocked():
+		return nil
+	}
+	return config
+}
+
+// toStage returns the configs that should be fetched and checked, the most urgent first.
+func (j *journal) toStage(r *record) []*v1beta1.ModuleConfig {
+	if r.Entry == nil {
+		return nil
+	}
+	var configs []*v1beta1.ModuleConfig
+	add := func(config *v1beta1.ModuleConfig) {
+		if config != nil && j.runs(config) && (r.Phase != loaded || !r.Current.is(config) || r.isAdopted()) {
+			configs = append(configs, config)
+		}
+	}
+	add(j.target(r))
+	if !r.isBlocked() {
+		add(&r.Entry.Config)
+	}
+	add(r.Entry.Next)
+	return configs
+}
+
+// isAdopted reports whether the module was found loaded, and its image is yet to be fetched.
+func (r *record) isAdopted() bool {
+	return r.Phase == loaded && r.Current.Config.ContainerImage != "" && r.Current.Image.Digest == ""
+}
+
+// wantsOut reports whether the current load must go: it is unwanted, its
+// replacement is ready, or a Module that it depends on must go.
+func (j *journal) wantsOut(r *record, depth int) bool {
+	// The hooks refuse cycles. depth keeps a hand-written one from recursing for ever.
+	if r == nil || r.Current == nil || r.isPinned() || depth > len(j.Records) {
+		return false
+	}
+	if target := j.target(r); !r.Current.is(target) && (target == nil || r.staged[target.Fingerprint()] != nil) {
+		return true
+	}
+	return slices.ContainsFunc(r.Current.DependsOn, func(ref v1beta1.ModuleRef) bool {
+		// A dependency that is merely unwanted does not push out a Module that still is.
+		other := j.find(ref)
+		return other != nil && other.Entry != nil && j.wantsOut(other, depth+1)
+	})
+}
+
+// dependant returns a Module that must be unloaded before r, or nil.
+func (j *journal) dependant(r *record) *record {
+	for _, other := range j.Records {
+		if other != r && other.Current != nil && slices.Contains(other.Current.DependsOn, r.Ref) {
+			return other
+		}
+	}
+	return nil
+}
+
+// missingDependency returns a Module that must be loaded before r, or nil.
+func (j *journal) missingDependency(r *record) *v1beta1.ModuleRef {
+	for _, ref := range r.Entry.DependsOn {
+		other := j.find(ref)
+		if other == nil || other.Phase != loaded || other.acting != nil && other.acting.step != stepTidy || j.wantsOut(other, 0) {
+			return &ref
+		}
+	}
+	return nil
+}
+
+// olderRivalIsTrying reports whether an older Module that names one of the same
+// kernel modules has not had its first try. If they conflict, the older must win.
+func (j *journal) olderRivalIsTrying(r *record, touches []string) bool {
+	for _, older := range j.Records[:slices.Index(j.Records, r)] {
+		target := j.target(older)
+		if target == nil || older.Phase == loaded || len(older.failures) > 0 || j.missingDependency(older) != nil {
+			continue
+		}
+		names := modprobe.Named(&target.Modprobe)
+		if older.Good != nil {
+			names = append(names, older.Good.touches()...)
+		}
+		if overlap(names, touches) {
+			return true
+		}
+	}
+	return false
+}
+
+// nextTasks returns what could be done to the host for a Module now, the most urgent first.
+func (j *journal) nextTasks(r *record) []*task {
+	var tasks []*task
+	target := j.target(r)
+	switch {
+	case j.wantsOut(r, 0):
+		if j.dependant(r) == nil {
+			tasks = append(tasks, &task{step: stepUnload, key: unloadKey, touches: r.Current.touches()})
+		}
+	case target != nil && r.Phase != loaded && (r.Current == nil || r.Current.is(target)):
+		if t := loadTask(r, target); t != nil && j.missingDependency(r) == nil && !j.olderRivalIsTrying(r, t.touches) {
+			tasks = append(tasks, t)
+		}
+	}
+	if r.Current == nil && (r.Entry == nil || j.leftBehind(r)) || !slices.Equal(r.Blacklist, r.wantedBlacklist()) {
+		tasks = append(tasks, &task{step: stepTidy, key: tidyKey, touches: r.Claims})
+	}
+	return tasks
+}
+
+func loadTask(r *record, config *v1beta1.ModuleConfig) *task {
+	s := r.staged[config.Fingerprint()]
+	if s == nil {
+		return nil
+	}
+	l := load{Config: *config}
+	for _, p := range s.parts {
+		l.Parts = append(l.Parts, part{Part: p})
+	}
+	return &task{step: stepLoad, key: config.Fingerprint(), config: &l.Config, staged: s, touches: l.touches()}
+}
+
+// leftBehind reports whether a Module that is out of the kernel, and not on its
+// way back in, still keeps the host's modules out or has firmware on the host.
+func (j *journal) leftBehind(r *record) bool {
+	target := j.target(r)
+	givenUp := target == nil && r.isBlocked() || target != nil && r.failures[target.Fingerprint()] != nil
+	return givenUp && (len(r.Claims) > 0 || r.Firmware)
+}
+
+// wantedBlacklist keeps the host's driver from loading at boot only while ours is known to take its place.
+func (r *record) wantedBlacklist() []string {
+	if r.Entry == nil || !r.Entry.Config.BlacklistInTreeModules {
+		return nil
+	}
+	failed := r.failures[r.Entry.Config.Fingerprint()]
+	switch {
+	case r.Phase == loaded:
+		return r.Current.Config.InTreeModules()
+	case failed != nil && failed.reason == v1beta1.ReasonRebootRequired:
+		return r.Entry.Config.InTreeModules()
+	case failed != nil && !failed.inStaging, r.isBlocked():
+		return nil
+	}
+	return r.Blacklist
+}
+
+func (l *load) touches() []string {
+	var names []string
+	for _, name := range l.Config.InTreeModules() {
+		names = append(names, modprobe.Canonical(name))
+	}
+	for i := range l.Parts {
+		if !l.Parts[i].Incidental() {
+			names = append(names, l.Parts[i].Name)
+		}
+	}
+	return names
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+}

@@ -1,0 +1,84 @@
+// Package link is a worker's connection to the API server.
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/credentials"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+)
+
+const requestTimeout = 10 * time.Second
+
+// Link holds a worker's clients.
+type Link struct {
+	kmm  *kube.KMM
+	core rest.Interface
+}
+
+// New returns a Link.
+func New(config *rest.Config) (*Link, error) {
+	kmm, err := kube.NewKMM(config)
+	if err != nil {
+		return nil, err
+	}
+	core, _, err := kube.NewREST(config, corev1.SchemeGroupVersion, func(scheme *runtime.Scheme) error {
+		scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Secret{})
+		metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
+		return nil
+	})
+	return &Link{kmm: kmm, core: core}, err
+}
+
+// Follow calls observe with each version of a node's config, until ctx ends.
+func (l *Link) Follow(ctx context.Context, node string, observe func(*v1beta1.NodeModulesConfig)) {
+	seen := func(object any) {
+		if config, ok := object.(*v1beta1.NodeModulesConfig); ok {
+			observe(config)
+		}
+	}
+	_, controller := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(l.kmm, kube.NodeModulesConfigs, "", fields.OneTermEqualSelector("metadata.name", node)),
+		ObjectType:    &v1beta1.NodeModulesConfig{},
+		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: seen, UpdateFunc: func(_, object any) { seen(object) }},
+	})
+	controller.Run(ctx.Done())
+}
+
+// Report writes a config's status. The UID keeps a report from landing on a config that was made anew.
+func (l *Link) Report(ctx context.Context, config *v1beta1.NodeModulesConfig) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	patch := kube.Patch{}.Test("/metadata/uid", config.UID).Set("/status", config.Status)
+	_, err := l.kmm.Configs.Patch(ctx, config.Name, types.JSONPatchType, patch.JSON(), metav1.PatchOptions{}, "status")
+	return err
+}
+
+// Credentials reads one key of the workers' Secret, anew for every pull, so that a rotation needs no restart.
+// It does not fail: an archive or a public image needs none.
+func (l *Link) Credentials(ctx context.Context, key string) credentials.Set {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var secret corev1.Secret
+	var set credentials.Set
+	err := l.core.Get().Namespace(v1beta1.Namespace).Resource("secrets").Name(credentials.SecretName).Do(ctx).Into(&secret)
+	if data, ok := secret.Data[key]; ok && err == nil {
+		err = json.Unmarshal(data, &set)
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		set.Problems = append(set.Problems, "the pull secrets cannot be read: "+err.Error())
+	}
+	return set
+}

@@ -1,0 +1,78 @@
+x-config-version: 1
+type: object
+properties:
+  logLevel:
+    type: string
+    enum: [Debug, Info, Warn, Error]
+    default: Info
+    description: How much the workers log.
+    x-examples: [Debug]
+  trustedCA:
+    type: string
+    maxLength: 262144
+    description: PEM certificates to trust for registries, beside the public ones and those of the node's containerd.
+    x-examples: ["-----BEGIN CERTIFICATE-----\n...\n-----END CERTIFICATE-----\n"]
+  proxy:
+    type: object
+    description: The proxy for registries. If it is unset, Deckhouse's is used; `{}` means none.
+    x-examples: [{httpsProxy: "http://proxy.example.com:3128", noProxy: [.example.com]}]
+    properties:
+      httpProxy:
+        type: string
+        description: The proxy for plain HTTP.
+      httpsProxy:
+        type: string
+        description: The proxy for HTTPS.
+      noProxy:
+        type: array
+        description: Hosts, domains and networks to reach directly.
+        items:
+          type: string
+  ecr:
+    type: object
+    description: Logging in to Amazon ECR.
+    properties:
+      roleARN:
+        type: string
+        pattern: '^arn:[a-z-]+:iam::[0-9]{12}:role/[A-Za-z0-9+=,.@_/-]+$'
+        description: A role that workers assume by web identity, with their ServiceAccount's token.
+        x-examples: ["arn:aws:iam::111122223333:role/kmod-pull"]
+  worker:
+    type: object
+    default: {}
+    description: The DaemonSet that loads modules.
+    properties:
+      nodeSelector:
+        type: object
+        description: The labels of the nodes that run a worker. Without any, every Linux node does.
+        x-examples: [{node-role.kubernetes.io/worker: ""}]
+        additionalProperties:
+          type: string
+      resources:
+        type: object
+        description: The worker's requests and limits. If it is unset, the worker requests 10m of CPU and 32Mi of memory.
+        x-examples: [{requests: {cpu: 50m, memory: 64Mi}, limits: {memory: 512Mi}}]
+        properties:
+          requests: &quantities
+            type: object
+            properties:
+              cpu: &quantity
+                oneOf:
+                  - type: string
+                    pattern: '^[0-9]+(\.[0-9]+)?(m|[kMGT]|[KMGT]i)?$'
+                  - type: number
+                    minimum: 0
+              memory: *quantity
+          limits: *quantities
+      firmwareDirectory:
+        type: string
+        default: /var/lib/firmware
+        pattern: &hostPath '^(/[A-Za-z0-9_-][A-Za-z0-9_.-]*)+$'
+        maxLength: 255
+        description: Where on a node the contents of a Module's `firmwarePath` go.
+        x-examples: [/var/lib/firmware]
+      imageArchiveDirectory:
+        type: string
+        pattern: *hostPath
+        description: A directory on each node with docker-save and OCI tar files, which count as images that are present.
+        x-examples: [/var/lib/kmod-images]

@@ -1,0 +1,251 @@
+// Package cluster runs a real control plane, and the operator, as child processes.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+)
+
+// The users of a cluster. Each has its own name, so that the audit log tells them apart.
+const (
+	Admin        = "admin"
+	OperatorUser = "operator"
+	Simulator    = "simulator"
+	Controllers  = "controllers"
+	Kubelet      = "system:node:qemu"
+)
+
+const (
+	startTimeout = 3 * time.Minute
+	contextName  = "kernel-modules-sandbox"
+)
+
+// Options configure a control plane.
+type Options struct {
+	// Dir is empty, and takes the state and the logs.
+	Dir string
+	// Address is where the API server listens: a free port on loopback if it is empty.
+	Address string
+	// ServiceCIDR is the range of Service addresses.
+	ServiceCIDR string
+	// Scheduler runs kube-scheduler, for a real node.
+	Scheduler bool
+}
+
+// Cluster is a running control plane.
+type Cluster struct {
+	Options
+	Checkout Checkout
+	// Bin holds kubectl and the other Kubernetes binaries.
+	Bin  string
+	Core kubernetes.Interface
+	KMM  *kube.KMM
+	CA   []byte
+
+	tokens       map[string]string
+	processes    []*Process
+	operator     *Process
+	operatorPort string
+}
+
+// Up starts etcd, the API server and the controller manager. After an error nothing is left running.
+func Up(ctx context.Context, options Options) (_ *Cluster, err error) {
+	c := &Cluster{Options: options}
+	defer func() {
+		if err != nil {
+			c.Stop()
+		}
+	}()
+	if c.Checkout, err = FindCheckout(); err != nil {
+		return nil, err
+	}
+	if c.Bin, err = c.Checkout.SetUp(ctx, "control-plane"); err != nil {
+		return nil, err
+	}
+	var ports [3]string
+	for i := range ports {
+		if ports[i], err = FreePort(); err != nil {
+			return nil, err
+		}
+	}
+	c.Address, c.ServiceCIDR = cmp.Or(c.Address, "127.0.0.1:"+ports[0]), cmp.Or(c.ServiceCIDR, "198.51.100.0/24")
+	if err := c.writeCredentials(); err != nil {
+		return nil, err
+	}
+	if err := c.WriteKubeconfig(Admin, filepath.Join(c.Dir, "admin.kubeconfig")); err != nil {
+		return nil, err
+	}
+	if c.Core, err = kubernetes.NewForConfig(c.Config(Admin)); err != nil {
+		return nil, err
+	}
+	if c.KMM, err = kube.NewKMM(c.Config(Admin)); err != nil {
+		return nil, err
+	}
+	if err := c.startAPIServer(ctx, "http://127.0.0.1:"+ports[1], "http://127.0.0.1:"+ports[2]); err != nil {
+		return nil, err
+	}
+	return c, c.startControllers()
+}
+
+func (c *Cluster) start(program string, args ...string) (*Process, error) {
+	p, err := Start(c.Dir, nil, filepath.Join(c.Bin, program), args...)
+	if err == nil {
+		c.processes = append(c.processes, p)
+	}
+	return p, err
+}
+
+func (c *Cluster) startAPIServer(ctx context.Context, etcd, peer string) error {
+	if _, err := c.start("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--quota-backend-bytes=8589934592",
+		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer); err != nil {
+		return err
+	}
+	host, port, _ := net.SplitHostPort(c.Address)
+	server, err := c.start("kube-apiserver", "--etcd-servers="+etcd, "--bind-address="+host, "--secure-port="+port,
+		"--advertise-address="+host, "--endpoint-reconciler-type=none", "--service-cluster-ip-range="+c.ServiceCIDR,
+		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--token-auth-file=tokens.csv",
+		"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
+		"--authorization-mode=Node,RBAC", "--allow-privileged",
+		"--disable-admission-plugins=TaintNodesByCondition", // nothing here would lift the taint
+		"--audit-policy-file=audit-policy.yaml", "--audit-log-path=logs/audit.log", "--audit-log-maxsize=0")
+	if err != nil {
+		return err
+	}
+	return server.WaitFor(ctx, "the API server", startTimeout, func(ctx context.Context) error {
+		return errors.Join(c.Failure(), c.Core.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error())
+	})
+}
+
+func (c *Cluster) startControllers() error {
+	if err := c.WriteKubeconfig(Controllers, filepath.Join(c.Dir, "controllers.kubeconfig")); err != nil {
+		return err
+	}
+	common := []string{"--kubeconfig=controllers.kubeconfig", "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"}
+	// Without the node life-cycle controller, a node needs no heartbeat.
+	_, err := c.start("kube-controller-manager", slices.Concat(common, []string{
+		"--controllers=*,-node-lifecycle-controller,-ttl-controller", "--root-ca-file=server.crt", "--service-account-private-key-file=accounts.key",
+		"--flex-volume-plugin-dir=flex",
+	})...)
+	if err == nil && c.Scheduler {
+		_, err = c.start("kube-scheduler", common...)
+	}
+	return err
+}
+
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - level: Metadata
+    verbs: [create, update, patch, delete, deletecollection]
+`
+
+func (c *Cluster) writeCredentials() error {
+	host, _, _ := net.SplitHostPort(c.Address)
+	certificate, key, err := certutil.GenerateSelfSignedCertKey(host, nil, []string{"kubernetes.default.svc"})
+	if err != nil {
+		return err
+	}
+	accountsKey, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err != nil {
+		return err
+	}
+	c.CA, c.tokens = certificate, map[string]string{}
+	var tokens strings.Builder
+	for _, user := range []string{Admin, OperatorUser, Simulator, Controllers, Kubelet} {
+		group := "system:masters"
+		if user == Kubelet {
+			group = "system:nodes"
+		}
+		c.tokens[user] = rand.Text()
+		fmt.Fprintf(&tokens, "%s,%s,%s,%s\n", c.tokens[user], user, user, group)
+	}
+	return WriteFiles(c.Dir, map[string]string{
+		"server.crt": string(certificate), "server.key": string(key), "accounts.key": string(accountsKey),
+		"tokens.csv": tokens.String(), "audit-policy.yaml": auditPolicy,
+	})
+}
+
+// WriteFiles writes files under dir, for their owner alone.
+func WriteFiles(dir string, files map[string]string) error {
+	var err error
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o600))
+	}
+	return err
+}
+
+// Config returns a user's client configuration.
+func (c *Cluster) Config(user string) *rest.Config {
+	return &rest.Config{
+		Host: "https://" + c.Address, BearerToken: c.tokens[user], TLSClientConfig: rest.TLSClientConfig{CAData: c.CA},
+		QPS: -1, WarningHandler: rest.NoWarnings{}, Proxy: noProxy,
+	}
+}
+
+// Kubeconfig returns a user's kubeconfig.
+func (c *Cluster) Kubeconfig(user string) ([]byte, error) {
+	const name = contextName
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + c.Address, CertificateAuthorityData: c.CA}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: c.tokens[user]}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	})
+}
+
+// IsOurKubeconfig reports whether a kubeconfig holds a test cluster and no other.
+func IsOurKubeconfig(data []byte) bool {
+	config, err := clientcmd.Load(data)
+	return err == nil && len(config.Clusters) == 1 && config.Clusters[contextName] != nil
+}
+
+// WriteKubeconfig writes a user's kubeconfig, so that it appears whole.
+func (c *Cluster) WriteKubeconfig(user, path string) error {
+	data, err := c.Kubeconfig(user)
+	if err != nil {
+		return err
+	}
+	if err := WriteFiles(filepath.Dir(path), map[string]string{filepath.Base(path) + ".new": string(data)}); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// Failure returns an error if one of the cluster's programs has ended.
+func (c *Cluster) Failure() error {
+	for _, p := range append(slices.Clone(c.processes), c.operator) {
+		if p != nil && p.Exited() != nil {
+			return p.Exited()
+		}
+	}
+	return nil
+}
+
+// Stop ends all of the cluster's programs.
+func (c *Cluster) Stop() {
+	c.StopOperator()
+	for _, p := range slices.Backward(c.processes) {
+		p.Stop()
+	}
+}

@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Process is a program that a test started.
+type Process struct {
+	name, log string
+	pid       int
+	done      chan struct{}
+}
+
+// Start runs a program in dir, with its output in dir/logs. It gets only env, and a home
+// in dir: the caller's environment or home could lead it to the user's own cluster.
+func Start(dir string, env []string, program string, args ...string) (*Process, error) {
+	p := &Process{name: filepath.Base(program), done: make(chan struct{})}
+	p.log = filepath.Join(dir, "logs", p.name+".log")
+	if err := os.MkdirAll(filepath.Dir(p.log), 0o755); err != nil {
+		return nil, err
+	}
+	log, err := os.OpenFile(p.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd := exec.Command(program, args...) //nolint:noctx // Stop ends it.
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	cmd.Env = append([]string{"HOME=" + filepath.Join(dir, "home"), "PATH=" + os.Getenv("PATH")}, env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	p.pid = cmd.Process.Pid
+	go func() {
+		_ = cmd.Wait()
+		close(p.done)
+	}()
+	return p, nil
+}
+
+// Done is closed when the program has ended.
+func (p *Process) Done() <-chan struct{} {
+	return p.done
+}
+
+// Stop kills the program and its children. Nothing here has state worth a graceful end.
+func (p *Process) Stop() {
+	if p != nil && p.Exited() == nil {
+		_ = syscall.Kill(-p.pid, syscall.SIGKILL)
+		<-p.done
+	}
+}
+
+// Exited returns an error with the end of the program's log if it has ended.
+func (p *Process) Exited() error {
+	select {
+	case <-p.done:
+		return fmt.Errorf("%s has ended; %s", p.name, p.LogTail())
+	default:
+		return nil
+	}
+}
+
+// LogTail returns the last lines of the program's log.
+func (p *Process) LogTail() string {
+	data, _ := os.ReadFile(p.log)
+	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+	return fmt.Sprintf("%s ends with:\n%s", p.log, strings.Join(lines[max(0, len(lines)-15):], "\n"))
+}
+
+// WaitFor polls ready until it succeeds, the program ends, or the time is up.
+func (p *Process) WaitFor(ctx context.Context, what string, timeout time.Duration, ready func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var last error
+	for {
+		err := ready(ctx)
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() == nil || last == nil {
+			last = err
+		}
+		select {
+		case <-p.done:
+			return fmt.Errorf("waiting for %s: %w", what, p.Exited())
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for %s: %w: %w; %s", what, ctx.Err(), last, p.LogTail())
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// FreePort picks from below the kernel's own range, so that no outgoing connection takes the port meanwhile.
+func FreePort() (string, error) {
+	for range 100 {
+		port := strconv.Itoa(10000 + rand.IntN(22000))                         //nolint:gosec // Not a secret.
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil { //nolint:noctx // It cannot block.
+			return port, listener.Close()
+		}
+	}
+	return "", errors.New("no port is free on loopback")
+}

@@ -1,0 +1,38 @@
+// Command guest-agent runs inside a QEMU guest. "serve ADDRESS" runs shell
+// commands for the test, and "pause" is the program of a pod's sandbox.
+package main
+
+import (
+	"log"
+	"net/http"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+func main() {
+	if len(os.Args) != 3 || os.Args[1] != "serve" {
+		stop := make(chan os.Signal, 1)
+		signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)
+		<-stop
+		return
+	}
+	if name, _ := os.Hostname(); name != "qemu" {
+		log.Fatal("this serves a root shell, and runs only in a test guest")
+	}
+	server := &http.Server{Addr: os.Args[2], Handler: http.HandlerFunc(execute), ReadHeaderTimeout: time.Minute}
+	log.Fatal(server.ListenAndServe())
+}
+
+func execute(w http.ResponseWriter, r *http.Request) {
+	cmd := exec.CommandContext(r.Context(), "/bin/sh", "-ec", r.URL.Query().Get("script"))
+	cmd.Stdin = r.Body
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		w.WriteHeader(http.StatusInternalServerError)
+		output = append(output, err.Error()...)
+	}
+	_, _ = w.Write(output)
+}

@@ -1,0 +1,102 @@
+// Command sandbox runs the module on a real control plane with simulated nodes, on loopback.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kernelmodules/kernel-modules/test/cluster"
+	"github.com/kernelmodules/kernel-modules/test/sandbox"
+)
+
+func main() {
+	var dir string
+	var nodes uint16
+	release := sandbox.Release("sandbox")
+	up := &cobra.Command{
+		Use:   "up --dir DIR",
+		Short: "Run a fresh sandbox until SIGTERM; DIR/kubeconfig appears once the module is ready",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), dir, int(nodes), release) },
+	}
+	up.Flags().StringVar(&dir, "dir", "", "directory for the kubeconfig, the state and the logs")
+	up.Flags().Uint16Var(&nodes, "nodes", 3, "number of nodes to create")
+	up.Flags().BoolVar(&release.Nelm, "nelm", false, "install with nelm in place of Helm")
+	_ = up.MarkFlagRequired("dir")
+	root := &cobra.Command{Use: "sandbox", SilenceUsage: true}
+	root.AddCommand(up)
+
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	err := root.ExecuteContext(ctx)
+	if stop(); err != nil {
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, dir string, nodes int, release cluster.Release) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	state, kubeconfig := filepath.Join(dir, "sandbox-state"), filepath.Join(dir, "kubeconfig")
+	lock, err := claim(dir, state, kubeconfig)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	fmt.Printf("Starting the control plane and the operator, with %d nodes; logs are in %s/logs\n", nodes, state)
+	s, err := sandbox.Up(ctx, state, nodes, release)
+	if err != nil {
+		return ignoreIfStopped(ctx, err)
+	}
+	defer s.Stop()
+	if err := s.WriteKubeconfig(cluster.Admin, kubeconfig); err != nil {
+		return err
+	}
+	defer os.Remove(kubeconfig)
+	fmt.Printf("Ready. Use it with:\n  export KUBECONFIG=%s PATH=%s:$PATH\n", kubeconfig, s.Bin)
+	for s.Failure() == nil {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+	}
+	return s.Failure()
+}
+
+func ignoreIfStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // Being stopped is no failure.
+	}
+	return err
+}
+
+// claim locks dir and clears what an earlier sandbox left, and nothing else.
+func claim(dir, state, kubeconfig string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return nil, fmt.Errorf("another sandbox is running in %s", dir)
+	}
+	existing, err := os.ReadFile(kubeconfig)
+	if !errors.Is(err, fs.ErrNotExist) && !cluster.IsOurKubeconfig(existing) {
+		return nil, fmt.Errorf("%s is not a sandbox's, and would be overwritten; choose another --dir", kubeconfig)
+	}
+	return lock, errors.Join(os.RemoveAll(kubeconfig), os.RemoveAll(state), os.Mkdir(state, 0o700))
+}

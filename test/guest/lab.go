@@ -1,0 +1,109 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/kernelmodules/kernel-modules/test/cluster"
+	"github.com/kernelmodules/kernel-modules/test/images"
+)
+
+const registryConfig = `version: 0.1
+log: {level: warn, accesslog: {disabled: true}}
+storage: {filesystem: {rootdirectory: registry}, delete: {enabled: true}}
+http: {addr: "` + RegistryHost + `"}
+`
+
+// Lab is a control plane, a registry and a guest, on a network of their own.
+type Lab struct {
+	*cluster.Cluster
+	Guest    *Guest
+	registry *cluster.Process
+}
+
+// StartLab starts the control plane and the registry, and prepares the guest.
+func StartLab(ctx context.Context, dir string) (_ *Lab, err error) {
+	if _, err := net.InterfaceByName(tapDevice); err != nil {
+		return nil, errors.New("this must run under hack/in-netns.sh, as make demo and make test do")
+	}
+	c, err := cluster.Up(ctx, cluster.Options{Dir: dir, Address: apiHost + ":443", ServiceCIDR: serviceCIDR, Scheduler: true})
+	if err != nil {
+		return nil, err
+	}
+	lab := &Lab{Cluster: c}
+	defer func() {
+		if err != nil {
+			lab.Stop()
+		}
+	}()
+	cache, err := c.Checkout.SetUp(ctx, "guest")
+	if err != nil {
+		return nil, err
+	}
+	files, err := nodeFiles(c)
+	if err != nil {
+		return nil, err
+	}
+	if lab.Guest, err = newGuest(ctx, c.Checkout, dir, cache, files); err != nil {
+		return nil, err
+	}
+	return lab, lab.StartRegistry(ctx)
+}
+
+// StartRegistry starts the registry, with the images that it had.
+func (l *Lab) StartRegistry(ctx context.Context) (err error) {
+	l.StopRegistry()
+	if err := cluster.WriteFiles(l.Dir, map[string]string{"registry.yaml": registryConfig}); err != nil {
+		return err
+	}
+	program := filepath.Join(l.Guest.cache, "debian", "registry", "usr", "bin", "docker-registry")
+	if l.registry, err = cluster.Start(l.Dir, nil, program, "serve", "registry.yaml"); err != nil {
+		return err
+	}
+	return l.registry.WaitFor(ctx, "the registry", time.Minute, func(ctx context.Context) error {
+		conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", RegistryHost)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+}
+
+// StopRegistry stops the registry.
+func (l *Lab) StopRegistry() {
+	l.registry.Stop()
+}
+
+// Push puts an image in the registry under "repository:tag", and returns its full name.
+func (l *Lab) Push(ctx context.Context, repositoryAndTag string, image v1.Image) (string, error) {
+	ref, err := name.ParseReference(RegistryHost+"/"+repositoryAndTag, name.Insecure)
+	if err == nil {
+		err = remote.Write(ref, image, remote.WithContext(ctx), remote.WithTransport(l.Guest.client.Transport))
+	}
+	if err != nil {
+		return "", fmt.Errorf("pushing %s: %w", repositoryAndTag, err)
+	}
+	return ref.Name(), nil
+}
+
+// WorkerImage assembles the worker's image from bin/ and the guest's own kmod.
+func (l *Lab) WorkerImage() (v1.Image, error) {
+	return images.Worker(l.Checkout.Path("bin"), filepath.Join(l.Guest.cache, "debian", "root"))
+}
+
+// Stop ends the guest, the registry and the control plane.
+func (l *Lab) Stop() {
+	if l.Guest != nil {
+		l.Guest.Stop()
+	}
+	l.StopRegistry()
+	l.Cluster.Stop()
+}

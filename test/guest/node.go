@@ -1,0 +1,114 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/mapping"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
+	"github.com/kernelmodules/kernel-modules/test/images"
+)
+
+// nodeFiles configures containerd and the kubelet.
+func nodeFiles(c *cluster.Cluster) (map[string]string, error) {
+	kubeconfig, err := c.Kubeconfig(cluster.Kubelet)
+	return map[string]string{
+		"etc/kubernetes/kubeconfig": string(kubeconfig),
+		"etc/kubernetes/kubelet.yaml": `apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cgroupDriver: cgroupfs
+makeIPTablesUtilChains: false
+serializeImagePulls: false
+containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+authentication: {webhook: {enabled: false}, x509: {}}
+authorization: {mode: AlwaysAllow}
+enableServer: false
+`,
+		"etc/containerd/config.toml": `version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+  sandbox_image = "` + RegistryHost + `/pause:v1"
+  [plugins."io.containerd.grpc.v1.cri".cni]
+    bin_dir = "/usr/lib/cni"
+  [plugins."io.containerd.grpc.v1.cri".registry]
+    config_path = "/etc/containerd/certs.d"
+`,
+		"etc/containerd/certs.d/" + RegistryHost + "/hosts.toml": `server = "http://` + RegistryHost + `"`,
+		"etc/cni/net.d/10-ptp.conflist": `{"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "ptp",
+  "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "` + podCIDR + `", "routes": [{"dst": "0.0.0.0/0"}]}}]}`,
+	}, err
+}
+
+// PushRelease assembles the module's images, pushes them, and returns the release that names them.
+func (l *Lab) PushRelease(ctx context.Context) (cluster.Release, error) {
+	release := cluster.Release{Registry: RegistryHost + "/modules", Digests: map[string]string{}}
+	pause, pauseErr := images.Program(l.Checkout.Path("bin", "guest-agent"))
+	worker, workerErr := l.WorkerImage()
+	if err := errors.Join(pauseErr, workerErr); err != nil {
+		return release, err
+	}
+	if _, err := l.Push(ctx, "pause:v1", pause); err != nil {
+		return release, err
+	}
+	for name, image := range map[string]v1.Image{"worker": worker} {
+		digest, err := image.Digest()
+		if err == nil {
+			_, err = l.Push(ctx, "modules/kernel-modules:"+name, image)
+		}
+		if err != nil {
+			return release, err
+		}
+		release.Digests[name] = digest.String()
+	}
+	return release, nil
+}
+
+// PushModule pushes an image with one C module for each of the Series, as repository:<kernel>.
+func (l *Lab) PushModule(ctx context.Context, repository, module string) error {
+	for _, series := range Series {
+		release := l.Guest.ReleaseOf(series)
+		binary, err := l.Guest.Module(series, module)
+		if err != nil {
+			return err
+		}
+		image, err := images.New(nil, images.File{Name: path.Join("opt/lib/modules", release, module+".ko"), Data: binary})
+		if err != nil {
+			return err
+		}
+		name, err := mapping.ExpandImage(repository+":${KERNEL_FULL_VERSION}", v1beta1.ModuleRef{}, release)
+		if err == nil {
+			_, err = l.Push(ctx, name, image)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// BootNode boots the guest with containerd and the kubelet, and waits until the Node reports this boot.
+func (l *Lab) BootNode(ctx context.Context, series string) error {
+	if err := l.Guest.Boot(ctx, series); err != nil {
+		return err
+	}
+	bootID, err := l.Guest.Run(ctx, `
+		setsid containerd >>/var/log/containerd.log 2>&1 </dev/null &
+		until [ -S /run/containerd/containerd.sock ]; do sleep 0.1; done
+		setsid kubelet --config=/etc/kubernetes/kubelet.yaml --kubeconfig=/etc/kubernetes/kubeconfig >>/var/log/kubelet.log 2>&1 </dev/null &
+		cat /proc/sys/kernel/random/boot_id`)
+	if err != nil {
+		return err
+	}
+	return l.Guest.qemu.WaitFor(ctx, "the Node", bootTimeout, func(ctx context.Context) error {
+		node, err := l.Core.CoreV1().Nodes().Get(ctx, NodeName, metav1.GetOptions{})
+		if err == nil && node.Status.NodeInfo.BootID != bootID {
+			err = fmt.Errorf("it reports boot %q", node.Status.NodeInfo.BootID)
+		}
+		return err
+	})
+}

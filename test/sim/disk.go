@@ -1,0 +1,90 @@
+package sim
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
+)
+
+// Images is a source of images in memory. An image's root is its reference.
+type Images struct{}
+
+// Fetch implements worker.Images.
+func (Images) Fetch(_ context.Context, request kmodimage.Request) (kmodimage.Image, error) {
+	if strings.Contains(request.Reference, "missing") {
+		return kmodimage.Image{}, fmt.Errorf("cannot pull %s: the image is not there", request.Reference)
+	}
+	return kmodimage.Image{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(request.Reference))), Root: request.Reference}, nil
+}
+
+// Has implements worker.Images: nothing is ever evicted.
+func (Images) Has(image kmodimage.Image) bool { return image.Root != "" }
+
+// Collect implements worker.Images.
+func (Images) Collect([]kmodimage.Image, time.Time) error { return nil }
+
+// Disk is what a node keeps through a reboot: the journal, firmware and blacklists.
+type Disk struct {
+	mu      sync.Mutex
+	journal []byte
+	files   map[string]string
+}
+
+// Files returns what is on the disk beside the journal, as in "firmware ns/name" and "blacklist ns/name".
+func (d *Disk) Files() map[string]string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return maps.Clone(d.files)
+}
+
+// Read implements worker.Store.
+func (d *Disk) Read() ([]byte, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.journal, nil
+}
+
+// Write implements worker.Store.
+func (d *Disk) Write(data []byte) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.journal = data
+	return nil
+}
+
+// CheckFirmware implements worker.Host: every image has firmware.
+func (d *Disk) CheckFirmware(_, _ string) error { return nil }
+
+// InstallFirmware implements worker.Host.
+func (d *Disk) InstallFirmware(owner v1beta1.ModuleRef, image, _ string) error {
+	return d.set("firmware "+owner.String(), image)
+}
+
+// RemoveFirmware implements worker.Host.
+func (d *Disk) RemoveFirmware(owner v1beta1.ModuleRef) error {
+	return d.set("firmware "+owner.String(), "")
+}
+
+// Blacklist implements worker.Host.
+func (d *Disk) Blacklist(owner v1beta1.ModuleRef, modules []string) error {
+	return d.set("blacklist "+owner.String(), strings.Join(modules, " "))
+}
+
+func (d *Disk) set(name, content string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.files == nil {
+		d.files = map[string]string{}
+	}
+	if d.files[name] = content; content == "" {
+		delete(d.files, name)
+	}
+	return nil
+}

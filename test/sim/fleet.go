@@ -1,0 +1,195 @@
+package sim
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kernel"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/internal/worker"
+	"github.com/kernelmodules/kernel-modules/internal/worker/link"
+)
+
+const byNode = "node"
+
+// Fleet makes a simulated node of every Node object. A node is down while its
+// Ready condition is false or unknown, and runs a worker while it has a worker pod.
+type Fleet struct {
+	core                 kubernetes.Interface
+	link                 *link.Link
+	log                  *slog.Logger
+	nodes, pods, configs cache.SharedIndexInformer
+	queue                workqueue.TypedRateLimitingInterface[string]
+	machines             sync.Map // *machine by node name
+}
+
+// machine is touched by one goroutine at a time, which the queue sees to. mu is for tests that look in.
+type machine struct {
+	uid  types.UID
+	disk Disk
+
+	mu     sync.Mutex
+	kernel *Kernel
+
+	worker     *worker.Worker
+	workerPod  types.UID
+	stopWorker func()
+	observed   *v1beta1.NodeModulesConfig
+}
+
+// StartFleet simulates the nodes of a cluster until ctx ends. The module's CRDs must be installed.
+func StartFleet(ctx context.Context, config *rest.Config, log *slog.Logger) (*Fleet, error) {
+	f := &Fleet{log: log, queue: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())}
+	var err error
+	if f.core, err = kubernetes.NewForConfig(config); err != nil {
+		return nil, err
+	}
+	if f.link, err = link.New(config); err != nil {
+		return nil, err
+	}
+	kmm, err := kube.NewKMM(config)
+	if err != nil {
+		return nil, err
+	}
+	// One watch for all nodes: thousands from one process would measure the simulator.
+	f.configs = cache.NewSharedIndexInformer(cache.NewListWatchFromClient(kmm, kube.NodeModulesConfigs, "", fields.Everything()), &v1beta1.NodeModulesConfig{}, 0, nil)
+	factory := informers.NewSharedInformerFactory(f.core, 0)
+	f.nodes, f.pods = factory.Core().V1().Nodes().Informer(), factory.Core().V1().Pods().Informer()
+	if err := f.pods.AddIndexers(cache.Indexers{byNode: func(object any) ([]string, error) { return []string{nodeOf(object)}, nil }}); err != nil {
+		return nil, err
+	}
+	enqueue := func(object any) { f.queue.Add(nodeOf(object)) }
+	for _, informer := range []cache.SharedIndexInformer{f.nodes, f.pods, f.configs} {
+		handler := cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, object any) { enqueue(object) }, DeleteFunc: enqueue}
+		if _, err := informer.AddEventHandler(handler); err != nil {
+			return nil, err
+		}
+		go informer.Run(ctx.Done())
+	}
+	context.AfterFunc(ctx, f.queue.ShutDown)
+	for range 16 {
+		go f.work(ctx)
+	}
+	return f, nil
+}
+
+// nodeOf returns the name of the node that a Node, a config or a pod is about.
+func nodeOf(object any) string {
+	switch o := object.(type) {
+	case cache.DeletedFinalStateUnknown:
+		return nodeOf(o.Obj)
+	case *corev1.Node:
+		return o.Name
+	case *v1beta1.NodeModulesConfig:
+		return o.Name
+	case *corev1.Pod:
+		return podNode(o)
+	}
+	return ""
+}
+
+// Kernel returns the kernel that a node runs now, or nil if it has not booted yet.
+func (f *Fleet) Kernel(node string) *Kernel {
+	value, _ := f.machines.Load(node)
+	m, ok := value.(*machine)
+	if !ok {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.kernel
+}
+
+func (f *Fleet) work(ctx context.Context) {
+	for {
+		name, shutDown := f.queue.Get()
+		if shutDown {
+			return
+		}
+		if err := f.sync(ctx, name); err != nil && ctx.Err() == nil {
+			f.log.Debug("simulating a node", "node", name, "error", err)
+			f.queue.AddRateLimited(name)
+		} else {
+			f.queue.Forget(name)
+		}
+		f.queue.Done(name)
+	}
+}
+
+func (f *Fleet) sync(ctx context.Context, name string) error {
+	object, _, _ := f.nodes.GetStore().GetByKey(name)
+	node, exists := object.(*corev1.Node)
+	value, _ := f.machines.Load(name)
+	m, _ := value.(*machine)
+	if m != nil && (!exists || m.uid != node.UID) {
+		m.stop()
+		f.machines.Delete(name)
+		m = nil
+	}
+	if !exists {
+		return f.syncPods(ctx, name, false)
+	}
+	if m == nil {
+		m = &machine{uid: node.UID}
+		f.machines.Store(name, m)
+	}
+	if boot := (kernel.Boot{ID: node.Status.NodeInfo.BootID, Release: node.Status.NodeInfo.KernelVersion}); m.kernel == nil || m.kernel.boot != boot {
+		m.stop()
+		m.mu.Lock()
+		m.kernel = NewKernel(boot)
+		m.mu.Unlock()
+	}
+	if plan.NodeFrom(node).Down {
+		m.stop()
+		return nil
+	}
+	if err := f.syncWorker(ctx, name, m); err != nil {
+		return err
+	}
+	return f.syncPods(ctx, name, true)
+}
+
+func (f *Fleet) syncWorker(ctx context.Context, name string, m *machine) error {
+	pod := f.workerPod(name)
+	if pod != m.workerPod {
+		m.stop()
+	}
+	if pod == "" {
+		return nil
+	}
+	if m.worker == nil {
+		w, err := worker.New(worker.Node{Kernel: m.kernel, Images: Images{}, Host: &m.disk, Journal: &m.disk, Report: f.link.Report, Log: f.log.With("node", name)})
+		if err != nil {
+			return err
+		}
+		running, cancel := context.WithCancel(ctx)
+		var done sync.WaitGroup
+		done.Go(func() { w.Run(running) })
+		m.worker, m.workerPod, m.stopWorker = w, pod, func() { cancel(); done.Wait() }
+	}
+	object, _, _ := f.configs.GetStore().GetByKey(name)
+	if config, ok := object.(*v1beta1.NodeModulesConfig); ok && config != m.observed {
+		m.observed = config
+		m.worker.Observe(config)
+	}
+	return nil
+}
+
+func (m *machine) stop() {
+	if m.worker != nil {
+		m.stopWorker()
+	}
+	m.worker, m.workerPod, m.observed = nil, "", nil
+}

@@ -1,0 +1,147 @@
+// Package sim simulates nodes: the real worker over a kernel, an image source and a disk in memory.
+//
+// Any image works, except that a reference containing "missing" cannot be pulled,
+// "broken" will not load, "busy" will not unload, and "slow" takes ten seconds to load.
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kernel"
+	"github.com/kernelmodules/kernel-modules/internal/modprobe"
+)
+
+const slowLoad = 10 * time.Second
+
+// Kernel is a kernel in memory, for one boot.
+type Kernel struct {
+	boot kernel.Boot
+
+	mu sync.Mutex
+	// modules holds the image of each loaded module, or "" for one of the host's own.
+	modules map[string]string
+	held    map[string]bool
+	history []string
+}
+
+// NewKernel returns a kernel that has just booted.
+func NewKernel(boot kernel.Boot) *Kernel {
+	return &Kernel{boot: boot, modules: map[string]string{}, held: map[string]bool{}}
+}
+
+// History lists what has happened in this boot, as in "load name image" and "unload name".
+func (k *Kernel) History() []string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.Clone(k.history)
+}
+
+// Hold makes a module busy, or lets go of it.
+func (k *Kernel) Hold(name string, held bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.held[name] = held
+}
+
+// Boot implements worker.Kernel.
+func (k *Kernel) Boot() kernel.Boot { return k.boot }
+
+// Residents implements worker.Kernel.
+func (k *Kernel) Residents() (map[string]kernel.Resident, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	residents := map[string]kernel.Resident{}
+	for name := range k.modules {
+		residents[name] = kernel.Resident{}
+		if k.isBusy(name) {
+			residents[name] = kernel.Resident{References: 1}
+		}
+	}
+	return residents, nil
+}
+
+func (k *Kernel) isBusy(name string) bool {
+	return k.held[name] || strings.Contains(k.modules[name], "busy")
+}
+
+// Identity implements worker.Kernel: each image has binaries of its own.
+func (k *Kernel) Identity(name string) kernel.Identity {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return kernel.Identity{SrcVersion: k.modules[name]}
+}
+
+// Contradicted implements worker.Kernel: no module shows its parameters.
+func (k *Kernel) Contradicted(*kernel.Part) []string { return nil }
+
+// Prepare implements worker.Kernel: an image has whatever the spec names.
+func (k *Kernel) Prepare(_ context.Context, image string, spec *v1beta1.ModprobeSpec) (*kernel.Driver, error) {
+	driver, parameters := &kernel.Driver{}, modprobe.Parameters(spec)
+	for _, name := range modprobe.Named(spec) {
+		driver.Parts = append(driver.Parts, kernel.Part{
+			Name: name, Identity: kernel.Identity{SrcVersion: image}, Parameters: parameters[name], FromHost: image == "", Named: true,
+		})
+	}
+	if len(driver.Parts) == 0 {
+		return nil, errors.New("modprobe: FATAL: missing parameters")
+	}
+	return driver, nil
+}
+
+// Load implements worker.Kernel. In a broken image it is the last module that fails.
+func (k *Kernel) Load(ctx context.Context, driver *kernel.Driver) ([]string, error) {
+	image := driver.Parts[0].Identity.SrcVersion
+	if strings.Contains(image, "slow") {
+		select {
+		case <-time.After(slowLoad):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	for i, part := range driver.Parts {
+		if i == len(driver.Parts)-1 && strings.Contains(image, "broken") {
+			return nil, fmt.Errorf("modprobe: ERROR: could not insert '%s': No such device", part.Name)
+		}
+		k.insert(part.Name, image)
+	}
+	return nil, nil
+}
+
+func (k *Kernel) insert(name, image string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if _, loaded := k.modules[name]; !loaded {
+		k.modules[name] = image
+		k.history = append(k.history, strings.TrimSpace("load "+name+" "+image))
+	}
+}
+
+// Unload implements worker.Kernel. It leaves the removal to Remove, as a modprobe with harmless flags would.
+func (k *Kernel) Unload(context.Context, *kernel.Driver) error { return nil }
+
+// Remove implements worker.Kernel.
+func (k *Kernel) Remove(name string) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.isBusy(name) {
+		return fmt.Errorf("module %s is in use", name)
+	}
+	if _, loaded := k.modules[name]; loaded {
+		delete(k.modules, name)
+		k.history = append(k.history, "unload "+name)
+	}
+	return nil
+}
+
+// Restore implements worker.Kernel: the host has a module of every name.
+func (k *Kernel) Restore(_ context.Context, name string) error {
+	k.insert(name, "")
+	return nil
+}
