@@ -4,9 +4,10 @@ export GOFLAGS := -trimpath -buildvcs=false
 
 MODULE_DIR := bin/modules/kernel-modules
 MODULE_FILES := Chart.yaml module.yaml .helmignore crds openapi templates
+FUZZTIME ?= 1m
 GO_BUILD := go build -ldflags='-s -w'
 
-.PHONY: build module demo test test-unit test-sandbox test-qemu lint generate check-generated control-plane guest clean
+.PHONY: build module demo test test-unit test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean
 
 build: module ## Write bin/kubectl-kmod and bin/sandbox, and all that the sandbox runs
 	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./images/... ./test/cmd/...
@@ -38,6 +39,13 @@ test-sandbox: control-plane build
 test-qemu: control-plane guest build
 	@echo "==> Tests against real kernels in QEMU"
 	go test -count=1 -timeout=20m -exec=$(CURDIR)/hack/in-netns.sh ./test/e2e/qemu/...
+
+bench: control-plane guest build ## Measure the worker's memory
+	go test -run='^$$' -bench=. -benchtime=1x -p=1 -timeout=30m -exec=$(CURDIR)/hack/in-netns.sh ./test/bench/... ./test/e2e/qemu/...
+
+fuzz: ## Fuzz the unpacker and the module reader; FUZZTIME is for each
+	go test -run='^$$' -fuzz=FuzzImage -fuzztime=$(FUZZTIME) ./internal/unpack
+	go test -run='^$$' -fuzz=FuzzReadInfo -fuzztime=$(FUZZTIME) ./internal/kernel
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...

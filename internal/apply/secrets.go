@@ -111,5 +111,5 @@ func (w *Writer) pullSecretsOf(ctx context.Context, namespace string, spec *v1be
 	if len(set.Logins)+len(set.Problems) == 0 {
 		return nil, nil
 	}
-	return json.Marshal(set) //nolint:gosec // It goes into a Secret.
+	return json.Marshal(set)
 }

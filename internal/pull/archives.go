@@ -136,7 +136,7 @@ func findDocker(archive *tarIndex, ref name.Reference) (*found, error) {
 // names reports whether one of the candidates is the full name of ref.
 func names(ref name.Reference, candidates ...string) bool {
 	return slices.ContainsFunc(candidates, func(candidate string) bool {
-		other, err := name.ParseReference(candidate)
+		other, err := parseReference(candidate)
 		return err == nil && other.Name() == ref.Name()
 	})
 }

@@ -37,12 +37,12 @@ type endpoint struct {
 }
 
 // transport trusts the system's roots, where the worker's pod also mounts the trusted CA of the settings.
-func (e *endpoint) transport() (http.RoundTripper, error) {
+func (e *endpoint) transport(dial Dial) (http.RoundTripper, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		return nil, err
 	}
-	config := &tls.Config{RootCAs: roots, InsecureSkipVerify: e.skipVerify, MinVersion: tls.VersionTLS12} //nolint:gosec // The user asks for it.
+	config := &tls.Config{RootCAs: roots, InsecureSkipVerify: e.skipVerify, MinVersion: tls.VersionTLS12}
 	for _, file := range e.caFiles {
 		data, err := os.ReadFile(file)
 		if err != nil {
@@ -57,7 +57,7 @@ func (e *endpoint) transport() (http.RoundTripper, error) {
 		}
 		config.Certificates = append(config.Certificates, certificate)
 	}
-	e.inner = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dial, TLSClientConfig: config, TLSHandshakeTimeout: dialTimeout}
+	e.inner = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: impatient(dial), TLSClientConfig: config, TLSHandshakeTimeout: dialTimeout}
 	return e, nil
 }
 
@@ -87,12 +87,20 @@ func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
 	return e.inner.RoundTrip(request)
 }
 
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
+// Dial opens a connection.
+type Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+func impatient(dial Dial) Dial {
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
 	}
-	return impatientConn{conn}, nil
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return impatientConn{conn}, nil
+	}
 }
 
 type impatientConn struct{ net.Conn }

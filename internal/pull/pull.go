@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/distribution/reference"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -40,12 +41,14 @@ type Puller struct {
 	ArchiveDir string
 	ECR        ECR
 	Limits     unpack.Limits
+	// Dial opens the connections to registries, if it is set.
+	Dial Dial
 }
 
 // Pull carries out an order, and returns the image's digest.
 func (p *Puller) Pull(ctx context.Context, order kmodimage.Order) (string, error) {
 	request := &order.Job.Request
-	ref, err := name.ParseReference(request.Reference)
+	ref, err := parseReference(request.Reference)
 	if err != nil {
 		return "", err
 	}
@@ -68,6 +71,20 @@ func (p *Puller) Pull(ctx context.Context, order kmodimage.Order) (string, error
 		failures = append(failures, order.Credentials.Problems...)
 	}
 	return "", fmt.Errorf("cannot pull %s: %s", request.Reference, strings.Join(failures, "; "))
+}
+
+// parseReference reads a name as the kubelet and the validation do. The registry client's own parser refuses a few of those.
+func parseReference(image string) (name.Reference, error) {
+	named, err := reference.ParseDockerRef(image)
+	if err != nil {
+		return nil, err
+	}
+	registry, err := name.NewRegistry(reference.Domain(named))
+	repository := registry.Repo(reference.Path(named))
+	if digested, ok := named.(reference.Digested); ok {
+		return repository.Digest(digested.Digest().String()), err
+	}
+	return repository.Tag(strings.TrimPrefix(named.String(), named.Name()+":")), err
 }
 
 // sources treats an archive as the kubelet does an image that is present.

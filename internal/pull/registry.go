@@ -75,7 +75,7 @@ func (r *registry) get(ctx context.Context, e *endpoint, ref name.Reference) (*r
 	if _, byDigest := ref.(name.Digest); byDigest {
 		at = repository.Digest(ref.Identifier())
 	}
-	roundTripper, err := e.transport()
+	roundTripper, err := e.transport(r.puller.Dial)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,11 @@ const maxRestoreTries = 3
 func (w *Worker) unload(ctx context.Context, r *record) error {
 	w.mu.Lock()
 	l := *r.Current
+	// A replacement that cannot be written down cannot be loaded, and the node would be left with neither.
+	if err := w.save(); err != nil && r.Entry != nil {
+		w.mu.Unlock()
+		return err
+	}
 	// The user's own modprobe line removes all that it can, and so is for when nothing has to stay.
 	ownLine := r.Phase == loaded && !slices.ContainsFunc(l.Parts, func(p part) bool {
 		sharer, _ := w.journal.sharer(r, p.Name)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
@@ -124,15 +125,23 @@ func (c *Cluster) OperatorGet(ctx context.Context, path string) (string, error) 
 
 // WaitForWorkers waits until at least atLeast nodes run a worker, and every worker is current and ready.
 func (c *Cluster) WaitForWorkers(ctx context.Context, atLeast int) error {
-	return c.operator.WaitFor(ctx, "the workers", 2*startTimeout, func(ctx context.Context) error {
+	return c.operator.WaitFor(ctx, "the workers", startTimeout+time.Duration(atLeast)*100*time.Millisecond, func(ctx context.Context) error {
 		workers, err := c.Core.AppsV1().DaemonSets(v1beta1.Namespace).Get(ctx, "worker", metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
 		s := &workers.Status
 		if s.ObservedGeneration < workers.Generation || int(s.DesiredNumberScheduled) < atLeast || min(s.NumberReady, s.UpdatedNumberScheduled) < s.DesiredNumberScheduled {
-			return fmt.Errorf("%d of %d are ready", s.NumberReady, s.DesiredNumberScheduled)
+			return fmt.Errorf("%d of %d are ready%s", s.NumberReady, s.DesiredNumberScheduled, c.lastWarning(ctx))
 		}
 		return nil
 	})
+}
+
+func (c *Cluster) lastWarning(ctx context.Context) string {
+	events, err := c.Core.CoreV1().Events(v1beta1.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning"})
+	if err != nil || len(events.Items) == 0 {
+		return ""
+	}
+	return "; " + events.Items[len(events.Items)-1].Message
 }

@@ -35,7 +35,7 @@ func Start(dir string, env []string, program string, args ...string) (*Process, 
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(program, args...) //nolint:noctx // Stop ends it.
+	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	cmd.Env = append([]string{"HOME=" + filepath.Join(dir, "home"), "PATH=" + os.Getenv("PATH")}, env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
@@ -67,14 +67,13 @@ func (p *Process) Stop() {
 func (p *Process) Exited() error {
 	select {
 	case <-p.done:
-		return fmt.Errorf("%s has ended; %s", p.name, p.LogTail())
+		return fmt.Errorf("%s has ended; %s", p.name, p.logTail())
 	default:
 		return nil
 	}
 }
 
-// LogTail returns the last lines of the program's log.
-func (p *Process) LogTail() string {
+func (p *Process) logTail() string {
 	data, _ := os.ReadFile(p.log)
 	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
 	return fmt.Sprintf("%s ends with:\n%s", p.log, strings.Join(lines[max(0, len(lines)-15):], "\n"))
@@ -97,7 +96,7 @@ func (p *Process) WaitFor(ctx context.Context, what string, timeout time.Duratio
 		case <-p.done:
 			return fmt.Errorf("waiting for %s: %w", what, p.Exited())
 		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w: %w; %s", what, ctx.Err(), last, p.LogTail())
+			return fmt.Errorf("waiting for %s: %w: %w; see %s", what, ctx.Err(), last, p.log)
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
@@ -106,8 +105,8 @@ func (p *Process) WaitFor(ctx context.Context, what string, timeout time.Duratio
 // FreePort picks from below the kernel's own range, so that no outgoing connection takes the port meanwhile.
 func FreePort() (string, error) {
 	for range 100 {
-		port := strconv.Itoa(10000 + rand.IntN(22000))                         //nolint:gosec // Not a secret.
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil { //nolint:noctx // It cannot block.
+		port := strconv.Itoa(10000 + rand.IntN(22000))
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
 			return port, listener.Close()
 		}
 	}

@@ -38,7 +38,9 @@ enableServer: false
   [plugins."io.containerd.grpc.v1.cri".registry]
     config_path = "/etc/containerd/certs.d"
 `,
-		"etc/containerd/certs.d/" + RegistryHost + "/hosts.toml": `server = "http://` + RegistryHost + `"`,
+		"etc/containerd/certs.d/" + RegistryHost + "/hosts.toml": `server = "http://` + RegistryHost + `"
+[host."http://` + RegistryHost + `"]
+`,
 		"etc/cni/net.d/10-ptp.conflist": `{"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "ptp",
   "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "` + podCIDR + `", "routes": [{"dst": "0.0.0.0/0"}]}}]}`,
 	}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -40,8 +41,9 @@ type machine struct {
 	uid  types.UID
 	disk Disk
 
-	mu     sync.Mutex
-	kernel *Kernel
+	mu      sync.Mutex
+	kernel  *Kernel
+	running atomic.Bool
 
 	worker     *worker.Worker
 	workerPod  types.UID
@@ -112,6 +114,13 @@ func (f *Fleet) Kernel(node string) *Kernel {
 	return m.kernel
 }
 
+// HasWorker reports whether a node's worker is running.
+func (f *Fleet) HasWorker(node string) bool {
+	value, _ := f.machines.Load(node)
+	m, ok := value.(*machine)
+	return ok && m.running.Load()
+}
+
 func (f *Fleet) work(ctx context.Context) {
 	for {
 		name, shutDown := f.queue.Get()
@@ -176,7 +185,11 @@ func (f *Fleet) syncWorker(ctx context.Context, name string, m *machine) error {
 		}
 		running, cancel := context.WithCancel(ctx)
 		var done sync.WaitGroup
-		done.Go(func() { w.Run(running) })
+		m.running.Store(true)
+		done.Go(func() {
+			defer m.running.Store(false)
+			w.Run(running)
+		})
 		m.worker, m.workerPod, m.stopWorker = w, pod, func() { cancel(); done.Wait() }
 	}
 	object, _, _ := f.configs.GetStore().GetByKey(name)

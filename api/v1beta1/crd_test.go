@@ -1,0 +1,71 @@
+package v1beta1_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+var _ = Describe("The CRDs", func() {
+	It("have every field of KMM's with its type, and require nothing more", func() {
+		schemas := map[string]*apiextensionsv1.JSONSchemaProps{}
+		for _, resource := range []string{"modules", "nodemodulesconfigs"} {
+			data, err := os.ReadFile("../../crds/kmm.sigs.x-k8s.io_" + resource + ".yaml")
+			Expect(err).NotTo(HaveOccurred())
+			crd := fixture.FromYAML[apiextensionsv1.CustomResourceDefinition](string(data))
+			schemas[crd.Spec.Names.Kind] = crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+		}
+		table, err := os.ReadFile("testdata/kmm-fields.tsv")
+		Expect(err).NotTo(HaveOccurred())
+		rows := slices.Collect(strings.Lines(string(table)))[1:]
+		Expect(len(rows)).To(BeNumerically(">", 180))
+		for _, row := range rows {
+			columns := strings.Split(strings.TrimSuffix(row, "\n"), "\t")
+			schema, required := *schemas[columns[0]], false
+			for _, step := range strings.Split(columns[1], ".")[1:] {
+				name, isList := strings.CutSuffix(step, "[]")
+				Expect(schema.Properties).To(HaveKey(name), row)
+				required, schema = slices.Contains(schema.Required, name), schema.Properties[name]
+				if isList {
+					schema = *schema.Items.Schema
+				}
+			}
+			kind := schema.Type
+			if kind == "array" {
+				kind += " of " + schema.Items.Schema.Type
+			}
+			Expect(kind).To(Equal(columns[2]), row)
+			Expect(required && columns[3] != "yes").To(BeFalse(), "required only here: "+row)
+		}
+	})
+})
+
+var _ = Describe("A config's fingerprint", func() {
+	const base = `{kernelVersion: "6.1", containerImage: "a:1", `
+	fingerprint := func(rest string) string {
+		return fixture.FromYAML[v1beta1.ModuleConfig](base + rest + "}").Fingerprint()
+	}
+
+	DescribeTable("changes only with what is loaded",
+		func(rest string, same bool) {
+			Expect(fingerprint(rest) == fingerprint(`modprobe: {moduleName: m}`)).To(Equal(same))
+		},
+		Entry("how it is pulled", `modprobe: {moduleName: m}, imagePullPolicy: Always, insecurePull: true`, true),
+		Entry("defaults spelled out", `modprobe: {moduleName: m, dirName: /opt/, args: {}, parameters: [], options: {}}`, true),
+		Entry("how it is unloaded", `modprobe: {moduleName: m, args: {unload: [-v]}}, unloadPolicy: Never`, true),
+		Entry("a parameter", `modprobe: {moduleName: m, parameters: [a=1]}`, false),
+		Entry("an option", `modprobe: {moduleName: m, options: {d: [a=1]}}`, false),
+		Entry("an in-tree module", `modprobe: {moduleName: m}, inTreeModuleToRemove: x`, false),
+	)
+
+	It("is the one that journals on nodes hold", func() {
+		Expect(fingerprint(`modprobe: {moduleName: m, parameters: [a=1]}`)).To(Equal("26b99b83b80fae46"))
+	})
+})

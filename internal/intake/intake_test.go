@@ -1,0 +1,95 @@
+package intake_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/credentials"
+	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/revision"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+func stored(name string, age time.Duration, spec string) *intake.Module {
+	return &intake.Module{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "drv", Name: name, UID: "uid", Generation: 2, CreationTimestamp: metav1.NewTime(time.Unix(1e9, 0).Add(-age))},
+		Spec:       json.RawMessage(spec),
+	}
+}
+
+func selecting(other string) string {
+	return `{"selector": {"kmm.node.kubernetes.io/drv.` + other + `.ready": ""}}`
+}
+
+var _ = Describe("Judging Modules", func() {
+	It("refuses a spec that the Go types cannot hold, and accepts its neighbour", func() {
+		odd := stored("odd", time.Hour, `{"selector": {}, "imageRebuildTriggerGeneration": 1e30}`)
+		Expect(intake.Judge([]*intake.Module{odd, stored("fine", 0, `{"selector": {}}`)}, nil)).To(HaveExactElements(
+			And(HaveField("Reason", v1beta1.ReasonInvalidSpec), HaveField("Message", ContainSubstring("imageRebuildTriggerGeneration"))),
+			HaveField("Reason", v1beta1.ReasonValid),
+		))
+	})
+
+	It("refuses only the Module that closes a cycle", func() {
+		modules := []*intake.Module{stored("c", 0, selecting("a")), stored("a", 2*time.Hour, selecting("b")), stored("b", time.Hour, selecting("c"))}
+		Expect(intake.Judge(modules, nil)).To(HaveExactElements(
+			HaveField("Reason", v1beta1.ReasonValid), HaveField("Reason", v1beta1.ReasonValid),
+			And(HaveField("Reason", v1beta1.ReasonDependencyCycle), HaveField("Message", ContainSubstring("drv/c -> drv/a -> drv/b -> drv/c"))),
+		))
+	})
+})
+
+var _ = Describe("The spec in force", func() {
+	var module *intake.Module
+	var last *appsv1.ControllerRevision
+	inForce := func() *v1beta1.ModuleSpec {
+		return intake.InForce([]*intake.Module{module}, []*appsv1.ControllerRevision{last})[0].Spec
+	}
+	good := &fixture.Module("drv", "a", "a:1", fixture.Selector{}).Spec
+
+	BeforeEach(func() {
+		module = stored("a", 0, `{"selector": {"not judged": "yet"}}`)
+		var err error
+		last, err = revision.New(&module.ObjectMeta, good)
+		Expect(err).NotTo(HaveOccurred())
+		module.Status.CurrentRevision = last.Name
+	})
+
+	It("is the last revision's until an edit is accepted", func() {
+		Expect(inForce()).To(Equal(good))
+	})
+
+	It("is unknown if someone has replaced the revision's content", func() {
+		last.Data.Raw = []byte(strings.Replace(string(last.Data.Raw), "a:1", "other:1", 1))
+		Expect(inForce()).To(BeNil())
+	})
+
+	It("can be read from a revision of format 1", func() {
+		data, err := os.ReadFile("testdata/revision-format-1.yaml")
+		Expect(err).NotTo(HaveOccurred())
+		last = fixture.FromYAML[appsv1.ControllerRevision](string(data))
+		module.Status.CurrentRevision = last.Name
+		Expect(inForce()).To(Equal(good))
+	})
+})
+
+var _ = DescribeTable("A Module's logins are kept only for its own registries",
+	func(image, scope string, kept bool) {
+		Expect(len(intake.NeededLogins([]credentials.Login{{Scope: scope}}, []string{image})) == 1).To(Equal(kept))
+	},
+	Entry(nil, "r.io/m:$KERNEL_VERSION", "r.io", true),
+	Entry(nil, "r.io/m:1", "other.io", false),
+	Entry(nil, "r.io:5000/m:1", "r.io", false),
+	Entry(nil, "eu.r.io/m:1", "*.r.io/m", true),
+	Entry(nil, "a.eu.r.io/m:1", "*.r.io", false),
+	Entry(nil, "acme/m:1", "docker.io", true),
+	Entry(nil, "m:1", "docker.io", true),
+)

@@ -1,0 +1,46 @@
+package operator_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kernelmodules/kernel-modules/internal/operator"
+	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+func judged(spec, lastGood string) deckhouse.ModuleConfigStatus {
+	GinkgoHelper()
+	judge, err := operator.NewJudge("../..")
+	Expect(err).NotTo(HaveOccurred())
+	return judge.Status(fixture.FromYAML[deckhouse.ModuleConfig](`{spec: ` + spec + `, status: {acceptedSettings: ` + lastGood + `}}`))
+}
+
+var _ = Describe("A ModuleConfig", func() {
+	It("has its settings accepted if they are valid", func() {
+		status := judged(`{version: 1, settings: {worker: {resources: {limits: {cpu: 1, memory: 1Gi}}}}}`, `{logLevel: Warn}`)
+		Expect(status.Message).To(BeEmpty())
+		Expect(status.AcceptedSettings.Raw).To(ContainSubstring("1Gi"))
+	})
+
+	DescribeTable("keeps its last good settings, and says why, after",
+		func(spec, message string) {
+			status := judged(spec, `{logLevel: Warn}`)
+			Expect(status.Message).To(ContainSubstring(message))
+			Expect(status.AcceptedSettings.Raw).To(MatchJSON(`{"logLevel": "Warn"}`))
+		},
+		Entry("no version", `{settings: {logLevel: Debug}}`, "spec.version"),
+		Entry("an unknown version", `{version: 7}`, "7 is unknown"),
+		Entry("a value outside the enum", `{version: 1, settings: {logLevel: Loud}}`, "spec.settings.logLevel"),
+		Entry("an unknown field", `{version: 1, settings: {worker: {nodeSelectors: {}}}}`, "nodeSelectors"),
+		Entry("a value that only Deckhouse sets", `{version: 1, settings: {registry: {base: x}}}`, "registry"),
+		Entry("a bad label", `{version: 1, settings: {worker: {nodeSelector: {a: "b c"}}}}`, "worker.nodeSelector"),
+		Entry("a request over its limit", `{version: 1, settings: {worker: {resources: {requests: {cpu: 2}, limits: {cpu: 1}}}}}`, "requests.cpu"),
+		Entry("a CA that is none", `{version: 1, settings: {trustedCA: text}}`, "trustedCA"),
+		Entry("a directory that climbs", `{version: 1, settings: {worker: {firmwareDirectory: /var/../etc}}}`, "firmwareDirectory"),
+	)
+
+	It("falls back on the defaults if the last good settings are no longer valid", func() {
+		Expect(judged(`{version: 7}`, `{removed: true}`).AcceptedSettings).To(BeNil())
+	})
+})

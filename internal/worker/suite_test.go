@@ -1,0 +1,199 @@
+package worker_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kernel"
+	"github.com/kernelmodules/kernel-modules/internal/worker"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+	"github.com/kernelmodules/kernel-modules/test/sim"
+)
+
+var suite *testing.T
+
+func TestWorker(t *testing.T) {
+	suite = t
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "worker")
+}
+
+// onNode runs a spec against a simulated node, on a clock that jumps ahead whenever all is quiet.
+func onNode(spec func(*node)) func() {
+	return func() {
+		synctest.Test(suite, func(*testing.T) {
+			defer GinkgoRecover()
+			n := &node{kernel: sim.NewKernel(kernel.Boot{ID: "first", Release: "6.1"}), stop: func() {}}
+			n.changesLeft.Store(1 << 30)
+			defer func() { n.stop() }()
+			n.start()
+			spec(n)
+		})
+	}
+}
+
+type node struct {
+	kernel *sim.Kernel
+	disk   sim.Disk
+	worker *worker.Worker
+	stop   func()
+
+	// Once changesLeft is used up, the worker is as good as killed: nothing that it does has an effect.
+	changesLeft       atomic.Int64
+	diskFull, apiDown atomic.Bool
+	loads             atomic.Int64
+
+	mu     sync.Mutex
+	config v1beta1.NodeModulesConfig
+	writes int
+}
+
+var errKilled = errors.New("killed")
+
+func (n *node) change(do func() error) error {
+	if n.changesLeft.Add(-1) < 0 {
+		return errKilled
+	}
+	return do()
+}
+
+func (n *node) start() {
+	GinkgoHelper()
+	n.stop()
+	var err error
+	n.worker, err = worker.New(worker.Node{
+		Kernel: mortalKernel{n.kernel, n}, Images: sim.Images{}, Host: mortalDisk{&n.disk, n}, Journal: mortalDisk{&n.disk, n},
+		Report: n.report, Log: slog.New(slog.DiscardHandler),
+	})
+	Expect(err).NotTo(HaveOccurred())
+	ctx, cancel := context.WithCancel(context.Background())
+	var done sync.WaitGroup
+	done.Go(func() { n.worker.Run(ctx) })
+	n.stop = func() { cancel(); done.Wait() }
+	if config := n.stored(); config.Generation > 0 && !n.apiDown.Load() {
+		n.worker.Observe(config)
+	}
+	synctest.Wait()
+}
+
+// reboot cuts the power.
+func (n *node) reboot() {
+	n.changesLeft.Store(0)
+	n.stop()
+	n.changesLeft.Store(1 << 30)
+	n.kernel = sim.NewKernel(kernel.Boot{ID: n.kernel.Boot().ID + "+", Release: "6.1"})
+	n.start()
+}
+
+func (n *node) report(_ context.Context, update *v1beta1.NodeModulesConfig) error {
+	if n.apiDown.Load() || n.changesLeft.Load() < 0 {
+		return errors.New("no answer")
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.config.Status = *update.Status.DeepCopy()
+	n.writes++
+	return nil
+}
+
+func (n *node) stored() *v1beta1.NodeModulesConfig {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.config.DeepCopy()
+}
+
+func (n *node) status() v1beta1.NodeModulesConfigStatus { return n.stored().Status }
+
+// ask returns when the worker can do no more without time passing.
+func (n *node) ask(entries ...v1beta1.NodeModuleSpec) {
+	n.mu.Lock()
+	n.config.Spec.Modules = entries
+	n.config.Generation++
+	n.mu.Unlock()
+	n.worker.Observe(n.stored())
+	synctest.Wait()
+}
+
+func (n *node) residents() []string {
+	residents, _ := n.kernel.Residents()
+	return slices.Sorted(maps.Keys(residents))
+}
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+// entry loads the module of its name. fields is the YAML of the rest of its config.
+func entry(name, image string, fields ...string) v1beta1.NodeModuleSpec {
+	config := v1beta1.ModuleConfig{}
+	for _, text := range fields {
+		config = *fixture.FromYAML[v1beta1.ModuleConfig](text)
+	}
+	config.KernelVersion, config.ContainerImage = "6.1", image
+	if config.Modprobe.ModuleName == "" {
+		config.Modprobe.ModuleName = name
+	}
+	return v1beta1.NodeModuleSpec{ModuleItem: v1beta1.ModuleItem{ModuleRef: v1beta1.ModuleRef{Namespace: "drv", Name: name}}, Config: config}
+}
+
+func pending(reason string) OmegaMatcher {
+	return HaveField("Pending", ConsistOf(HaveField("Reason", reason)))
+}
+
+type mortalKernel struct {
+	*sim.Kernel
+	n *node
+}
+
+func (k mortalKernel) Load(ctx context.Context, d *kernel.Driver) (ignored []string, err error) {
+	k.n.loads.Add(1)
+	return nil, k.n.change(func() error {
+		_, err := k.Kernel.Load(ctx, d)
+		return err
+	})
+}
+
+func (k mortalKernel) Remove(name string) error {
+	return k.n.change(func() error { return k.Kernel.Remove(name) })
+}
+
+func (k mortalKernel) Restore(ctx context.Context, name string) error {
+	return k.n.change(func() error { return k.Kernel.Restore(ctx, name) })
+}
+
+type mortalDisk struct {
+	*sim.Disk
+	n *node
+}
+
+func (d mortalDisk) Write(data []byte) error {
+	if d.n.diskFull.Load() {
+		return errors.New("no space left on device")
+	}
+	return d.n.change(func() error { return d.Disk.Write(data) })
+}
+
+func (d mortalDisk) InstallFirmware(owner v1beta1.ModuleRef, image, dir string) error {
+	return d.n.change(func() error { return d.Disk.InstallFirmware(owner, image, dir) })
+}
+
+func (d mortalDisk) RemoveFirmware(owner v1beta1.ModuleRef) error {
+	return d.n.change(func() error { return d.Disk.RemoveFirmware(owner) })
+}
+
+func (d mortalDisk) Blacklist(owner v1beta1.ModuleRef, modules []string) error {
+	return d.n.change(func() error { return d.Disk.Blacklist(owner, modules) })
+}

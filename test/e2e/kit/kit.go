@@ -1,0 +1,184 @@
+// Package kit is what the end-to-end specs use to act on a cluster and to look at it.
+package kit
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
+)
+
+// Kit fails the running spec on any error.
+type Kit struct {
+	*cluster.Cluster
+}
+
+// Must returns value, and fails the spec on an error.
+func Must[T any](value T, err error) T {
+	ginkgo.GinkgoHelper()
+	gomega.Expect(err).NotTo(gomega.HaveOccurred())
+	return value
+}
+
+// SuiteDir returns a directory that is kept, for its logs, only if a spec fails. Call it from BeforeSuite.
+func SuiteDir() string {
+	dir := Must(os.MkdirTemp("", "kmod-test-"))
+	ginkgo.DeferCleanup(func() {
+		if !anyFailed && !ginkgo.CurrentSpecReport().Failed() {
+			gomega.Expect(os.RemoveAll(dir)).To(gomega.Succeed())
+		} else {
+			ginkgo.AddReportEntry("The logs are in " + dir)
+		}
+	})
+	return dir
+}
+
+var anyFailed bool
+
+var _ = ginkgo.ReportAfterEach(func(report ginkgo.SpecReport) { anyFailed = anyFailed || report.Failed() })
+
+// Run runs kubectl with arguments that hold no spaces.
+func (k Kit) Run(args string) string {
+	ginkgo.GinkgoHelper()
+	return Must(k.Kubectl(context.Background(), "", strings.Fields(args)...))
+}
+
+// Apply applies YAML with kubectl.
+func (k Kit) Apply(manifest string) {
+	ginkgo.GinkgoHelper()
+	Must(k.Kubectl(context.Background(), manifest, "apply", "-f", "-"))
+}
+
+// TryCreate creates a Module.
+func (k Kit) TryCreate(m *v1beta1.Module) error {
+	return k.KMM.Post().Namespace(m.Namespace).Resource(kube.Modules).Body(Must(json.Marshal(m))).Do(context.Background()).Error()
+}
+
+// Create creates a Module.
+func (k Kit) Create(m *v1beta1.Module) v1beta1.ModuleRef {
+	ginkgo.GinkgoHelper()
+	gomega.Expect(k.TryCreate(m)).To(gomega.Succeed())
+	return m.Ref()
+}
+
+// Module returns a Module, or nil if it is gone.
+func (k Kit) Module(ref v1beta1.ModuleRef) *v1beta1.Module {
+	m := &v1beta1.Module{}
+	err := k.KMM.Get().Namespace(ref.Namespace).Resource(kube.Modules).Name(ref.Name).Do(context.Background()).Into(m)
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return Must(m, err)
+}
+
+// TryEdit changes a Module's spec.
+func (k Kit) TryEdit(ref v1beta1.ModuleRef, change func(*v1beta1.ModuleSpec)) error {
+	m := k.Module(ref)
+	change(&m.Spec)
+	patch := kube.Patch{}.Set("/spec", m.Spec)
+	return k.KMM.Patch("application/json-patch+json").Namespace(ref.Namespace).Resource(kube.Modules).Name(ref.Name).Body(patch.JSON()).Do(context.Background()).Error()
+}
+
+// Edit changes a Module's spec.
+func (k Kit) Edit(ref v1beta1.ModuleRef, change func(*v1beta1.ModuleSpec)) {
+	ginkgo.GinkgoHelper()
+	gomega.Expect(k.TryEdit(ref, change)).To(gomega.Succeed())
+}
+
+// SetImage changes the image of a Module's first mapping.
+func (k Kit) SetImage(ref v1beta1.ModuleRef, image string) {
+	ginkgo.GinkgoHelper()
+	k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader.Container.KernelMappings[0].ContainerImage = image })
+}
+
+// Delete deletes a Module, without waiting.
+func (k Kit) Delete(ref v1beta1.ModuleRef) {
+	ginkgo.GinkgoHelper()
+	gomega.Expect(k.KMM.Delete().Namespace(ref.Namespace).Resource(kube.Modules).Name(ref.Name).Do(context.Background()).Error()).To(gomega.Succeed())
+}
+
+// WaitGone waits until a Module is gone.
+func (k Kit) WaitGone(ref v1beta1.ModuleRef) {
+	ginkgo.GinkgoHelper()
+	gomega.Eventually(k.Module).WithArguments(ref).Should(gomega.BeNil())
+}
+
+// Status waits until the status describes a Module's latest generation and satisfies matchers.
+func (k Kit) Status(ref v1beta1.ModuleRef, matchers ...types.GomegaMatcher) v1beta1.ModuleStatus {
+	ginkgo.GinkgoHelper()
+	var status v1beta1.ModuleStatus
+	gomega.Eventually(func(g gomega.Gomega) {
+		m := k.Module(ref)
+		status = m.Status
+		g.Expect(status.ObservedGeneration).To(gomega.Equal(m.Generation))
+		g.Expect(status).To(gomega.And(matchers...))
+	}).Should(gomega.Succeed())
+	return status
+}
+
+// WaitReady waits until a Module is ready on so many nodes.
+func (k Kit) WaitReady(ref v1beta1.ModuleRef, nodes int32) {
+	ginkgo.GinkgoHelper()
+	k.Status(ref, Counts(nodes, nodes, nodes), Condition(v1beta1.ConditionReady, metav1.ConditionTrue, "", ""))
+}
+
+// Counts matches a status by its moduleLoader counts.
+func Counts(matching, desired, available int32) types.GomegaMatcher {
+	return gomega.HaveField("ModuleLoader", gomega.Equal(&v1beta1.NodeCounts{NodesMatchingSelectorNumber: matching, DesiredNumber: desired, AvailableNumber: available}))
+}
+
+// Condition matches a status by one condition, whose reason and message contain the given ones.
+func Condition(conditionType string, status metav1.ConditionStatus, reason, message string) types.GomegaMatcher {
+	find := func(conditions []metav1.Condition) *metav1.Condition {
+		return meta.FindStatusCondition(conditions, conditionType)
+	}
+	return gomega.HaveField("Conditions", gomega.WithTransform(find, gomega.And(gomega.Not(gomega.BeNil()), gomega.HaveField("Status", status),
+		gomega.HaveField("Reason", gomega.ContainSubstring(reason)), gomega.HaveField("Message", gomega.ContainSubstring(message)))))
+}
+
+// NotReady matches a status that names exactly these nodes for a reason.
+func NotReady(reason, message string, nodes ...string) types.GomegaMatcher {
+	return gomega.HaveField("NotReady", gomega.ContainElement(gomega.And(gomega.HaveField("Reason", reason),
+		gomega.HaveField("Message", gomega.ContainSubstring(message)), gomega.HaveField("Nodes", gomega.ConsistOf(nodes)))))
+}
+
+// Node returns a Node.
+func (k Kit) Node(name string) *corev1.Node {
+	return Must(k.Core.CoreV1().Nodes().Get(context.Background(), name, metav1.GetOptions{}))
+}
+
+// Labels returns a Node's labels.
+func (k Kit) Labels(name string) map[string]string {
+	return k.Node(name).Labels
+}
+
+// NMC returns a node's config, or nil if it has none.
+func (k Kit) NMC(node string) *v1beta1.NodeModulesConfig {
+	config, err := k.KMM.Configs.Get(context.Background(), node, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return Must(config, err)
+}
+
+// Events returns the reasons of this project's events on an object, the oldest first.
+func (k Kit) Events(name string) []string {
+	events := Must(k.Core.CoreV1().Events("").List(context.Background(), metav1.ListOptions{FieldSelector: "source=kernel-modules,involvedObject.name=" + name}))
+	var reasons []string
+	for i := range events.Items {
+		reasons = append(reasons, events.Items[i].Reason)
+	}
+	return reasons
+}

@@ -1,0 +1,103 @@
+package sandbox_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+func applyModuleConfig(spec string) {
+	GinkgoHelper()
+	k.Apply(`{apiVersion: deckhouse.io/v1alpha1, kind: ModuleConfig, metadata: {name: kernel-modules}, spec: ` + spec + `}`)
+}
+
+// configure changes the settings for the rest of the spec.
+func configure(settings string) {
+	GinkgoHelper()
+	applyModuleConfig(`{enabled: true, version: 1, settings: ` + settings + `}`)
+	DeferCleanup(func() {
+		applyModuleConfig(`{enabled: true}`)
+		Eventually(workerPod).Should(And(HaveField("NodeSelector", BeEmpty()), HaveField("Containers", ConsistOf(HaveField("Env", HaveLen(3))))))
+		Eventually(workerEnv).Should(HaveKeyWithValue("LOG_LEVEL", "Info"))
+	})
+}
+
+func moduleConfigStatus() deckhouse.ModuleConfigStatus {
+	return fixture.FromYAML[deckhouse.ModuleConfig](k.Run("get mc kernel-modules -o yaml")).Status
+}
+
+func workerPod() corev1.PodSpec {
+	return Must(k.Core.AppsV1().DaemonSets(v1beta1.Namespace).Get(ctx, "worker", metav1.GetOptions{})).Spec.Template.Spec
+}
+
+func workerEnv() map[string]string {
+	env := map[string]string{}
+	for _, variable := range workerPod().Containers[0].Env {
+		env[variable.Name] = variable.Value
+	}
+	return env
+}
+
+var _ = Describe("The operator", func() {
+	It("takes a setting from the schema, then from a values file, then from the ModuleConfig", func() {
+		Expect(workerEnv()).To(And(HaveKeyWithValue("LOG_LEVEL", "Info"), HaveKeyWithValue("HOST_FIRMWARE_DIR", "/var/lib/firmware")))
+
+		overridden := release
+		overridden.Overrides = "logLevel: Warn\nworker: {firmwareDirectory: /opt/firmware}"
+		Expect(k.StartOperator(ctx, overridden)).To(Succeed())
+		Expect(workerEnv()).To(And(HaveKeyWithValue("LOG_LEVEL", "Warn"), HaveKeyWithValue("HOST_FIRMWARE_DIR", "/opt/firmware")))
+
+		configure(`{logLevel: Debug, worker: {resources: {limits: {memory: 1Gi}}}}`)
+		DeferCleanup(k.StartOperator, ctx, release)
+		Eventually(workerEnv).Should(And(HaveKeyWithValue("LOG_LEVEL", "Debug"), HaveKeyWithValue("HOST_FIRMWARE_DIR", "/opt/firmware")))
+		Expect(workerPod().Containers[0].Resources.Limits.Memory().String()).To(Equal("1Gi"))
+	})
+
+	It("reports bad settings, and keeps the last good ones through a restart", func() {
+		node := addNode("a")
+		loaded(module("acme", "a:1"))
+		configure(`{logLevel: Debug}`)
+		Eventually(workerEnv).Should(HaveKeyWithValue("LOG_LEVEL", "Debug"))
+		applyModuleConfig(`{enabled: true, version: 1, settings: {logLevel: Loud}}`)
+		Eventually(moduleConfigStatus).Should(And(HaveField("Message", ContainSubstring("spec.settings.logLevel")),
+			Condition(deckhouse.ConditionSettingsValid, metav1.ConditionFalse, "InvalidSettings", "")))
+
+		Expect(k.StartOperator(ctx, release)).To(Succeed())
+		Expect(workerEnv()).To(HaveKeyWithValue("LOG_LEVEL", "Debug"))
+		Expect(historyAfterCatchUp(node)).To(Equal([]string{"load acme a:1"}))
+	})
+
+	It("makes no writes in a steady cluster, whatever state its Modules are in", func() {
+		node := addNode("a")
+		loaded(module("good", "a:1"))
+		k.Status(k.Create(module("absent", "missing:1")), NotReady(v1beta1.ReasonImagePullFailed, "", node))
+		k.Status(k.Create(module("failing", "broken:1")), NotReady(v1beta1.ReasonLoadFailed, "", node))
+		Expect(k.WaitForWorkers(ctx, 1)).To(Succeed())
+		scheduledRun := func() {
+			modules, nodes := hookRuns("_modules", "schedule"), hookRuns("nodes", "schedule")
+			Eventually(func() bool {
+				return hookRuns("_modules", "schedule") > modules && hookRuns("nodes", "schedule") > nodes
+			}).Should(BeTrue())
+		}
+		scheduledRun()
+		before, eventRuns := len(Must(k.Writes())), hookRuns("nodes", "kubernetes")
+		Expect(eventRuns).NotTo(BeZero())
+
+		setStatus(node, func(n *corev1.Node) { n.Status.Conditions[0].LastHeartbeatTime = metav1.Now() })
+		scheduledRun()
+		for _, write := range Must(k.Writes())[before:] {
+			ours := write.User.Name == cluster.OperatorUser || write.User.Name == cluster.Simulator
+			Expect(ours && !strings.Contains(write.URI, "/leases")).To(BeFalse(), "%+v", write)
+		}
+		Expect(hookRuns("nodes", "kubernetes")).To(Equal(eventRuns))
+	})
+})

@@ -1,0 +1,169 @@
+package sandbox_test
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+	"github.com/kernelmodules/kernel-modules/test/sandbox"
+)
+
+func TestSandbox(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(time.Minute)
+	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
+	RunSpecs(t, "sandbox")
+}
+
+var (
+	ctx     = context.Background()
+	box     *sandbox.Sandbox
+	k       Kit
+	release = sandbox.Release("first")
+	// ns is the running spec's namespace, and the value of its nodes' label "pool".
+	ns    string
+	specs int
+)
+
+var _ = BeforeSuite(func() {
+	box = Must(sandbox.Up(ctx, SuiteDir(), 0, release))
+	DeferCleanup(box.Stop)
+	k = Kit{Cluster: box.Cluster}
+})
+
+var _ = BeforeEach(func() {
+	specs++
+	ns = fmt.Sprint("t", specs)
+	Must(k.Core.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, metav1.CreateOptions{}))
+	DeferCleanup(func() {
+		Expect(k.Core.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})).To(Succeed())
+		k.Run("delete kmod --all --timeout=1m --namespace " + ns)
+		// The pod collector would take a minute over the pods of deleted nodes.
+		Expect(k.Core.CoreV1().Pods(v1beta1.Namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{LabelSelector: "app=worker"})).To(Succeed())
+	})
+})
+
+// addNode creates a node of the spec's pool.
+func addNode(suffix string, changes ...func(*corev1.Node)) string {
+	GinkgoHelper()
+	node := sandbox.Node(ns+"-"+suffix, sandbox.Kernel)
+	node.Labels["pool"] = ns
+	for _, change := range changes {
+		change(node)
+	}
+	return Must(k.Core.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})).Name
+}
+
+func onKernel(release string) func(*corev1.Node) {
+	return func(node *corev1.Node) { node.Status.NodeInfo.KernelVersion = release }
+}
+
+func rebooted(node *corev1.Node) { node.Status.NodeInfo.BootID = string(uuid.NewUUID()) }
+func down(node *corev1.Node)     { node.Status.Conditions[0].Status = corev1.ConditionUnknown }
+func up(node *corev1.Node)       { node.Status.Conditions[0].Status = corev1.ConditionTrue }
+
+// setStatus changes a node's status, and waits until the simulated node has the kernel that goes with it.
+func setStatus(name string, changes ...func(*corev1.Node)) {
+	GinkgoHelper()
+	var node *corev1.Node
+	Expect(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		node = k.Node(name)
+		for _, change := range changes {
+			change(node)
+		}
+		_, err := k.Core.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{})
+		return err
+	})).To(Succeed())
+	Eventually(func() bool {
+		kernel := box.Fleet.Kernel(name)
+		return kernel != nil && kernel.Boot().ID == node.Status.NodeInfo.BootID
+	}).Should(BeTrue())
+}
+
+// takeDown returns once the node's worker has stopped.
+func takeDown(name string) {
+	GinkgoHelper()
+	setStatus(name, down)
+	Eventually(box.Fleet.HasWorker).WithArguments(name).Should(BeFalse())
+}
+
+// module returns a Module for the spec's pool.
+func module(name, image string) *v1beta1.Module {
+	return fixture.Module(ns, name, image, fixture.Selector{"pool": v1beta1.LabelValue(ns)})
+}
+
+// loaded creates a Module and waits until one node has it.
+func loaded(m *v1beta1.Module) v1beta1.ModuleRef {
+	GinkgoHelper()
+	k.WaitReady(k.Create(m), 1)
+	return m.Ref()
+}
+
+// history returns what has happened in a node's kernel since it booted.
+func history(node string) []string {
+	if kernel := box.Fleet.Kernel(node); kernel != nil {
+		return kernel.History()
+	}
+	return nil
+}
+
+// marks returns the labels and annotations that the module has put on a node.
+func marks(name string) []string {
+	node := k.Node(name)
+	var keys []string
+	for _, set := range []map[string]string{node.Labels, node.Annotations} {
+		for key := range set {
+			if strings.HasPrefix(key, v1beta1.LabelPrefix) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
+// catchUp returns once the hooks and a node's worker have acted on all that came before:
+// it sends a Module of its own through them. So a spec can say "nothing happened" without waiting on a clock.
+func catchUp(node string) {
+	GinkgoHelper()
+	probe := fixture.Module(ns, "probe", "probe:1", fixture.Selector{corev1.LabelHostname: v1beta1.LabelValue(k.Labels(node)[corev1.LabelHostname])})
+	probe.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	k.Delete(loaded(probe))
+	k.WaitGone(probe.Ref())
+}
+
+// historyAfterCatchUp is a node's history without catchUp's own Module.
+func historyAfterCatchUp(node string) []string {
+	GinkgoHelper()
+	catchUp(node)
+	var steps []string
+	for _, step := range history(node) {
+		if !strings.Contains(step, "probe") {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// hookRuns reads from the operator's metrics how often a hook has run for a kind of binding.
+func hookRuns(hook, binding string) int {
+	pattern := regexp.MustCompile(`module_hook_success_total\{.*binding="` + binding + `",hook="[^"]*` + hook + `.*\} (\d+)`)
+	runs := 0
+	for _, match := range pattern.FindAllStringSubmatch(Must(k.OperatorGet(ctx, "/metrics")), -1) {
+		runs += Must(strconv.Atoi(match[1]))
+	}
+	return runs
+}

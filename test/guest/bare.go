@@ -1,0 +1,52 @@
+package guest
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+
+	"github.com/kernelmodules/kernel-modules/test/cluster"
+)
+
+// InstallBareWorker unpacks the worker's image on the guest's disk. StartBareWorker runs it there
+// with no kubelet, which saves half a minute on each boot for tests that are about the kernel.
+func (l *Lab) InstallBareWorker(ctx context.Context) error {
+	image, err := l.WorkerImage()
+	if err != nil {
+		return err
+	}
+	files := mutate.Extract(image)
+	defer files.Close()
+	_, err = l.Guest.RunWithInput(ctx, fmt.Sprintf(`
+		account=/worker/var/run/secrets/kubernetes.io/serviceaccount
+		mkdir -p $account
+		tar -x -C /worker
+		echo -n '%s' >$account/token
+		echo '%s' >$account/ca.crt`, l.Config(cluster.Simulator).BearerToken, l.CA), files)
+	return err
+}
+
+// StartBareWorker starts the worker with the mounts of its pod. If online is false, it cannot reach the API server.
+func (l *Lab) StartBareWorker(ctx context.Context, online bool) error {
+	port := 443
+	if !online {
+		port = 444
+	}
+	_, err := l.Guest.Run(ctx, fmt.Sprintf(`
+		share() { mkdir -p $1 /worker$2; mountpoint -q /worker$2 || mount --bind $1 /worker$2; }
+		for dir in /proc /sys /dev /var/lib/kernel-modules /archives; do share $dir $dir; done
+		share /lib/modules /host/lib/modules
+		share /etc /host/etc
+		share /var/lib/firmware /firmware
+		NODE_NAME=%s HOST_FIRMWARE_DIR=/var/lib/firmware ARCHIVE_DIR=/archives KUBERNETES_SERVICE_HOST=%s KUBERNETES_SERVICE_PORT=%d \
+			setsid chroot /worker /usr/bin/worker >>/var/log/worker.log 2>&1 </dev/null &
+		echo $! >/run/worker.pid`, NodeName, apiHost, port))
+	return err
+}
+
+// KillBareWorker kills the worker, and waits until it has gone.
+func (l *Lab) KillBareWorker(ctx context.Context) error {
+	_, err := l.Guest.Run(ctx, `pid=$(cat /run/worker.pid); kill -KILL $pid; while [ -e /proc/$pid ]; do sleep 0.1; done`)
+	return err
+}
