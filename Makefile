@@ -44,8 +44,8 @@ bench: control-plane guest build ## Measure the worker's memory
 	go test -run='^$$' -bench=. -benchtime=1x -p=1 -timeout=30m -exec=$(CURDIR)/hack/in-netns.sh ./test/bench/... ./test/e2e/qemu/...
 
 fuzz: ## Fuzz the unpacker and the module reader; FUZZTIME is for each
-	go test -run='^$$' -fuzz=FuzzImage -fuzztime=$(FUZZTIME) ./internal/unpack
-	go test -run='^$$' -fuzz=FuzzReadInfo -fuzztime=$(FUZZTIME) ./internal/kernel
+	go test -run='^$$' -fuzz=FuzzImage -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/unpack
+	go test -run='^$$' -fuzz=FuzzReadInfo -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/kernel
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...

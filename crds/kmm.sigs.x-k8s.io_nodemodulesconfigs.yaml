@@ -60,6 +60,23 @@ spec:
           spec:
             description: NodeModulesConfigSpec is what a node should have loaded.
             properties:
+              keep:
+                description: Keep lists Modules whose entry was lost, and that the
+                  worker is to leave as they are until it has reported them.
+                items:
+                  description: ModuleRef names a Module.
+                  properties:
+                    name:
+                      description: Name is the Module's name.
+                      type: string
+                    namespace:
+                      description: Namespace is the Module's namespace.
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  type: object
+                type: array
               modules:
                 description: Modules has one entry for each Module, the oldest Module
                   first.

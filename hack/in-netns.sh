@@ -3,7 +3,9 @@
 # one guest, and no route to anywhere else. test/guest knows these addresses.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
-exec unshare --map-root-user --net bash -euc '
+# In a user namespace, root would lose its way into other users' directories.
+[ "$(id -u)" = 0 ] || as_root=--map-root-user
+exec unshare ${as_root:-} --net bash -euc '
   ip link set lo up
   ip address add 198.51.100.1/32 dev lo
   ip tuntap add dev kmod-tap mode tap

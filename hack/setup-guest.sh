@@ -13,11 +13,11 @@ node_packages=containerd,runc,kmod,busybox-static,containernetworking-plugins,ip
 
 [ "$(uname -m)" = x86_64 ] || die "the QEMU guests need an x86_64 host, and this one is $(uname -m)"
 need qemu-system-x86_64:qemu-system-x86 mmdebstrap:mmdebstrap mke2fs:e2fsprogs ip:iproute2 \
-  gcc:gcc make:make objcopy:binutils xz:xz-utils unshare:util-linux \
+  gpg:gpg gcc:gcc make:make objcopy:binutils xz:xz-utils unshare:util-linux \
   /usr/share/keyrings/debian-archive-keyring.gpg:debian-archive-keyring /usr/lib/x86_64-linux-gnu/libelf.so.1:libelf1
 [ -w /dev/net/tun ] || die "the guest's network needs write access to /dev/net/tun"
-unshare --map-root-user --net true 2>/dev/null ||
-  die "cannot create a network namespace: run as root, or allow unprivileged user namespaces"
+"$root/hack/in-netns.sh" true 2>/dev/null ||
+  die "cannot create a network namespace with a tap device. Run as root, or allow unprivileged user namespaces (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0)"
 
 # guest_depmod DIR ARGS... runs the depmod of the unpacked tree, so that the host needs none.
 guest_depmod() {
@@ -74,7 +74,7 @@ initramfs() {
 
 build_disk() {
   say "Making the node's disk"
-  local tree=$1/tree one applet
+  local tree=$1/tree one applet as_root=()
   mkdir -p "$1"
   cp -a "$cache/debian/root" "$tree"
   mkdir -p "$tree"/{busybox,proc,sys,dev,run,tmp,root,var/log,lib/modules,usr/local/bin}
@@ -94,7 +94,8 @@ build_disk() {
     cp -a "$cache/debian/kernels/$one"/lib/modules/* "$tree/lib/modules"
     initramfs "$1" "$one"
   done
-  quietly unshare --map-root-user mke2fs -t ext4 -d "$tree" "$1/root.img" 6G
+  [ "$(id -u)" = 0 ] || as_root=(unshare --map-root-user) # so that root owns the files
+  quietly "${as_root[@]}" mke2fs -t ext4 -d "$tree" "$1/root.img" 6G
   rm -rf "$tree"
 }
 

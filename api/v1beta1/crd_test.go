@@ -55,7 +55,8 @@ var _ = Describe("A config's fingerprint", func() {
 
 	DescribeTable("changes only with what is loaded",
 		func(rest string, same bool) {
-			Expect(fingerprint(rest) == fingerprint(`modprobe: {moduleName: m}`)).To(Equal(same))
+			unchanged := fingerprint(rest) == fingerprint(`modprobe: {moduleName: m}`)
+			Expect(unchanged).To(Equal(same))
 		},
 		Entry("how it is pulled", `modprobe: {moduleName: m}, imagePullPolicy: Always, insecurePull: true`, true),
 		Entry("defaults spelled out", `modprobe: {moduleName: m, dirName: /opt/, args: {}, parameters: [], options: {}}`, true),

@@ -38,6 +38,9 @@ type NodeModulesConfigList struct {
 type NodeModulesConfigSpec struct {
 	// Modules has one entry for each Module, the oldest Module first.
 	Modules []NodeModuleSpec `json:"modules,omitempty"`
+
+	// Keep lists Modules whose entry was lost, and that the worker is to leave as they are until it has reported them.
+	Keep []ModuleRef `json:"keep,omitempty"`
 }
 
 // ModuleItem is what the spec and the status of an entry share.

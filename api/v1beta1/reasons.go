@@ -33,6 +33,9 @@ const (
 	// ReasonNothingToLoad means that the Module has no moduleLoader.
 	ReasonNothingToLoad = "NothingToLoad"
 
+	// ReasonDisabled means that the kernel-modules module is disabled.
+	ReasonDisabled = "Disabled"
+
 	// ReasonDeleting means that the Module waits for its nodes to unload it.
 	ReasonDeleting = "Deleting"
 )

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 
 	"k8s.io/client-go/rest"
@@ -26,6 +27,8 @@ import (
 )
 
 func main() {
+	// The heap is small and the pod is on every node: memory counts for more than collections do.
+	debug.SetGCPercent(20)
 	var level slog.Level
 	err := level.UnmarshalText([]byte(cmp.Or(os.Getenv(env.LogLevel), "Info")))
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))

@@ -41,6 +41,15 @@ func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster) {
 }
 
 func (w *Writer) record(ctx context.Context, v *intake.Verdict, history []*appsv1.ControllerRevision) error {
+	if len(v.Restore) > 0 {
+		return w.editModule(ctx, v.Module, func(m *intake.Module) kube.Patch {
+			patch := kube.Guarded(m.ResourceVersion)
+			for _, key := range v.Restore {
+				patch = patch.Set(kube.Key("/spec/selector", key), "")
+			}
+			return patch
+		})
+	}
 	current := v.Module.Status.CurrentRevision
 	if v.Spec != nil {
 		name, err := w.ensureRevision(ctx, v, history)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/plan"
 )
 
@@ -37,7 +38,13 @@ func (w *Writer) Release(ctx context.Context) error {
 			errs = errors.Join(errs, err)
 		}
 	}
-	inParallel(modules, func(m *intake.Module) { note(w.removeFinalizer(ctx, &m.ObjectMeta)) })
+	inParallel(modules, func(m *intake.Module) {
+		err := w.removeFinalizer(ctx, &m.ObjectMeta)
+		if err == nil {
+			err = w.patchModule(ctx, m.Ref(), kube.Patch{}.Set("/status", plan.Abandoned(m.Status)), "status")
+		}
+		note(err)
+	})
 	var marked []*plan.NodePlan
 	nothing := plan.New(nil, time.Now())
 	for i := range nodes.Items {

@@ -83,7 +83,8 @@ var _ = Describe("The spec in force", func() {
 
 var _ = DescribeTable("A Module's logins are kept only for its own registries",
 	func(image, scope string, kept bool) {
-		Expect(len(intake.NeededLogins([]credentials.Login{{Scope: scope}}, []string{image})) == 1).To(Equal(kept))
+		isKept := len(intake.NeededLogins([]credentials.Login{{Scope: scope}}, []string{image})) == 1
+		Expect(isKept).To(Equal(kept))
 	},
 	Entry(nil, "r.io/m:$KERNEL_VERSION", "r.io", true),
 	Entry(nil, "r.io/m:1", "other.io", false),

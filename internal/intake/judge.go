@@ -26,6 +26,8 @@ type Verdict struct {
 	Spec *v1beta1.ModuleSpec
 	// InForce is Spec, or else the last accepted spec, which may be nil.
 	InForce *v1beta1.ModuleSpec
+	// Restore lists keys to put back into the stored selector. The generation that has them is the one to accept.
+	Restore []string
 	// Reason and Message go into the Accepted condition.
 	Reason, Message string
 }
@@ -70,6 +72,10 @@ func Judge(modules []*Module, revisions []*appsv1.ControllerRevision) []*Verdict
 func judge(m *Module, inForce map[v1beta1.ModuleRef]*v1beta1.ModuleSpec) *Verdict {
 	v := &Verdict{Module: m}
 	spec, err := m.decodeSpec()
+	dropped := m.DroppedNulls()
+	for _, key := range dropped {
+		spec.Selector[key] = ""
+	}
 	if err != nil {
 		v.Refuse(v1beta1.ReasonInvalidSpec, "spec: "+err.Error())
 	} else if faults := validate.Existing(m.Ref(), spec); len(faults) > 0 {
@@ -78,6 +84,7 @@ func judge(m *Module, inForce map[v1beta1.ModuleRef]*v1beta1.ModuleSpec) *Verdic
 		v.Refuse(v1beta1.ReasonDependencyCycle, describe(faults))
 	} else {
 		v.Spec, v.Reason, v.Message = spec, v1beta1.ReasonValid, strings.Join(validate.Warnings(spec), "; ")
+		v.Restore = dropped
 	}
 	return v
 }

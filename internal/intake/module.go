@@ -3,6 +3,7 @@ package intake
 
 import (
 	"encoding/json"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -36,26 +37,29 @@ func (m *Module) decodeSpec() (*v1beta1.ModuleSpec, error) {
 	if err := json.Unmarshal(m.Spec, spec); err != nil {
 		return nil, err
 	}
-	m.restoreNulls(spec)
 	return spec, nil
 }
 
-// restoreNulls puts back the selector's keys whose value was null. kubectl apply
-// drops them before it sends the object, which can turn a few nodes into all of them.
-func (m *Module) restoreNulls(spec *v1beta1.ModuleSpec) {
+// DroppedNulls returns the selector's keys whose value was null. kubectl apply drops
+// them before it sends the object, which can turn a few nodes into all of them.
+func (m *Module) DroppedNulls() []string {
 	var applied struct {
 		Spec struct {
 			Selector map[string]*string `json:"selector"`
 		} `json:"spec"`
 	}
-	if json.Unmarshal([]byte(m.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil || spec.Selector == nil {
-		return
+	spec, err := m.decodeSpec()
+	if err != nil || spec.Selector == nil || json.Unmarshal([]byte(m.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil {
+		return nil
 	}
+	var keys []string
 	for key, value := range applied.Spec.Selector {
 		if _, kept := spec.Selector[key]; value == nil && !kept {
-			spec.Selector[key] = ""
+			keys = append(keys, key)
 		}
 	}
+	slices.Sort(keys)
+	return keys
 }
 
 // InForce pairs each Module with its last accepted spec.

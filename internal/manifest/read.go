@@ -140,7 +140,7 @@ func flatten(object Object) ([]Object, error) {
 		}
 		kind, isList := strings.CutSuffix(object.Kind, "List")
 		if !isList || json.Unmarshal(list.Items, &items) != nil {
-			return []Object{object}, nil
+			return []Object{object}, nil //nolint:nilerr // A kind may end in "List" and not be one.
 		}
 		if kind != "" {
 			itemType = metav1.TypeMeta{APIVersion: object.APIVersion, Kind: kind}

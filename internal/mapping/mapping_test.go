@@ -1,6 +1,8 @@
 package mapping_test
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -34,6 +36,22 @@ var _ = Describe("Variables in an image name", func() {
 		Entry(nil, "r.io/m:${KERNEL_X}-${KERNEL_Y}-${KERNEL_Z}-${KERNEL_XYZ}", "r.io/m:5-14-0-5.14.0"),
 		Entry(nil, "r.io/m:${FLAVOUR:-plain}", "r.io/m:plain"),
 	)
+
+	It("come to an end for every short mix of the syntax's own characters", func(SpecContext) {
+		texts, tried := []string{"${X"}, 0
+		for range 5 {
+			var longer []string
+			for _, text := range texts {
+				for _, c := range "${}:-_1" {
+					longer = append(longer, text+string(c))
+					_, _ = mapping.Expand(text+string(c), module, "6.1")
+					tried++
+				}
+			}
+			texts = longer
+		}
+		Expect(tried).To(Equal(19607))
+	}, SpecTimeout(time.Minute))
 
 	It("refuses an unknown one by name", func() {
 		Expect(mapping.ExpandImage("r.io/m:v$KERNEL_FULL", module, "6.1")).Error().To(MatchError(ContainSubstring("KERNEL_FULL")))

@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -14,10 +15,15 @@ import (
 var (
 	notInTags    = regexp.MustCompile(`[^A-Za-z0-9._-]`)
 	kernelPieces = regexp.MustCompile(`[.,-]`)
+	// The parser never returns from one inside braces.
+	bareUnderscore = regexp.MustCompile(`\$\{?_([^\pL\p{Nd}_]|$)`)
 )
 
 // Expand replaces the variables in text. An unknown variable without a default is an error.
 func Expand(text string, module v1beta1.ModuleRef, kernel string) (string, error) {
+	if bareUnderscore.MatchString(text) {
+		return "", errors.New("$_ is not a variable")
+	}
 	var xyz [3]string
 	copy(xyz[:], kernelPieces.Split(kernel, 4))
 	variables := []string{

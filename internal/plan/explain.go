@@ -20,7 +20,7 @@ func (p *placement) cause() cause {
 	switch {
 	case p.reason != "":
 		return cause{p.reason, p.message}
-	case p.entry != nil:
+	case p.entry != nil && p.action != unload:
 		return p.whyNotLoaded()
 	case p.lingers():
 		return p.workerSays(p.report.pendingFor(p.module.ref), "unload")

@@ -39,7 +39,10 @@ func (np *NodePlan) place(m *module) *placement {
 	p.verdict = p.decide()
 	switch p.action {
 	case unload:
-		p.entry = nil
+		// The policy has to reach the worker before the removal does.
+		if p.entry = nil; p.loaded != nil && p.loaded.Config.UnloadPolicy != v1beta1.UnloadNever && m.unloadPolicy() == v1beta1.UnloadNever {
+			p.entry = p.keptEntry()
+		}
 	case keep:
 		p.entry = p.keptEntry()
 	case load:
@@ -79,11 +82,40 @@ func (p *placement) readyLabels(version string) map[string]string {
 }
 
 // keptEntry returns the stored entry, unless it is for a kernel that the node has left.
+// If the entry was lost with its NodeModulesConfig, the worker's report gives it back.
 func (p *placement) keptEntry() *v1beta1.NodeModuleSpec {
-	if p.old == nil || p.Node.Kernel != "" && p.old.Config.KernelVersion != v1beta1.KernelVersion(p.Node.Kernel) {
+	var entry v1beta1.NodeModuleSpec
+	switch {
+	case p.old != nil && (p.Node.Kernel == "" || p.old.Config.KernelVersion == v1beta1.KernelVersion(p.Node.Kernel)):
+		entry = *p.old
+	case p.loaded != nil:
+		entry = v1beta1.NodeModuleSpec{ModuleItem: p.loaded.ModuleItem, Config: p.loaded.Config, PullSecret: p.module.pullSecret, DependsOn: p.dependsOn()}
+	default:
 		return nil
 	}
-	return p.old
+	if p.module.resolver != nil {
+		entry.Config.UnloadPolicy = p.module.unloadPolicy()
+	}
+	return &entry
+}
+
+// awaitsReport reports whether the node is to keep what it has, and nobody knows yet what that is.
+func (p *placement) awaitsReport() bool {
+	if p.action != keep || p.entry != nil || p.planner.TrustLabels {
+		return false
+	}
+	neverReported := p.Config == nil || p.Config.Status.ObservedGeneration == 0
+	return neverReported || slices.Contains(p.Config.Spec.Keep, p.module.ref) && p.report.pendingFor(p.module.ref) != nil
+}
+
+func (p *placement) dependsOn() []v1beta1.ModuleRef {
+	var refs []v1beta1.ModuleRef
+	for _, d := range p.module.dependencies {
+		if !slices.Contains(refs, d.on.ref) {
+			refs = append(refs, d.on.ref)
+		}
+	}
+	return refs
 }
 
 // latestEntry returns the entry for the latest spec. Where that would replace a
@@ -97,18 +129,14 @@ func (p *placement) latestEntry() *v1beta1.NodeModuleSpec {
 			Tolerations:        spec.Tolerations,
 			Version:            spec.ModuleLoader.Container.Version,
 		},
-		Config: p.resolved,
+		Config:    p.resolved,
+		DependsOn: p.dependsOn(),
 	}
 	if secret := spec.ImageRepoSecret; secret != nil && secret.Name != "" {
 		entry.ImageRepoSecret = secret
 	}
 	if p.resolved.ContainerImage != "" {
 		entry.PullSecret = p.module.pullSecret
-	}
-	for _, d := range p.module.dependencies {
-		if !slices.Contains(entry.DependsOn, d.on.ref) {
-			entry.DependsOn = append(entry.DependsOn, d.on.ref)
-		}
 	}
 	if p.mustStageFirst() {
 		entry.Next = &p.resolved
@@ -137,12 +165,12 @@ func (p *placement) mustStageFirst() bool {
 // isReloading reports whether the stored entry has worked on this kernel, and
 // is only out of it for a reboot. An edit that cannot be pulled must not cost the node that entry.
 func (p *placement) isReloading() bool {
-	return p.keptEntry() != nil && (p.old.Next != nil || p.Config.Status.Find(p.module.ref) != nil)
+	return p.old != nil && p.keptEntry() != nil && (p.old.Next != nil || p.Config.Status.Find(p.module.ref) != nil)
 }
 
 // earnsLabel reports whether the module is in the kernel and is meant to stay there.
 func (p *placement) earnsLabel() bool {
-	if p.entry == nil || p.loaded == nil {
+	if p.action == unload || p.entry == nil || p.loaded == nil {
 		return false
 	}
 	for _, d := range p.module.dependencies {
@@ -155,7 +183,7 @@ func (p *placement) earnsLabel() bool {
 	if pending := p.report.FindPending(p.module.ref, wanted); pending != nil {
 		reason = pending.Reason
 	}
-	staysOnOld := reason == v1beta1.ReasonRolledBack || p.entry.Config.UnloadPolicy == v1beta1.UnloadNever
+	staysOnOld := reason == v1beta1.ReasonRolledBack || reason == v1beta1.ReasonRebootRequired || p.entry.Config.UnloadPolicy == v1beta1.UnloadNever
 	if p.loaded.Config.Fingerprint() != wanted && !staysOnOld {
 		return false
 	}

@@ -42,7 +42,8 @@ var _ = Describe("The planner", func() {
 			fresh := newWorld(m)
 			fresh.node.Taints = taints
 			Expect(fresh.settle().isReady(m)).To(Equal(loads))
-			Expect(statusOf(m, fresh).ModuleLoader.NodesMatchingSelectorNumber == 1).To(Equal(loads))
+			counts := statusOf(m, fresh).ModuleLoader
+			Expect(counts.NodesMatchingSelectorNumber).To(Equal(counts.AvailableNumber))
 			w.settle().node.Taints = taints
 			Expect(w.settle().isReady(m)).To(Equal(stays))
 		},
@@ -65,6 +66,27 @@ var _ = Describe("The planner", func() {
 		Entry("an edit leaves the kernel unmapped", func() { container(m).KernelMappings[0].Regexp = "^5" }),
 		Entry("the node is down", func() { w.node.Down = true }),
 	)
+
+	It("does not let a node lose what it keeps along with its config", func() {
+		report := w.settle().config.Status
+		container(m).KernelMappings[0].Regexp = "^5"
+		w.config = nil
+		w.run()
+		Expect(w.config.Spec.Keep).To(ConsistOf(m.Ref()))
+		w.config.Status = report
+		Expect(w.settle().config.Spec).To(And(HaveField("Modules", HaveLen(1)), HaveField("Keep", BeEmpty())))
+		Expect(w.isReady(m)).To(BeTrue())
+	})
+
+	It("delivers unloadPolicy Never before a removal in the same edit", func() {
+		w.settle()
+		container(m).UnloadPolicy, m.Spec.Selector = v1beta1.UnloadNever, fixture.Selector{"other": ""}
+		w.run()
+		Expect(w.config.Spec.Modules).To(ConsistOf(HaveField("Config.UnloadPolicy", v1beta1.UnloadNever)))
+		w.obey()
+		w.run()
+		Expect(w.images()).To(BeEmpty())
+	})
 
 	It("stops counting a node at a new boot, without calling that an unload", func() {
 		w.settle().node.BootID = "second"
@@ -150,6 +172,11 @@ var _ = Describe("The planner", func() {
 			Expect(w.images()).To(Equal([]string{"a:1"}))
 			Expect(statusOf(upper, w).NotReady).To(ConsistOf(HaveField("Reason", v1beta1.ReasonWaitingForDependency)))
 			Expect(w.settle().config.Spec.Find(upper.Ref()).DependsOn).To(ConsistOf(m.Ref()))
+		})
+
+		It("is not ready while the other has no accepted spec", func() {
+			m.Spec = nil
+			Expect(statusOf(upper, w).NotReady).To(ConsistOf(HaveField("Reason", v1beta1.ReasonWaitingForDependency)))
 		})
 
 		It("does not read a reboot as being unwanted", func() {

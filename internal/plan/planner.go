@@ -71,6 +71,13 @@ func ByAge(a, b *metav1.ObjectMeta) int {
 		strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 }
 
+func (m *module) unloadPolicy() v1beta1.UnloadPolicy {
+	if m.resolver == nil {
+		return ""
+	}
+	return m.Spec.ModuleLoader.Container.UnloadPolicy
+}
+
 func (m *module) splitSelector(owners map[string]*module) {
 	if m.Spec == nil {
 		return
@@ -112,6 +119,9 @@ func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan 
 		placed := np.place(m)
 		if placed.entry != nil {
 			np.Spec.Modules = append(np.Spec.Modules, *placed.entry)
+		}
+		if placed.awaitsReport() {
+			np.Spec.Keep = append(np.Spec.Keep, m.ref)
 		}
 		maps.Copy(np.Labels, placed.labels)
 	}

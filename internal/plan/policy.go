@@ -105,10 +105,15 @@ func dependencyIsUnwanted(p *placement) *verdict {
 			return !p.hasLabel(d.label, d.value)
 		}
 		other := p.place(d.on)
-		if other.entry == nil {
-			return !other.matching
+		labels := other.labels
+		switch {
+		case other.action == unload, other.entry == nil:
+			// One that is not judged yet may well come.
+			return other.action == unload && !other.matching
+		case labels == nil:
+			labels = other.readyLabels(other.entry.Version)
 		}
-		value, promised := other.readyLabels(other.entry.Version)[d.label]
+		value, promised := labels[d.label]
 		return !promised || value != d.value
 	}))
 }
@@ -154,7 +159,7 @@ func dependencyIsNotLoaded(p *placement) *verdict {
 	}
 	for _, d := range p.module.dependencies {
 		other := p.place(d.on)
-		if other.entry == nil || other.labels == nil && !p.isPresent() {
+		if other.action == unload || other.entry == nil || other.labels == nil && !p.isPresent() {
 			return because(unload, v1beta1.ReasonWaitingForDependency, "Module %s is not loaded", d.on.ref)
 		}
 	}

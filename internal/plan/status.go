@@ -125,3 +125,13 @@ func (n nodesByCause) groups() []v1beta1.NodeGroup {
 	})
 	return groups[:min(len(groups), maxGroups)]
 }
+
+// Abandoned returns the status to leave on a Module when nothing will keep it true any longer.
+func Abandoned(status v1beta1.ModuleStatus) v1beta1.ModuleStatus {
+	status.ModuleLoader, status.DevicePlugin, status.DRA, status.NotReady = nil, nil, nil, nil
+	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+		Type: v1beta1.ConditionReady, Status: metav1.ConditionUnknown, ObservedGeneration: status.ObservedGeneration,
+		Reason: v1beta1.ReasonDisabled, Message: "kernel-modules is disabled; the nodes keep what they have until they reboot",
+	})
+	return status
+}

@@ -39,6 +39,9 @@ func name(ref v1beta1.ModuleRef, limit int) field.ErrorList {
 	}
 	errs := check(path.Child("name"), ref.Name, validation.IsDNS1123Subdomain)
 	errs = append(errs, check(path.Child("namespace"), ref.Namespace, validation.IsDNS1123Label)...)
+	if strings.HasSuffix(ref.Name, ".version") || ref.Namespace == "version-module" {
+		errs = append(errs, field.Invalid(path.Child("name"), ref.String(), "its ready label would read as another Module's version label"))
+	}
 	if length := len(ref.Name) + len(ref.Namespace); length > limit {
 		errs = append(errs, field.Invalid(path.Child("name"), ref.Name, fmt.Sprintf(
 			"name and namespace %q have %d characters together, and node labels leave room for %d", ref.Namespace, length, limit)))

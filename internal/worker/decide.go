@@ -38,7 +38,25 @@ func (r *record) isBlocked() bool {
 
 // isPinned reports whether what is loaded stays until the node reboots.
 func (r *record) isPinned() bool {
-	return r.Phase == loaded && r.Current.Config.UnloadPolicy == v1beta1.UnloadNever
+	return r.Current != nil && !r.Current.Time.IsZero() && r.Current.Config.UnloadPolicy == v1beta1.UnloadNever
+}
+
+// pinnedBy returns the Module whose policy keeps r from being replaced: r, or one that depends on it.
+func (j *journal) pinnedBy(r *record, depth int) *record {
+	if r.isPinned() {
+		return r
+	}
+	if r.Entry == nil || r.Phase != loaded || depth > len(j.Records) {
+		return nil
+	}
+	for _, other := range j.Records {
+		if other != r && other.Current != nil && slices.Contains(other.Current.DependsOn, r.Ref) {
+			if pinned := j.pinnedBy(other, depth+1); pinned != nil {
+				return pinned
+			}
+		}
+	}
+	return nil
 }
 
 func (j *journal) runs(config *v1beta1.ModuleConfig) bool {
@@ -56,7 +74,7 @@ func (j *journal) wayBack(r *record, config *v1beta1.ModuleConfig) *load {
 // target returns the config that should be in the kernel, or nil for none.
 func (j *journal) target(r *record) *v1beta1.ModuleConfig {
 	switch {
-	case r.isPinned():
+	case j.pinnedBy(r, 0) != nil:
 		return &r.Current.Config
 	case r.Entry == nil:
 		return nil
@@ -145,7 +163,7 @@ func (j *journal) missingDependency(r *record) *v1beta1.ModuleRef {
 func (j *journal) olderRivalIsTrying(r *record, touches []string) bool {
 	for _, older := range j.Records[:slices.Index(j.Records, r)] {
 		target := j.target(older)
-		if target == nil || older.Phase == loaded || len(older.failures) > 0 || j.missingDependency(older) != nil {
+		if target == nil || older.Entry == nil || older.Phase == loaded || len(older.failures) > 0 || j.missingDependency(older) != nil {
 			continue
 		}
 		names := modprobe.Named(&target.Modprobe)
@@ -168,7 +186,7 @@ func (j *journal) nextTasks(r *record) []*task {
 		if j.dependant(r) == nil {
 			tasks = append(tasks, &task{step: stepUnload, key: unloadKey, touches: r.Current.touches()})
 		}
-	case target != nil && r.Phase != loaded && (r.Current == nil || r.Current.is(target)):
+	case target != nil && r.Entry != nil && r.Phase != loaded && (r.Current == nil || r.Current.is(target)):
 		if t := loadTask(r, target); t != nil && j.missingDependency(r) == nil && !j.olderRivalIsTrying(r, t.touches) {
 			tasks = append(tasks, t)
 		}
@@ -188,7 +206,12 @@ func loadTask(r *record, config *v1beta1.ModuleConfig) *task {
 	for _, p := range s.parts {
 		l.Parts = append(l.Parts, part{Part: p})
 	}
-	return &task{step: stepLoad, key: config.Fingerprint(), config: &l.Config, staged: s, touches: l.touches()}
+	t := &task{step: stepLoad, key: config.Fingerprint(), config: &l.Config, staged: s, touches: l.touches()}
+	if r.Trouble.Crashes > 0 {
+		// Loads that were under way at a crash take turns, so that the next one is blamed on its cause alone.
+		t.touches = append(t.touches, "(suspects)")
+	}
+	return t
 }
 
 // leftBehind reports whether a Module that is out of the kernel, and not on its
@@ -201,19 +224,28 @@ func (j *journal) leftBehind(r *record) bool {
 
 // wantedBlacklist keeps the host's driver from loading at boot only while ours is known to take its place.
 func (r *record) wantedBlacklist() []string {
-	if r.Entry == nil || !r.Entry.Config.BlacklistInTreeModules {
+	if r.Entry == nil {
 		return nil
 	}
-	failed := r.failures[r.Entry.Config.Fingerprint()]
-	switch {
-	case r.Phase == loaded:
-		return r.Current.Config.InTreeModules()
-	case failed != nil && failed.reason == v1beta1.ReasonRebootRequired:
-		return r.Entry.Config.InTreeModules()
-	case failed != nil && !failed.inStaging, r.isBlocked():
-		return nil
+	var names []string
+	if r.Phase == loaded && r.Entry.Config.BlacklistInTreeModules {
+		names = slices.Clone(r.Current.Config.InTreeModules())
 	}
-	return r.Blacklist
+	for _, config := range []*v1beta1.ModuleConfig{&r.Entry.Config, r.Entry.Next} {
+		if config == nil || !config.BlacklistInTreeModules {
+			continue
+		}
+		failed := r.failures[config.Fingerprint()]
+		olderWorks := r.Good != nil && !r.Good.is(config) && r.Good.Config.KernelVersion == config.KernelVersion
+		onItsWay := failed == nil && !r.isBlocked() || failed != nil && failed.inStaging && olderWorks
+		for _, name := range config.InTreeModules() {
+			if failed != nil && failed.reason == v1beta1.ReasonRebootRequired || onItsWay && slices.Contains(r.Blacklist, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (l *load) touches() []string {

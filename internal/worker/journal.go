@@ -14,6 +14,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/durable"
 	"github.com/kernelmodules/kernel-modules/internal/kernel"
 	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
+	"github.com/kernelmodules/kernel-modules/internal/modprobe"
 )
 
 const (
@@ -27,6 +28,8 @@ const (
 type journal struct {
 	FormatVersion int         `json:"formatVersion"`
 	Boot          kernel.Boot `json:"boot"`
+	// SawSpec is true once a worker has seen its config in this boot. The journal is then newer than any report.
+	SawSpec bool `json:"sawSpec,omitempty"`
 	// Records are in the order of the spec, the oldest Module first.
 	Records []*record `json:"records,omitempty"`
 	// Displaced lists the host's modules that were removed in this boot, in that order.
@@ -43,6 +46,8 @@ type record struct {
 	Phase   phase `json:"phase,omitempty"`
 	// Good is the last load that worked: what a reboot restores, and what a failed swap returns to.
 	Good *load `json:"good,omitempty"`
+	// Fetched is the image that was last staged, so that a reboot finds it without the registry.
+	Fetched fetched `json:"fetched,omitzero"`
 	// Drift says what someone else did to Current, until that is repaired.
 	Drift   string  `json:"drift,omitempty"`
 	Trouble trouble `json:"trouble,omitzero"`
@@ -53,6 +58,11 @@ type record struct {
 	Blacklist []string `json:"blacklist,omitempty"`
 
 	progress
+}
+
+type fetched struct {
+	Fingerprint string          `json:"fingerprint"`
+	Image       kmodimage.Image `json:"image"`
 }
 
 type phase string
@@ -115,18 +125,24 @@ type displaced struct {
 // resume brings a journal from an earlier worker up to this one's start.
 func (j *journal) resume(boot kernel.Boot) {
 	rebooted := j.Boot != boot
+	if rebooted {
+		j.Boot, j.SawSpec, j.Displaced = boot, false, nil
+	}
 	for _, r := range j.Records {
 		if rebooted && r.Phase == loading {
 			r.countCrash()
 		}
 		if rebooted {
 			r.Current, r.Phase, r.Drift, r.Claims = nil, "", "", nil
+			// What a blacklist kept out is put back like what was removed.
+			for _, name := range r.Blacklist {
+				if name = modprobe.Canonical(name); name != "" {
+					j.Displaced = append(j.Displaced, displaced{Name: name, Cause: name})
+				}
+			}
 		} else if r.Phase == loading {
 			r.Phase = partial
 		}
-	}
-	if rebooted {
-		j.Boot, j.Displaced = boot, nil
 	}
 }
 

@@ -23,10 +23,11 @@ func (w *Worker) load(ctx context.Context, r *record, t *task) error {
 	}
 	// A conflict passes when the other Module is replaced too, and a full disk says nothing about the config.
 	why := reason.Of(err, v1beta1.ReasonLoadFailed)
-	if why == v1beta1.ReasonModuleConflict || why == v1beta1.ReasonHostError {
-		return err
-	}
+	mayPass := why == v1beta1.ReasonModuleConflict || why == v1beta1.ReasonHostError
 	_ = w.locked(func() {
+		if f := r.failures[t.key]; mayPass && (f == nil || f.inStaging || time.Since(f.since) < swapPatience) {
+			return
+		}
 		if w.journal.wayBack(r, t.config) != nil && r.Entry != nil && r.Entry.Config.Fingerprint() == t.key {
 			r.Trouble = trouble{Fingerprint: t.key, Refusal: text.Clip(err.Error(), maxMessageLength)}
 		}
@@ -55,7 +56,7 @@ func (w *Worker) tryLoad(ctx context.Context, r *record, t *task) error {
 		}
 		return err
 	}
-	w.Log.Info("loaded", "module", r.Ref.String(), "image", l.Config.ContainerImage, "digest", l.Image.Digest)
+	w.Log.Info("loaded", "module", r.Ref.String(), "image", t.config.ContainerImage, "digest", l.Image.Digest)
 	// The kernel has the module whether or not the disk takes the news. The loop writes it again.
 	_ = w.locked(func() {
 		l.Time, l.Ignored, l.RepairedDrift = loadTime(r.Good), slices.Concat(driver.Notes, ignored), r.Drift
@@ -84,6 +85,9 @@ func (w *Worker) begin(r *record, l *load, driver *kernel.Driver) (evict []displ
 	l.Parts = room.parts
 	if r.Good.is(&l.Config) {
 		l.Item = r.Good.Item
+	}
+	if r.Current != nil {
+		l.Time = r.Current.Time
 	}
 	r.refresh(l)
 

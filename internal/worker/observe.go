@@ -17,8 +17,9 @@ import (
 func (w *Worker) Observe(config *v1beta1.NodeModulesConfig) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.config == nil && !w.hasJournal {
+	if !w.journal.SawSpec {
 		w.adopt(config.Status.Modules)
+		w.journal.SawSpec = true
 	}
 	w.config, w.unscheduled = config, true
 
@@ -36,7 +37,9 @@ func (w *Worker) Observe(config *v1beta1.NodeModulesConfig) {
 	}
 	for _, r := range w.journal.Records {
 		if !slices.Contains(records, r) {
-			r.want(nil)
+			if !slices.Contains(config.Spec.Keep, r.Ref) {
+				r.want(nil)
+			}
 			records = append(records, r)
 		}
 	}
@@ -61,6 +64,9 @@ func (r *record) want(entry *v1beta1.NodeModuleSpec) {
 	}
 	if r.Trouble.Fingerprint != entry.Config.Fingerprint() {
 		r.Trouble = trouble{}
+	}
+	if fingerprint := r.Fetched.Fingerprint; fingerprint != entry.Config.Fingerprint() && (entry.Next == nil || fingerprint != entry.Next.Fingerprint()) {
+		r.Fetched = fetched{}
 	}
 	r.refresh(r.Current)
 	r.refresh(r.Good)

@@ -20,7 +20,9 @@ const (
 	maxCheapDelay = 10 * time.Second
 	// firstDisruptiveDelay is for tries that take the host's own driver away for a moment.
 	firstDisruptiveDelay = time.Minute
-	maxMessageLength     = 700
+	// swapPatience is how long a node goes without a module in mid-swap, for a cause that may pass.
+	swapPatience     = time.Minute
+	maxMessageLength = 700
 )
 
 // The failures of a load are kept under its config's fingerprint, and the others under these.
@@ -52,14 +54,19 @@ type failure struct {
 	reason, message string
 	// inStaging is true if the host was not touched.
 	inStaging bool
-	delay     time.Duration
-	retryAt   time.Time
+	// since is when the tries began to fail.
+	since   time.Time
+	delay   time.Duration
+	retryAt time.Time
 }
 
 func (p *progress) fail(key string, err error, fallbackReason string) *failure {
-	f := &failure{reason: reason.Of(err, fallbackReason), message: text.Clip(err.Error(), maxMessageLength), delay: firstDelay}
+	f := &failure{reason: reason.Of(err, fallbackReason), message: text.Clip(err.Error(), maxMessageLength), since: time.Now(), delay: firstDelay}
 	if previous := p.failures[key]; previous != nil {
 		f.delay = min(2*previous.delay, maxDelay)
+		if !previous.inStaging {
+			f.since = previous.since
+		}
 	}
 	switch f.reason {
 	case v1beta1.ReasonUnloadFailed, v1beta1.ReasonModuleConflict:

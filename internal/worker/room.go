@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,10 +35,7 @@ func (j *journal) checkRoom(r *record, config *v1beta1.ModuleConfig, parts []ker
 		return nil // nothing is at stake, and the load itself will tell
 	}
 	_, err := j.makeRoom(r, config, parts, k, true)
-	if reason.Of(err, "") == v1beta1.ReasonModuleConflict || reason.Of(err, "") == v1beta1.ReasonForeignModule {
-		return err
-	}
-	return nil // what holds a module now may be the current load, or its device plugin
+	return err
 }
 
 // makeRoom looks ahead if early is set: r's current load is then taken as gone,
@@ -83,6 +81,9 @@ func (j *journal) makeRoom(r *record, config *v1beta1.ModuleConfig, parts []kern
 		}
 		result.parts = append(result.parts, part{Part: p, Owned: owned})
 	}
+	if early {
+		residents = withoutLoad(residents, r.Current)
+	}
 	if err := inUse(unwanted, residents); err != nil {
 		if config.BlacklistInTreeModules {
 			return room{}, reason.Errorf(v1beta1.ReasonRebootRequired,
@@ -97,7 +98,7 @@ func (j *journal) makeRoom(r *record, config *v1beta1.ModuleConfig, parts []kern
 // claim decides whether a load can have one of its parts, and whether its unload may remove it.
 func (j *journal) claim(r *record, p *kernel.Part, resident bool, k inspector, early bool) (owned bool, err error) {
 	if sharer, theirs := j.sharer(r, p.Name); sharer != nil && (resident || !theirs.Incidental()) {
-		leaving := early && (sharer.Entry == nil || sharer.Entry.Next != nil || !sharer.Current.is(&sharer.Entry.Config)) && !sharer.isPinned()
+		leaving := early && sharer.isLeaving()
 		if difference := differs(p, &theirs.Part); difference != "" && !leaving {
 			return false, reason.Errorf(v1beta1.ReasonModuleConflict, "Module %s has loaded %s %s", sharer.Ref, p.Name, difference)
 		}
@@ -117,6 +118,26 @@ func (j *journal) claim(r *record, p *kernel.Part, resident bool, k inspector, e
 	return !p.FromHost, nil
 }
 
+// isLeaving reports whether the current load is to go, and nothing but a conflict stands in its replacement's way.
+func (r *record) isLeaving() bool {
+	if r.isPinned() || r.Entry == nil {
+		return !r.isPinned()
+	}
+	replacement := cmp.Or(r.Entry.Next, &r.Entry.Config)
+	failed := r.failures[replacement.Fingerprint()]
+	return !r.Current.is(replacement) && (failed == nil || failed.reason == v1beta1.ReasonModuleConflict)
+}
+
+// withoutLoad returns the residents as they will be once a load no longer holds them.
+func withoutLoad(residents map[string]kernel.Resident, l *load) map[string]kernel.Resident {
+	after := make(map[string]kernel.Resident, len(residents))
+	for name, r := range residents {
+		holders := slices.DeleteFunc(slices.Clone(r.Holders), func(holder string) bool { return l.part(holder) != nil })
+		after[name] = kernel.Resident{Holders: holders, References: r.References - len(r.Holders) + len(holders), Permanent: r.Permanent}
+	}
+	return after
+}
+
 // differs says how a loaded part is not what is wanted, or returns "".
 func differs(wanted, have *kernel.Part) string {
 	switch {
@@ -124,7 +145,7 @@ func differs(wanted, have *kernel.Part) string {
 		return ""
 	case wanted.FromHost != have.FromHost, !wanted.FromHost && !wanted.Identity.Matches(have.Identity):
 		return "from another binary"
-	case len(wanted.Parameters) == 0 && !(wanted.Named && have.Named):
+	case len(wanted.Parameters) == 0 && (!wanted.Named || !have.Named):
 		return ""
 	case slices.Equal(slices.Sorted(slices.Values(wanted.Parameters)), slices.Sorted(slices.Values(have.Parameters))):
 		return ""

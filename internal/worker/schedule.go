@@ -71,7 +71,7 @@ func (w *Worker) scheduleFetch(ctx context.Context, r *record, now time.Time) {
 		s, err := w.stage(fetchCtx, f)
 		w.finish(func() {
 			if r.fetching = ""; fetchCtx.Err() == nil {
-				w.fetched(r, &f.config, s, err)
+				w.recordFetch(r, &f.config, s, err)
 			}
 		})
 	})
@@ -142,6 +142,7 @@ func (j *journal) imagesInUse() []kmodimage.Image {
 				images = append(images, l.Image)
 			}
 		}
+		images = append(images, r.Fetched.Image)
 		for _, s := range r.staged {
 			images = append(images, s.image)
 		}

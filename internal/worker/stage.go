@@ -18,12 +18,15 @@ const refreshTimeout = 30 * time.Second
 type fetch struct {
 	config  v1beta1.ModuleConfig
 	request kmodimage.Request
-	// known is the image that this config last loaded from, if it has.
+	// known is the image that this config last came to, if it has.
 	known kmodimage.Image
 }
 
 func (w *Worker) newFetch(r *record, config *v1beta1.ModuleConfig) *fetch {
 	f := &fetch{config: *config, request: kmodimage.RequestFor(config, w.journal.Boot.Release, r.Entry.PullSecret)}
+	if r.Fetched.Fingerprint == config.Fingerprint() {
+		f.known = r.Fetched.Image
+	}
 	for _, l := range []*load{r.Good, r.Current} {
 		if l.is(config) {
 			f.known = l.Image
@@ -77,8 +80,8 @@ func (w *Worker) image(ctx context.Context, f *fetch) (kmodimage.Image, error) {
 	return image, nil
 }
 
-// fetched records the outcome of stage. The lock is held.
-func (w *Worker) fetched(r *record, config *v1beta1.ModuleConfig, s *staged, err error) {
+// recordFetch records the outcome of stage. The lock is held.
+func (w *Worker) recordFetch(r *record, config *v1beta1.ModuleConfig, s *staged, err error) {
 	fingerprint := config.Fingerprint()
 	adopted := r.isAdopted() && r.Current.is(config)
 	if err == nil && !adopted {
@@ -101,4 +104,7 @@ func (w *Worker) fetched(r *record, config *v1beta1.ModuleConfig, s *staged, err
 		r.staged = map[string]*staged{}
 	}
 	r.staged[fingerprint] = s
+	if !r.Good.is(config) {
+		r.Fetched = fetched{Fingerprint: fingerprint, Image: s.image}
+	}
 }

@@ -68,7 +68,7 @@ func (j *journal) whyNotGone(r *record) explanation {
 
 func (j *journal) whyNotLoaded(r *record) explanation {
 	config := &r.Entry.Config
-	failed := r.failures[config.Fingerprint()]
+	failed, pinned := r.failures[config.Fingerprint()], j.pinnedBy(r, 0)
 	switch {
 	case !j.runs(config):
 		return explanation{v1beta1.ReasonKernelChanged, fmt.Sprintf("the entry is for kernel %s, and the node runs %s", config.KernelVersion, j.Boot.Release)}
@@ -80,8 +80,9 @@ func (j *journal) whyNotLoaded(r *record) explanation {
 		return r.flaw()
 	case failed != nil:
 		return failed.explain()
-	case r.isPinned() && r.staged[config.Fingerprint()] != nil:
-		return explanation{v1beta1.ReasonRebootRequired, "unloadPolicy is Never; the new module is on the node, and is loaded at its next boot"}
+	case pinned != nil && !r.Current.is(config) && r.staged[config.Fingerprint()] != nil:
+		return explanation{v1beta1.ReasonRebootRequired,
+			fmt.Sprintf("the unloadPolicy of Module %s is Never; the new module is on the node, and is loaded at its next boot", pinned.Ref)}
 	case r.Drift != "":
 		return explanation{v1beta1.ReasonDrifted, r.Drift}
 	}

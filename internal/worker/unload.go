@@ -25,7 +25,7 @@ func (w *Worker) unload(ctx context.Context, r *record) error {
 	// The user's own modprobe line removes all that it can, and so is for when nothing has to stay.
 	ownLine := r.Phase == loaded && !slices.ContainsFunc(l.Parts, func(p part) bool {
 		sharer, _ := w.journal.sharer(r, p.Name)
-		return !p.Incidental() && (!p.Owned || sharer != nil)
+		return !p.Owned || sharer != nil
 	})
 	w.mu.Unlock()
 
@@ -101,7 +101,7 @@ func (w *Worker) tidy(ctx context.Context, r *record) error {
 		firmware = release && r.Firmware
 		if blacklistChanges && len(blacklist) > 0 {
 			// This equals no wanted list, so a worker that is cut off here writes or removes the file again.
-			r.Blacklist = []string{""}
+			r.Blacklist = append(slices.Clone(r.Blacklist), "")
 		}
 		r.releasing = release
 	})
@@ -118,7 +118,7 @@ func (w *Worker) tidy(ctx context.Context, r *record) error {
 			return err
 		}
 	}
-	if release {
+	if release || blacklistChanges {
 		if err := w.putBack(ctx); err != nil {
 			return err
 		}
@@ -140,7 +140,8 @@ func (w *Worker) putBack(ctx context.Context) error {
 	w.mu.Lock()
 	due := slices.DeleteFunc(slices.Clone(w.journal.Displaced), func(d displaced) bool {
 		return slices.ContainsFunc(w.journal.Records, func(r *record) bool {
-			return !r.releasing && overlap(r.Claims, []string{d.Name, d.Cause})
+			blacklisted := slices.ContainsFunc(r.wantedBlacklist(), func(name string) bool { return modprobe.Canonical(name) == d.Name })
+			return blacklisted || !r.releasing && overlap(r.Claims, []string{d.Name, d.Cause})
 		})
 	})
 	w.mu.Unlock()

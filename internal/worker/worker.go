@@ -74,8 +74,6 @@ type Worker struct {
 	mu      sync.Mutex // guards what follows, and is never held while a task waits
 	journal journal
 	saved   []byte
-	// hasJournal is true if an earlier worker of this boot left one. It is then newer than any report.
-	hasJournal bool
 	// config is the latest that was seen, or nil.
 	config *v1beta1.NodeModulesConfig
 	// unscheduled is true from a change until the loop has looked at it.
@@ -99,7 +97,7 @@ func New(node Node) (*Worker, error) {
 		return nil, err
 	}
 	w := &Worker{
-		Node: node, journal: j, saved: data, hasJournal: j.Boot == node.Kernel.Boot() && len(j.Records) > 0,
+		Node: node, journal: j, saved: data,
 		restoreTries: map[string]int{}, wake: make(chan struct{}, 1), changed: make(chan struct{}, 1),
 	}
 	w.journal.resume(node.Kernel.Boot())

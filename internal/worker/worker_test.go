@@ -164,3 +164,77 @@ var _ = Describe("The worker", func() {
 		}
 	})
 })
+
+var _ = Describe("The worker, where care is easily lost,", func() {
+	const replacing = `{inTreeModulesToRemove: [a], blacklistInTreeModules: true}`
+	hostLoads := func(n *node, name string) { Expect(n.kernel.Restore(context.Background(), name)).To(Succeed()) }
+
+	It("does not take the host's driver for its own because of a report that it could not update", onNode(func(n *node) {
+		hostLoads(n, "a")
+		n.ask(entry("a", "a:1", replacing))
+		n.apiDown.Store(true)
+		n.ask()
+		n.stop()
+		n.apiDown.Store(false)
+		n.start()
+		Expect(n.residents()).To(ConsistOf("a"))
+	}))
+
+	It("loads the driver that its blacklist kept out, once the Module is gone", onNode(func(n *node) {
+		n.ask(entry("a", "a:1", replacing))
+		n.reboot()
+		n.ask()
+		Expect(n.kernel.History()).To(Equal([]string{"load a a:1", "unload a", "load a"}))
+	}))
+
+	It("keeps the old module while the new one waits for a reboot to get rid of a busy in-tree one", onNode(func(n *node) {
+		hostLoads(n, "x")
+		n.kernel.Hold("x", true)
+		n.ask(entry("a", "a:1"))
+		edited := entry("a", "a:1")
+		edited.Next = new(entry("a", "a:2", `{inTreeModulesToRemove: [x], blacklistInTreeModules: true}`).Config)
+		n.ask(edited)
+		Expect(n.status()).To(pending(v1beta1.ReasonRebootRequired))
+		n.reboot()
+		Expect(n.status()).To(pending(v1beta1.ReasonStaged))
+		Expect(n.residents()).To(ConsistOf("a"))
+		Expect(n.disk.Files()).To(HaveKeyWithValue("blacklist drv/a", "x"))
+	}))
+
+	It("goes back from a swap that stays in conflict", onNode(func(n *node) {
+		const order = `modprobe: {modulesLoadingOrder: [a, x]}`
+		n.ask(entry("a", "i:1", order), entry("x", "i:1"))
+		undecided := entry("x", "i:1")
+		undecided.Next = new(entry("x", "i:2").Config)
+		n.ask(entry("a", "i:2", order), undecided)
+		pass(5 * time.Minute)
+		Expect(n.status().Modules).To(HaveEach(HaveField("Config.ContainerImage", "i:1")))
+		Expect(n.residents()).To(ConsistOf("a", "x"))
+	}))
+
+	It("asks for a reboot to replace what a pinned Module depends on", onNode(func(n *node) {
+		upper := entry("b", "b:1", `unloadPolicy: Never`)
+		upper.DependsOn = []v1beta1.ModuleRef{{Namespace: "drv", Name: "a"}}
+		n.ask(entry("a", "a:1"), upper)
+		n.ask(entry("a", "a:2"), upper)
+		Expect(n.status()).To(pending(v1beta1.ReasonRebootRequired))
+		n.reboot()
+		Expect(n.kernel.History()).To(Equal([]string{"load a a:2", "load b b:1"}))
+	}))
+
+	It("leaves the rest of a pinned load when someone removes a part", onNode(func(n *node) {
+		n.ask(entry("a", "a:1", `{unloadPolicy: Never, modprobe: {modulesLoadingOrder: [a, b]}}`))
+		n.ask()
+		Expect(n.kernel.Remove("a")).To(Succeed())
+		pass(time.Minute)
+		Expect(n.residents()).To(ConsistOf("b"))
+	}))
+
+	It("blames two crashes only on the load that was under way in both", onNode(func(n *node) {
+		n.ask(entry("a", "slow:1"), entry("b", "slow:2"))
+		n.reboot()
+		n.reboot()
+		pass(time.Minute)
+		Expect(n.status()).To(And(HaveField("Modules", HaveLen(1)), pending(v1beta1.ReasonCrashedNode)))
+	}))
+})
