@@ -10,7 +10,7 @@ GO_BUILD := go build -ldflags='-s -w'
 .PHONY: build module demo test test-unit test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean
 
 build: module ## Write bin/kubectl-kmod and bin/sandbox, and all that the sandbox runs
-	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./images/... ./test/cmd/...
+	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./images/... ./examples/... ./test/cmd/...
 
 module:
 	@command -v go >/dev/null || { echo "error: Go is not installed; go.mod names the version" >&2; exit 1; }

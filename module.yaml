@@ -5,8 +5,9 @@ descriptions:
   en: Loads Linux kernel modules on nodes, and keeps them loaded through reboots and upgrades.
 requirements:
   deckhouse: ">= 1.72"
+  kubernetes: ">= 1.30"
 disable:
   confirmation: true
   message: >-
     Loaded kernel modules stay loaded until their nodes reboot, and are not loaded again.
-    The ready labels are removed from the nodes.
+    Device plugins stop, and the ready labels are removed from the nodes.

@@ -5340,6 +5340,20 @@ spec:
                   Selector holds the labels that a node must have. An empty selector selects every node.
                   The ready label of another Module makes this one load after it and unload before it.
                 type: object
+              startupTaint:
+                description: |-
+                  StartupTaint is a taint that new nodes are given so that no work lands on them too early.
+                  The Module tolerates it, and removes it from each node once the module and the plugin are ready there.
+                properties:
+                  effect:
+                    type: string
+                  key:
+                    type: string
+                  value:
+                    type: string
+                required:
+                - key
+                type: object
               tolerations:
                 description: Tolerations let the module onto tainted nodes. Taints
                   that Kubernetes itself sets need none.
@@ -5386,6 +5400,11 @@ spec:
           status:
             description: ModuleStatus is what the hooks have observed.
             properties:
+              admissionInputs:
+                description: |-
+                  AdmissionInputs identifies the namespace's labels and ServiceAccounts as they were when its
+                  admission refused the spec. The admission is asked again when they change.
+                type: string
               conditions:
                 description: Conditions are Accepted and Ready.
                 items:

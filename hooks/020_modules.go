@@ -8,15 +8,20 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/internal/hook"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/values"
 )
 
-// modules validates each Module, and gives an accepted spec its finalizer and its revision.
+// modules validates each Module, asks its namespace's admission, gives an
+// accepted spec its finalizer and its revision, and hands the plugins to Helm.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnBeforeHelm: &pkg.OrderedConfig{Order: 20},
 	Queue:        "/modules/kernel-modules/modules",
-	Kubernetes:   []pkg.KubernetesConfig{snapshot.ModuleSpecs, snapshot.Revisions},
+	Kubernetes:   []pkg.KubernetesConfig{snapshot.ModuleSpecs, snapshot.Revisions, snapshot.Namespaces},
 	Schedule:     retries,
 }, hook.Handler(func(ctx context.Context, run *hook.Run) error {
-	run.Writer.Modules(ctx, run.Cluster)
+	plugins, err := run.Writer.Modules(ctx, run.Cluster, run.Current)
+	if run.Retry(err, "work out the plugins"); err == nil {
+		run.Values.Set(values.Plugins, plugins)
+	}
 	return nil
 }))

@@ -8,16 +8,20 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/internal/hook"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/values"
 )
 
-// nodes turns Modules and Nodes into NodeModulesConfigs, and the workers'
-// reports into ready labels, events and the Modules' status.
+// nodes turns Modules and Nodes into NodeModulesConfigs, and the reports of
+// workers and plugins into ready labels, events and the Modules' status.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnBeforeHelm: &pkg.OrderedConfig{Order: 30},
 	Queue:        "/modules/kernel-modules/nodes",
-	Kubernetes:   []pkg.KubernetesConfig{snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs},
+	Kubernetes:   []pkg.KubernetesConfig{snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs, snapshot.PluginPods},
 	Schedule:     retries,
 }, hook.Handler(func(ctx context.Context, run *hook.Run) error {
-	run.Writer.Nodes(ctx, run.Cluster)
+	run.Values.Set(values.MultiNode, len(run.Cluster.Nodes) > 1)
+	if run.Current.MayWrite() {
+		run.Writer.Nodes(ctx, run.Cluster, run.Current.IsUnmanaged())
+	}
 	return nil
 }))

@@ -7,9 +7,21 @@ properties:
     default: Info
     description: How much the workers log.
     x-examples: [Debug]
+  managementState:
+    type: string
+    enum: [Managed, Unmanaged]
+    default: Managed
+    description: With `Unmanaged`, status is still reported, but no node's spec, labels or kernel is changed.
+    x-examples: [Unmanaged]
+  highAvailability:
+    type: boolean
+    description: >-
+      Whether the webhook runs two replicas with a disruption budget, in a cluster of two or more nodes.
+      If it is unset, Deckhouse's global setting decides, and without that it does.
+    x-examples: [false]
   trustedCA:
     type: string
-    maxLength: 262144
+    maxLength: 131072
     description: PEM certificates to trust for registries, beside the public ones and those of the node's containerd.
     x-examples: ["-----BEGIN CERTIFICATE-----\n...\n-----END CERTIFICATE-----\n"]
   proxy:

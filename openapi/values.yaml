@@ -14,3 +14,38 @@ properties:
         type: string
       ca:
         type: string
+  internal:
+    type: object
+    default: {}
+    description: What the hooks have found. Each hook can rebuild its own from the cluster.
+    properties:
+      upgradedTo:
+        type: string
+        description: The images that the running workloads have been moved to.
+      adopted:
+        type: boolean
+        description: Whether what KMM left has been taken over.
+      rival:
+        type: string
+        description: KMM's controller, while it runs.
+      multiNode:
+        type: boolean
+        description: Whether the cluster has the nodes for a second webhook.
+      certificate:
+        type: object
+        description: The webhook's, as PEM.
+        properties:
+          crt: {type: string}
+          key: {type: string}
+          ca: {type: string}
+      plugins:
+        type: array
+        description: The DaemonSets and DeviceClasses of the Modules. It has no default, because an empty list deletes them all.
+        items:
+          type: object
+          properties:
+            module: {type: string}
+            kind: {type: string}
+            namespace: {type: string}
+            name: {type: string}
+            json: {type: string}

@@ -1,6 +1,8 @@
 package v1beta1
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -49,6 +51,10 @@ type ModuleSpec struct {
 	// Tolerations let the module onto tainted nodes. Taints that Kubernetes itself sets need none.
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 
+	// StartupTaint is a taint that new nodes are given so that no work lands on them too early.
+	// The Module tolerates it, and removes it from each node once the module and the plugin are ready there.
+	StartupTaint *StartupTaint `json:"startupTaint,omitempty"`
+
 	// ModuleLoader describes the kernel module.
 	ModuleLoader *ModuleLoaderSpec `json:"moduleLoader,omitempty"`
 
@@ -65,6 +71,40 @@ type ModuleSpec struct {
 	ImageRebuildTriggerGeneration *int64 `json:"imageRebuildTriggerGeneration,omitempty"`
 }
 
+// StartupTaint matches taints by key, and by value and effect where those are set.
+type StartupTaint struct {
+	Key    string             `json:"key"`
+	Value  string             `json:"value,omitempty"`
+	Effect corev1.TaintEffect `json:"effect,omitempty"`
+}
+
+// Toleration returns the toleration of the same taints.
+func (t *StartupTaint) Toleration() corev1.Toleration {
+	if t.Value == "" {
+		return corev1.Toleration{Key: t.Key, Operator: corev1.TolerationOpExists, Effect: t.Effect}
+	}
+	return corev1.Toleration{Key: t.Key, Operator: corev1.TolerationOpEqual, Value: t.Value, Effect: t.Effect}
+}
+
+// AllTolerations returns the tolerations, and that of the startup taint.
+func (s *ModuleSpec) AllTolerations() []corev1.Toleration {
+	if s.StartupTaint == nil {
+		return s.Tolerations
+	}
+	return append(slices.Clone(s.Tolerations), s.StartupTaint.Toleration())
+}
+
+// Plugin returns the role and the pod of the device plugin or the DRA driver, or "" and nil.
+func (s *ModuleSpec) Plugin() (role string, pod *PluginPodSpec) {
+	switch {
+	case s.DevicePlugin != nil:
+		return RoleDevicePlugin, &s.DevicePlugin.PluginPodSpec
+	case s.DRA != nil:
+		return RoleDRA, &s.DRA.PluginPodSpec
+	}
+	return "", nil
+}
+
 // LabelValue is the value of a node label. Null stands for the empty string.
 type LabelValue string
 
@@ -75,6 +115,10 @@ type ModuleStatus struct {
 
 	// CurrentRevision names the ControllerRevision that holds the last accepted spec.
 	CurrentRevision string `json:"currentRevision,omitempty"`
+
+	// AdmissionInputs identifies the namespace's labels and ServiceAccounts as they were when its
+	// admission refused the spec. The admission is asked again when they change.
+	AdmissionInputs string `json:"admissionInputs,omitempty"`
 
 	// Conditions are Accepted and Ready.
 	// +listType=map

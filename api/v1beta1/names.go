@@ -1,5 +1,7 @@
 package v1beta1
 
+import "strings"
+
 // Names that this project puts on objects.
 const (
 	// Namespace is where the workers run.
@@ -13,6 +15,16 @@ const (
 
 	// ModuleNameLabel names the Module that an object belongs to.
 	ModuleNameLabel = LabelPrefix + "module.name"
+
+	// RoleLabel says what a Module's DaemonSet or pod is.
+	RoleLabel = LabelPrefix + "role"
+
+	// RoleDevicePlugin and RoleDRA are its values.
+	RoleDevicePlugin = "device-plugin"
+	RoleDRA          = "dra"
+
+	// NamespaceLabel marks a namespace that holds Modules, and so may not be deleted.
+	NamespaceLabel = "kmm.node.k8s.io/contains-modules"
 
 	// ReadySuffix ends the ready labels of a Node.
 	ReadySuffix = ".ready"
@@ -42,6 +54,11 @@ func (r ModuleRef) VersionReadyLabel() string {
 	return LabelPrefix + r.Namespace + "." + r.Name + ".version" + ReadySuffix
 }
 
+// PluginReadyLabel is on a Node while the Module's plugin of that role is ready there.
+func (r ModuleRef) PluginReadyLabel(role string) string {
+	return LabelPrefix + r.Namespace + "." + r.Name + "." + role + "-ready"
+}
+
 // VersionLabel is set on a Node by the user, to say which version it should have.
 func (r ModuleRef) VersionLabel() string {
 	return LabelPrefix + "version-module." + r.Namespace + "." + r.Name
@@ -49,5 +66,11 @@ func (r ModuleRef) VersionLabel() string {
 
 // ReadyLabels returns every node label that says that the Module is ready.
 func (r ModuleRef) ReadyLabels() []string {
-	return []string{r.ReadyLabel(), r.VersionReadyLabel()}
+	return []string{r.ReadyLabel(), r.VersionReadyLabel(), r.PluginReadyLabel(RoleDevicePlugin), r.PluginReadyLabel(RoleDRA)}
+}
+
+// IsKubernetesTaint tells the taints that describe a node's state, such as a cordon
+// or disk pressure, from those that say what the node is for. Modules ignore them.
+func IsKubernetesTaint(key string) bool {
+	return strings.HasPrefix(key, "node.kubernetes.io/") || strings.HasPrefix(key, "node.cloudprovider.kubernetes.io/")
 }

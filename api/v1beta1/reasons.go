@@ -21,6 +21,18 @@ const (
 	// ReasonDependencyCycle means that Modules select on each other's ready labels.
 	ReasonDependencyCycle = "DependencyCycle"
 
+	// ReasonAdmissionRefused means that the namespace would not admit the Module's pods or its plugin.
+	ReasonAdmissionRefused = "AdmissionRefused"
+
+	// ReasonAdmissionUnavailable means that the namespace's admission cannot be asked at the moment.
+	ReasonAdmissionUnavailable = "AdmissionUnavailable"
+
+	// ReasonNameTaken means that an object to be rendered has the name of someone else's.
+	ReasonNameTaken = "NameTaken"
+
+	// ReasonLimitExceeded means that the cluster has no room for the spec.
+	ReasonLimitExceeded = "LimitExceeded"
+
 	// ReasonRevisionNotRecorded means that the API server refused the spec's ControllerRevision.
 	ReasonRevisionNotRecorded = "RevisionNotRecorded"
 
@@ -30,7 +42,7 @@ const (
 	// ReasonNoMatchingNodes means that there is no node to load the module on.
 	ReasonNoMatchingNodes = "NoMatchingNodes"
 
-	// ReasonNothingToLoad means that the Module has no moduleLoader.
+	// ReasonNothingToLoad means that the Module has neither a moduleLoader nor a plugin.
 	ReasonNothingToLoad = "NothingToLoad"
 
 	// ReasonDisabled means that the kernel-modules module is disabled.
@@ -59,6 +71,15 @@ const (
 
 	// ReasonWaitingForWorker means that the node's worker has not answered yet.
 	ReasonWaitingForWorker = "WaitingForWorker"
+
+	// ReasonPluginNotReady means that the node's device plugin or DRA driver is not ready.
+	ReasonPluginNotReady = "PluginNotReady"
+
+	// ReasonWaitingForPlugin means that a plugin's pod has yet to leave the node.
+	ReasonWaitingForPlugin = "WaitingForPlugin"
+
+	// ReasonUnmanaged means that the node would be changed, if the management state allowed it.
+	ReasonUnmanaged = "Unmanaged"
 
 	// ReasonNodeNotReady means that the node is down, so that its worker cannot answer.
 	ReasonNodeNotReady = "NodeNotReady"

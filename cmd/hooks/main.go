@@ -4,9 +4,14 @@ package main
 import (
 	"github.com/deckhouse/module-sdk/pkg/app"
 
-	_ "github.com/kernelmodules/kernel-modules/hooks"
+	"github.com/kernelmodules/kernel-modules/hooks"
+	"github.com/kernelmodules/kernel-modules/internal/hook"
 )
 
 func main() {
-	app.Run()
+	var options []app.RunConfigOption
+	if hook.OnDeckhouse() {
+		options = append(options, app.WithReadiness(&app.ReadinessConfig{ProbeFunc: hooks.ReadinessProbe}))
+	}
+	app.Run(options...)
 }

@@ -23,6 +23,9 @@ spec:
     - jsonPath: .spec.version
       name: Version
       type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -77,7 +80,8 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               conditions:
-                description: Conditions say whether the settings are valid.
+                description: Conditions say whether the settings are valid, and whether
+                  the module is ready.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -45,6 +45,10 @@ func run() error {
 	shellmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 	metrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 
+	// Hooks inherit the environment.
+	if err := os.Setenv(settings.OwnOperatorVariable, "true"); err != nil {
+		return err
+	}
 	judge, err := operator.NewJudge(moduleDir())
 	if err != nil {
 		return err

@@ -71,7 +71,7 @@ func run(log *slog.Logger) error {
 		return err
 	}
 	w, err := worker.New(worker.Node{
-		Kernel: system, Images: images, Report: api.Report, Log: log,
+		Kernel: system, Images: images, Report: api.Report, Log: log, Unmanaged: os.Getenv(env.Unmanaged) == "true",
 		Journal: worker.File(filepath.Join(env.StateDir, "journal.json")),
 		Host: &host.Disk{
 			ModprobeDir: filepath.Join(env.HostRoot, "etc/modprobe.d"),

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,26 +19,57 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/credentials"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/plugin"
 	"github.com/kernelmodules/kernel-modules/internal/revision"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/values"
 )
 
 const revisionsKept = 10
 
 var errSuperseded = errors.New("the Module has changed since it was judged")
 
-// Modules judges every Module and records the verdicts. An accepted spec gets its pull
-// secrets, its revision and its finalizer first, so that nothing is loaded that could be orphaned.
-func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster) {
-	verdicts := intake.Judge(cluster.Modules, cluster.Revisions)
-	w.failed(w.gatherPullSecrets(ctx, verdicts), "gather the pull secrets", credentials.SecretName)
+// Modules judges every Module, records the verdicts, and returns the plugins' objects for Helm.
+// An accepted spec gets its pull secrets, its revision and its finalizer first, so that nothing is loaded that could be orphaned.
+func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster, current *values.Values) ([]plugin.Object, error) {
+	modules := cluster.Modules
+	verdicts := intake.Judge(modules, cluster.Revisions)
+	if current.Internal.Plugins == nil || !slices.Equal(intake.Plugins(verdicts, current.Internal.Plugins), current.Internal.Plugins) {
+		// A stale or empty snapshot must not take a plugin away.
+		var err error
+		if modules, err = w.listModules(ctx); err != nil {
+			return nil, err
+		}
+		verdicts = intake.Judge(modules, cluster.Revisions)
+	}
+	namespaces := map[string]*corev1.Namespace{}
+	for _, namespace := range cluster.Namespaces {
+		namespaces[namespace.Name] = namespace
+	}
+	if current.MayWrite() {
+		inParallel(verdicts, func(v *intake.Verdict) { w.admit(ctx, v, namespaces[v.Module.Namespace], current) })
+		w.failed(w.gatherPullSecrets(ctx, verdicts), "gather the pull secrets", credentials.SecretName)
+		w.labelNamespaces(ctx, cluster.Namespaces, modules)
+	}
 	inParallel(verdicts, func(v *intake.Verdict) {
-		history := slices.DeleteFunc(slices.Clone(cluster.Revisions), func(r *appsv1.ControllerRevision) bool {
-			return r.Namespace != v.Module.Namespace || r.Labels[revision.Label] != string(v.Module.UID)
-		})
-		if err := w.record(ctx, v, history); !errors.Is(err, errSuperseded) {
+		err := errSuperseded
+		if current.MayWrite() {
+			err = w.record(ctx, v, historyOf(v.Module, cluster.Revisions))
+		}
+		if err != nil || len(v.Restore) > 0 {
+			v.Spec = nil // what is not recorded is not rendered
+		}
+		if !errors.Is(err, errSuperseded) {
 			w.failed(err, "record the verdict on a Module", v.Module.Ref().String())
 		}
+	})
+	deleting := slices.DeleteFunc(slices.Clone(modules), func(m *intake.Module) bool { return m.DeletionTimestamp == nil })
+	return (&rendering{Writer: w, current: current, namespaces: namespaces}).objects(ctx, verdicts, intake.InForce(deleting, cluster.Revisions))
+}
+
+func historyOf(m *intake.Module, revisions []*appsv1.ControllerRevision) []*appsv1.ControllerRevision {
+	return slices.DeleteFunc(slices.Clone(revisions), func(r *appsv1.ControllerRevision) bool {
+		return r.Namespace != m.Namespace || r.Labels[revision.Label] != string(m.UID)
 	})
 }
 
@@ -72,15 +105,16 @@ func (w *Writer) record(ctx context.Context, v *intake.Verdict, history []*appsv
 		if v.Spec != nil {
 			status.CurrentRevision = current
 		}
-		if !meta.SetStatusCondition(&status.Conditions, v.Condition()) && status.CurrentRevision == m.Status.CurrentRevision {
+		status.AdmissionInputs = v.AdmissionInputs
+		if meta.SetStatusCondition(&status.Conditions, v.Condition()); equality.Semantic.DeepEqual(status, &m.Status) {
 			return nil
 		}
 		return kube.Guarded(m.ResourceVersion).Set("/status", status)
 	}, "status")
-	if err != nil {
-		return err
+	if err == nil {
+		w.failed(w.prune(ctx, history, current), "remove old revisions", v.Module.Ref().String())
 	}
-	return w.prune(ctx, history, current)
+	return err
 }
 
 func addFinalizer(m *intake.Module) kube.Patch {

@@ -3,12 +3,14 @@ package apply
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/internal/snapshot"
 )
 
 // settle carries out one node's plan. What takes something away, and what has met
@@ -30,7 +32,29 @@ func (r *fleetRun) settle(ctx context.Context, np *plan.NodePlan) error {
 	} else if err != nil {
 		return err
 	}
-	return r.write(ctx, r.replan(plan.NodeFrom(node), config))
+	pods, err := r.pluginPods(ctx, np.Node)
+	if err != nil {
+		return err
+	}
+	return r.write(ctx, r.replan(plan.NodeFrom(node).WithPods(pods), config))
+}
+
+func (r *fleetRun) pluginPods(ctx context.Context, node *plan.Node) ([]*corev1.Pod, error) {
+	if len(node.Pods) == 0 && !r.planner.HasPlugins() {
+		return nil, nil
+	}
+	// The API server's cache has an index by node. etcd would be read whole.
+	list, err := r.core.CoreV1().Pods("").List(ctx, metav1.ListOptions{
+		LabelSelector: metav1.FormatLabelSelector(snapshot.PluginPods.LabelSelector), FieldSelector: "spec.nodeName=" + node.Name, ResourceVersion: "0",
+	})
+	if err != nil {
+		return nil, err
+	}
+	pods := make([]*corev1.Pod, len(list.Items))
+	for i := range list.Items {
+		pods[i] = &list.Items[i]
+	}
+	return pods, nil
 }
 
 // write takes a label away before it lets the worker unload. A missing config
@@ -63,6 +87,10 @@ func (r *fleetRun) write(ctx context.Context, np *plan.NodePlan) error {
 // cannot serve here: every heartbeat moves it, so it is not in the snapshot.
 func nodePatch(np *plan.NodePlan) kube.Patch {
 	patch := kube.Patch{}.Test("/metadata/uid", np.Node.UID).Test("/status/nodeInfo/bootID", np.Node.BootID)
+	for _, i := range np.LiftTaints {
+		path := kube.Index("/spec/taints", i)
+		patch = patch.Test(path+"/key", np.Node.Taints[i].Key).Remove(path)
+	}
 	patch = withChanges(patch, "/metadata/labels", np.Node.Labels, np.LabelChanges())
 	return withChanges(patch, "/metadata/annotations", np.Node.Annotations, np.AnnotationChanges())
 }

@@ -25,8 +25,9 @@ const writeBudget = 3 * time.Second
 // fleetRun is one run of the nodes hook.
 type fleetRun struct {
 	*Writer
-	cluster *snapshot.Cluster
-	modules []*plan.Module
+	cluster   *snapshot.Cluster
+	modules   []*plan.Module
+	unmanaged bool
 
 	mu      sync.Mutex // guards planner and plans while nodes are written
 	planner *plan.Planner
@@ -34,8 +35,9 @@ type fleetRun struct {
 }
 
 // Nodes brings NodeModulesConfigs, node labels, events and the Modules' status in line with the plan.
-func (w *Writer) Nodes(ctx context.Context, cluster *snapshot.Cluster) {
-	r := &fleetRun{Writer: w, cluster: cluster}
+// If unmanaged, it writes the status alone.
+func (w *Writer) Nodes(ctx context.Context, cluster *snapshot.Cluster, unmanaged bool) {
+	r := &fleetRun{Writer: w, cluster: cluster, unmanaged: unmanaged}
 	due := r.plan(cluster.Modules)
 	if slices.ContainsFunc(due, func(np *plan.NodePlan) bool { return np.ChangesConfig() || np.Disrupts() }) {
 		// A stale or empty snapshot of the Modules must not reach a kernel.
@@ -76,6 +78,7 @@ func (w *Writer) Nodes(ctx context.Context, cluster *snapshot.Cluster) {
 func (r *fleetRun) plan(modules []*intake.Module) []*plan.NodePlan {
 	r.modules = intake.InForce(modules, r.cluster.Revisions)
 	r.planner = plan.New(r.modules, time.Now())
+	r.planner.Frozen = r.unmanaged
 	r.plans = make(map[string]*plan.NodePlan, len(r.cluster.Nodes))
 	configs := make(map[string]*v1beta1.NodeModulesConfig, len(r.cluster.Configs))
 	for _, config := range r.cluster.Configs {
@@ -84,6 +87,7 @@ func (r *fleetRun) plan(modules []*intake.Module) []*plan.NodePlan {
 	var labels, specs []*plan.NodePlan
 	for _, node := range r.cluster.Nodes {
 		switch np := r.replan(node, configs[node.Name]); {
+		case r.unmanaged:
 		case np.ChangesNode():
 			labels = append(labels, np)
 		case np.ChangesConfig():

@@ -10,13 +10,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/plan"
 )
 
 // Release removes what nothing would keep true or let go once the module is
-// disabled: finalizers and ready labels. The configs stay, so the kernels stay
+// disabled: finalizers and labels. The configs stay, so the kernels stay
 // as they are, and so that enabling the module again finds what is loaded.
 //
 // Unlike the other writes, it returns its errors: there is no next run but a retry.
@@ -56,5 +57,12 @@ func (w *Writer) Release(ctx context.Context) error {
 		_, err := w.core.CoreV1().Nodes().Patch(ctx, np.Node.Name, types.JSONPatchType, nodePatch(np).JSON(), metav1.PatchOptions{})
 		note(err)
 	})
+	namespaces, err := w.core.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: v1beta1.NamespaceLabel})
+	if err != nil {
+		return err
+	}
+	for i := range namespaces.Items {
+		note(w.labelNamespace(ctx, namespaces.Items[i].Name, false))
+	}
 	return errs
 }

@@ -38,8 +38,8 @@ func (w *Writer) gatherPullSecrets(ctx context.Context, verdicts []*intake.Verdi
 	var gathered sync.Map
 	inParallel(verdicts, func(v *intake.Verdict) {
 		data := stored.Data[credentials.Key(v.Module.Ref())] // stays if its sources cannot be read now
-		if v.InForce != nil {
-			fresh, err := w.pullSecretsOf(ctx, v.Module.Namespace, v.InForce)
+		if v.InForce() != nil {
+			fresh, err := w.pullSecretsOf(ctx, v.Module.Namespace, v.InForce())
 			if w.failed(err, "read the pull secrets", v.Module.Ref().String()); err == nil {
 				data = fresh
 			}

@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/json"
 	"sync"
-	"time"
 
 	"github.com/deckhouse/module-sdk/pkg"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,31 +17,22 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/kmmclient"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 )
 
-const (
-	concurrency    = 16
-	requestTimeout = 30 * time.Second
-)
+const concurrency = 16
 
 // Writer holds the clients of one hook run.
 type Writer struct {
 	core kubernetes.Interface
-	kmm  *kube.KMM
+	kmm  *kmmclient.Client
 	log  pkg.Logger
 }
 
-// NewWriter returns a Writer that is limited by its concurrency, not by a request rate.
-func NewWriter(config *rest.Config, log pkg.Logger) (*Writer, error) {
-	config = rest.CopyConfig(config)
-	config.QPS, config.Timeout, config.UserAgent = -1, requestTimeout, "kernel-modules-hooks"
-	config.WarningHandler = rest.NoWarnings{}
-	core, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	kmm, err := kube.NewKMM(config)
+// NewWriter returns a Writer.
+func NewWriter(config *rest.Config, core kubernetes.Interface, log pkg.Logger) (*Writer, error) {
+	kmm, err := kmmclient.New(config)
 	return &Writer{core: core, kmm: kmm, log: log}, err
 }
 

@@ -5,23 +5,43 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
+	"syscall"
+	"time"
 
 	"github.com/deckhouse/module-sdk/pkg"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kernelmodules/kernel-modules/internal/apply"
+	"github.com/kernelmodules/kernel-modules/internal/lifecycle"
+	"github.com/kernelmodules/kernel-modules/internal/settings"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/values"
 )
+
+const requestTimeout = 30 * time.Second
 
 // Run is one run of a hook.
 type Run struct {
 	*pkg.HookInput
-	Cluster *snapshot.Cluster
-	Writer  *apply.Writer
+	// Current holds the values as the run found them.
+	Current   *values.Values
+	Cluster   *snapshot.Cluster
+	Writer    *apply.Writer
+	Lifecycle lifecycle.Cluster
+
+	lock *os.File
 }
 
-// Handler gives handle its snapshots and its clients, and turns a panic into an
+// OnDeckhouse reports whether the hooks run under Deckhouse, and not under this project's operator.
+func OnDeckhouse() bool {
+	return os.Getenv(settings.OwnOperatorVariable) == ""
+}
+
+// Handler gives handle its input and its clients, and turns a panic into an
 // error: the SDK would report success, and Helm would go on without the hook's values.
 func Handler(handle func(context.Context, *Run) error) pkg.ReconcileFunc {
 	return func(ctx context.Context, input *pkg.HookInput) (err error) {
@@ -31,18 +51,56 @@ func Handler(handle func(context.Context, *Run) error) pkg.ReconcileFunc {
 			}
 		}()
 		run := &Run{HookInput: input}
+		// The engine's directory for a run's files is the one place that every run shares and may write.
+		lock := filepath.Join(filepath.Dir(os.Getenv("BINDING_CONTEXT_PATH")), settings.ModuleName+".lock")
+		if run.lock, err = os.OpenFile(lock, os.O_CREATE|os.O_RDONLY, 0o600); err != nil {
+			return err
+		}
+		defer run.lock.Close()
+		if err := run.flock(syscall.LOCK_SH); err != nil {
+			return err
+		}
+		if run.Current, err = values.Read(input.Values); err != nil {
+			return err
+		}
 		if run.Cluster, err = snapshot.Read(input.Snapshots); err != nil {
 			return err
 		}
-		// The file that KUBECONFIG names, or else the pod's own cluster. Never the one in the home directory.
-		rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: os.Getenv(clientcmd.RecommendedConfigPathEnvVar)}
-		config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
-		if err != nil {
-			return err
-		}
-		if run.Writer, err = apply.NewWriter(config, input.Logger); err != nil {
+		if err := run.connect(); err != nil {
 			return err
 		}
 		return handle(ctx, run)
 	}
+}
+
+// WaitForOtherRuns returns when every other run has ended. Disabling the module does not wait for them.
+func (r *Run) WaitForOtherRuns() error {
+	return r.flock(syscall.LOCK_EX)
+}
+
+func (r *Run) flock(how int) error {
+	return syscall.Flock(int(r.lock.Fd()), how)
+}
+
+// Retry logs an error that the next scheduled run may get past. Returning it would block the hook's queue.
+func (r *Run) Retry(err error, doing string) {
+	if err != nil {
+		r.Logger.Warn("cannot "+doing+"; the next run tries again", "error", err.Error())
+	}
+}
+
+// connect uses the file that KUBECONFIG names, or else the pod's own cluster. Never the one in the home directory.
+func (r *Run) connect() error {
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: os.Getenv(clientcmd.RecommendedConfigPathEnvVar)}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
+	if err != nil {
+		return err
+	}
+	// Writes are limited by their concurrency, not by a rate.
+	config.QPS, config.Timeout, config.UserAgent, config.WarningHandler = -1, requestTimeout, "kernel-modules-hooks", rest.NoWarnings{}
+	if r.Lifecycle.Core, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	r.Writer, err = apply.NewWriter(config, r.Lifecycle.Core, r.Logger)
+	return err
 }

@@ -2,6 +2,7 @@ package intake_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/credentials"
@@ -36,6 +38,15 @@ var _ = Describe("Judging Modules", func() {
 			And(HaveField("Reason", v1beta1.ReasonInvalidSpec), HaveField("Message", ContainSubstring("imageRebuildTriggerGeneration"))),
 			HaveField("Reason", v1beta1.ReasonValid),
 		))
+	})
+
+	It("does not let a Module that the gate keeps out hold a DeviceClass's name", func() {
+		const spec = `{"selector": {}, "dra": {"driverName": "d.io", "container": {"image": "a:1"}, "deviceClasses": [{"name": "c"}]}}`
+		refused := stored("refused", time.Hour, spec)
+		modules := []*intake.Module{refused, stored("later", 0, spec)}
+		Expect(intake.Judge(modules, nil)[1].Reason).To(Equal(v1beta1.ReasonNameTaken))
+		refused.Status.Conditions = []metav1.Condition{{Type: v1beta1.ConditionAccepted, Reason: v1beta1.ReasonAdmissionRefused, ObservedGeneration: 2}}
+		Expect(intake.Judge(modules, nil)[1].Reason).To(Equal(v1beta1.ReasonValid))
 	})
 
 	It("refuses only the Module that closes a cycle", func() {
@@ -93,4 +104,23 @@ var _ = DescribeTable("A Module's logins are kept only for its own registries",
 	Entry(nil, "a.eu.r.io/m:1", "*.r.io", false),
 	Entry(nil, "acme/m:1", "docker.io", true),
 	Entry(nil, "m:1", "docker.io", true),
+)
+
+var _ = DescribeTable("The cluster's room goes to the oldest Modules, and the rest are refused clearly",
+	func(count int, spec func() string, message string) {
+		var modules []*intake.Module
+		for i := range count {
+			modules = append(modules, stored(fmt.Sprint("m", i), -time.Duration(i)*time.Second, spec()))
+		}
+		verdicts := intake.Judge(modules, nil)
+		Expect(verdicts[0].Reason).To(Equal(v1beta1.ReasonValid))
+		Expect(verdicts[count-1]).To(And(HaveField("Reason", v1beta1.ReasonLimitExceeded), HaveField("Message", ContainSubstring(message))))
+	},
+	Entry("by their number", 257, func() string { return `{"selector": {}, "devicePlugin": {"container": {"image": "a:1"}}}` }, "256 Modules"),
+	Entry("by the size of a node's config", 20, func() string {
+		return `{"selector": {}, "moduleLoader": {"container": {"modprobe": {"moduleName": "a", "parameters": ["` + rand.String(7000) + `"]}}}}`
+	}, "128 KiB"),
+	Entry("by the size of the release", 20, func() string {
+		return `{"selector": {}, "devicePlugin": {"container": {"image": "a:1", "args": ["` + rand.String(30000) + `"]}}}`
+	}, "Helm release"),
 )

@@ -1,10 +1,12 @@
 package intake
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -24,8 +26,10 @@ type Verdict struct {
 	Module *Module
 	// Spec is nil if the spec is refused.
 	Spec *v1beta1.ModuleSpec
-	// InForce is Spec, or else the last accepted spec, which may be nil.
-	InForce *v1beta1.ModuleSpec
+	// Previous is the last spec that was recorded as accepted, or nil.
+	Previous *v1beta1.ModuleSpec
+	// AdmissionInputs is set with a refusal by the namespace's admission.
+	AdmissionInputs string
 	// Restore lists keys to put back into the stored selector. The generation that has them is the one to accept.
 	Restore []string
 	// Reason and Message go into the Accepted condition.
@@ -37,16 +41,37 @@ func (v *Verdict) Refuse(reason, message string) {
 	v.Spec, v.Reason, v.Message = nil, reason, text.Clip(message, maxMessageLength)
 }
 
+// InForce returns the spec that holds after this verdict, or nil.
+func (v *Verdict) InForce() *v1beta1.ModuleSpec {
+	return cmp.Or(v.Spec, v.Previous)
+}
+
+// Recorded returns the Accepted condition that the Module has for its latest generation, or nil.
+func (v *Verdict) Recorded() *metav1.Condition {
+	accepted := meta.FindStatusCondition(v.Module.Status.Conditions, v1beta1.ConditionAccepted)
+	if accepted == nil || accepted.ObservedGeneration != v.Module.Generation {
+		return nil
+	}
+	return accepted
+}
+
 // Condition returns the verdict as the Accepted condition.
 func (v *Verdict) Condition() metav1.Condition {
 	status := metav1.ConditionTrue
-	if v.Spec == nil {
+	if v.Reason == v1beta1.ReasonAdmissionUnavailable {
+		status = metav1.ConditionUnknown
+	} else if v.Spec == nil {
 		status = metav1.ConditionFalse
 	}
 	return metav1.Condition{
 		Type: v1beta1.ConditionAccepted, Status: status,
 		Reason: v.Reason, Message: v.Message, ObservedGeneration: v.Module.Generation,
 	}
+}
+
+// IsGateRefusal reports whether a reason of the Accepted condition is one that comes from asking the cluster.
+func IsGateRefusal(reason string) bool {
+	return reason == v1beta1.ReasonAdmissionRefused || reason == v1beta1.ReasonAdmissionUnavailable || reason == v1beta1.ReasonNameTaken
 }
 
 // Judge returns a verdict for each Module that is not being deleted, the oldest first.
@@ -58,27 +83,32 @@ func Judge(modules []*Module, revisions []*appsv1.ControllerRevision) []*Verdict
 	for _, m := range modules {
 		inForce[m.Ref()] = m.acceptedSpec(revisions)
 	}
+	room := newRoom(inForce)
 	verdicts := make([]*Verdict, len(modules))
 	for i, m := range modules {
-		verdicts[i] = judge(m, inForce)
-		if spec := verdicts[i].Spec; spec != nil {
-			inForce[m.Ref()] = spec
+		v := judge(m, inForce)
+		if v.Spec != nil {
+			// A spec that the gate keeps out must not keep others out.
+			recorded := v.Recorded()
+			if why, err := room.take(m.Ref(), v.Spec, recorded != nil && IsGateRefusal(recorded.Reason)); err != nil {
+				v.Refuse(why, err.Error())
+			}
 		}
-		verdicts[i].InForce = inForce[m.Ref()]
+		verdicts[i], inForce[m.Ref()] = v, v.InForce()
 	}
 	return verdicts
 }
 
 func judge(m *Module, inForce map[v1beta1.ModuleRef]*v1beta1.ModuleSpec) *Verdict {
-	v := &Verdict{Module: m}
-	spec, err := m.decodeSpec()
+	v := &Verdict{Module: m, Previous: inForce[m.Ref()]}
+	spec, err := m.DecodeSpec()
 	dropped := m.DroppedNulls()
 	for _, key := range dropped {
 		spec.Selector[key] = ""
 	}
 	if err != nil {
 		v.Refuse(v1beta1.ReasonInvalidSpec, "spec: "+err.Error())
-	} else if faults := validate.Existing(m.Ref(), spec); len(faults) > 0 {
+	} else if faults := append(validate.Existing(m.Ref(), spec), validate.Update(v.Previous, spec)...); len(faults) > 0 {
 		v.Refuse(v1beta1.ReasonInvalidSpec, describe(faults))
 	} else if faults := validate.Cycle(m.Ref(), spec, inForce); len(faults) > 0 {
 		v.Refuse(v1beta1.ReasonDependencyCycle, describe(faults))

@@ -29,7 +29,8 @@ func (m *Module) Ref() v1beta1.ModuleRef {
 	return v1beta1.ModuleRef{Namespace: m.Namespace, Name: m.Name}
 }
 
-func (m *Module) decodeSpec() (*v1beta1.ModuleSpec, error) {
+// DecodeSpec returns the latest spec, accepted or not.
+func (m *Module) DecodeSpec() (*v1beta1.ModuleSpec, error) {
 	spec := &v1beta1.ModuleSpec{}
 	if len(m.Spec) == 0 {
 		return spec, nil
@@ -48,7 +49,7 @@ func (m *Module) DroppedNulls() []string {
 			Selector map[string]*string `json:"selector"`
 		} `json:"spec"`
 	}
-	spec, err := m.decodeSpec()
+	spec, err := m.DecodeSpec()
 	if err != nil || spec.Selector == nil || json.Unmarshal([]byte(m.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil {
 		return nil
 	}
@@ -76,7 +77,7 @@ func (m *Module) acceptedSpec(revisions []*appsv1.ControllerRevision) *v1beta1.M
 	accepted := meta.FindStatusCondition(m.Status.Conditions, v1beta1.ConditionAccepted)
 	if accepted != nil && accepted.Status == metav1.ConditionTrue && accepted.ObservedGeneration == m.Generation {
 		// The same as its revision, which may not have reached the snapshot yet.
-		spec, _ := m.decodeSpec()
+		spec, _ := m.DecodeSpec()
 		return spec
 	}
 	for _, r := range revisions {

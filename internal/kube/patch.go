@@ -2,6 +2,7 @@ package kube
 
 import (
 	"encoding/json"
+	"strconv"
 	"strings"
 )
 
@@ -20,6 +21,11 @@ var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 // Key returns the path of a key in the map at path.
 func Key(path, key string) string {
 	return path + "/" + pointerEscapes.Replace(key)
+}
+
+// Index returns the path of an item in the list at path.
+func Index(path string, i int) string {
+	return path + "/" + strconv.Itoa(i)
 }
 
 // Guarded starts a patch that fails with a conflict unless the object is at this resourceVersion.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -20,12 +21,14 @@ func (p *placement) cause() cause {
 	switch {
 	case p.reason != "":
 		return cause{p.reason, p.message}
+	case p.stopping:
+		return p.waitingFor(p.blockingPod())
 	case p.entry != nil && p.action != unload:
-		return p.whyNotLoaded()
-	case p.lingers():
+		return cmp.Or(p.whyNotLoaded(), p.whyNoPlugin())
+	case p.moduleLingers():
 		return p.workerSays(p.report.pendingFor(p.module.ref), "unload")
 	}
-	return cause{}
+	return p.whyNoPlugin()
 }
 
 func (p *placement) whyNotLoaded() cause {
@@ -38,7 +41,7 @@ func (p *placement) whyNotLoaded() cause {
 		return cause{}
 	}
 	for _, d := range p.module.dependencies {
-		if pending == nil && p.place(d.on).labels == nil {
+		if pending == nil && !p.place(d.on).earned(d.label) {
 			return cause{v1beta1.ReasonWaitingForDependency, "Module " + d.on.ref.String() + " is not ready"}
 		}
 	}
@@ -57,11 +60,11 @@ func (p *placement) workerSays(pending *v1beta1.PendingModule, step string) caus
 
 // isAvailable reports whether the node has the ready label, and has it rightly.
 func (p *placement) isAvailable() bool {
-	return p.labels != nil && p.isLabelled()
+	return p.earned(p.module.readyLabel) && p.isLabelled()
 }
 
-// lingers reports whether anything of the Module is, or may be, still on the node.
-func (p *placement) lingers() bool {
+// moduleLingers reports whether anything of the kernel module is, or may be, still on the node.
+func (p *placement) moduleLingers() bool {
 	_, announced := p.Node.Annotations[announcementKey(p.module.ref)]
 	unloadDue := p.loaded != nil && p.loaded.Config.UnloadPolicy != v1beta1.UnloadNever
 	if p.old != nil || p.isLabelled() || unloadDue || announced || p.report.pendingFor(p.module.ref) != nil {
@@ -84,5 +87,5 @@ func (np *NodePlan) Obstacle(ref v1beta1.ModuleRef) string {
 // Holds reports whether the node keeps a deleted Module from going.
 func (np *NodePlan) Holds(ref v1beta1.ModuleRef) bool {
 	p := np.placements[ref]
-	return p != nil && p.lingers()
+	return p != nil && (p.moduleLingers() || p.pluginLingers())
 }

@@ -5,7 +5,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +37,8 @@ type Node struct {
 	BootID      string
 	// Down is true if the Node's Ready condition is false or unknown.
 	Down bool
+	// Pods are the plugins' pods on the node.
+	Pods []Pod
 }
 
 // NodeFrom reduces a Node.
@@ -47,19 +48,13 @@ func NodeFrom(node *corev1.Node) *Node {
 		UID:         node.UID,
 		Labels:      node.Labels,
 		Annotations: node.Annotations,
-		Taints:      slices.DeleteFunc(slices.Clone(node.Spec.Taints), isPassing),
+		Taints:      node.Spec.Taints,
 		Kernel:      node.Status.NodeInfo.KernelVersion,
 		BootID:      node.Status.NodeInfo.BootID,
 		Down: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
 		}),
 	}
-}
-
-// isPassing tells the taints that describe a node's state, such as a cordon
-// or disk pressure, from those that say what the node is for.
-func isPassing(taint corev1.Taint) bool {
-	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/")
 }
 
 // report is a worker's report, less whatever a reboot has made untrue.

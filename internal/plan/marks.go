@@ -24,8 +24,10 @@ type Event struct {
 
 // IsReadyLabel reports whether a node label is one that the hooks keep.
 func IsReadyLabel(key string) bool {
-	_, ok := markOwner(key, v1beta1.ReadySuffix)
-	return ok
+	return slices.ContainsFunc([]string{v1beta1.ReadySuffix, "." + v1beta1.RoleDevicePlugin + "-ready", "." + v1beta1.RoleDRA + "-ready"}, func(suffix string) bool {
+		_, ok := markOwner(key, suffix)
+		return ok
+	})
 }
 
 // IsAnnouncement reports whether a node annotation is one that the hooks keep.
@@ -106,7 +108,7 @@ func (np *NodePlan) AnnotationChanges() []Change {
 
 // ChangesNode reports whether the Node must be written.
 func (np *NodePlan) ChangesNode() bool {
-	return len(np.LabelChanges()) > 0 || len(np.AnnotationChanges()) > 0
+	return len(np.LabelChanges()) > 0 || len(np.AnnotationChanges()) > 0 || len(np.LiftTaints) > 0
 }
 
 func (np *NodePlan) removesLabel() bool {

@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
@@ -19,8 +21,10 @@ type placement struct {
 	verdict
 	// entry is the planned entry, or nil.
 	entry *v1beta1.NodeModuleSpec
-	// labels are the Module's ready labels that the node has earned, or nil.
+	// labels are the Module's ready labels that the node has earned.
 	labels map[string]string
+	// stopping is true while an unload or a swap waits for plugins to leave the node.
+	stopping bool
 }
 
 // place decides about a Module once, and its dependencies before it.
@@ -39,28 +43,50 @@ func (np *NodePlan) place(m *module) *placement {
 	p.verdict = p.decide()
 	switch p.action {
 	case unload:
-		// The policy has to reach the worker before the removal does.
-		if p.entry = nil; p.loaded != nil && p.loaded.Config.UnloadPolicy != v1beta1.UnloadNever && m.unloadPolicy() == v1beta1.UnloadNever {
-			p.entry = p.keptEntry()
-		}
+		p.entry = p.lastEntry()
 	case keep:
 		p.entry = p.keptEntry()
 	case load:
 		p.entry = p.latestEntry()
 	}
-	if p.earnsLabel() {
+	if np.planner.Frozen && (p.stopping || !equality.Semantic.DeepEqual(p.entry, p.old)) {
+		p.action, p.entry, p.stopping = keep, p.old, false
+		p.reason, p.message = v1beta1.ReasonUnmanaged, "the node is not changed while the setting managementState is Unmanaged"
+	}
+	if p.labels = map[string]string{}; p.earnsLabel() {
 		version := p.loaded.Version
 		if p.loaded.Config.Fingerprint() == p.entry.Config.Fingerprint() {
 			version = p.entry.Version
 		}
 		p.labels = p.readyLabels(version)
 	}
+	p.labelPlugin()
 	return p
+}
+
+// lastEntry returns nil for a module that is to go, unless something has to happen before it may.
+func (p *placement) lastEntry() *v1beta1.NodeModuleSpec {
+	if p.loaded == nil || p.loaded.Config.UnloadPolicy == v1beta1.UnloadNever {
+		return nil
+	}
+	// The policy has to reach the worker before the removal does.
+	if p.module.unloadPolicy() == v1beta1.UnloadNever {
+		return p.keptEntry()
+	}
+	if p.stopping = p.old != nil && p.blockingPod() != nil; p.stopping {
+		return p.old
+	}
+	return nil
+}
+
+func (p *placement) earned(label string) bool {
+	_, ok := p.labels[label]
+	return ok
 }
 
 // isPresent reports whether the node has had the module, so that a load would not be its first.
 func (p *placement) isPresent() bool {
-	return p.old != nil || p.loaded != nil || p.isLabelled()
+	return p.old != nil || p.loaded != nil || p.isLabelled() || p.ownPod() != nil
 }
 
 func (p *placement) isLabelled() bool {
@@ -111,7 +137,7 @@ func (p *placement) awaitsReport() bool {
 func (p *placement) dependsOn() []v1beta1.ModuleRef {
 	var refs []v1beta1.ModuleRef
 	for _, d := range p.module.dependencies {
-		if !slices.Contains(refs, d.on.ref) {
+		if d.on.mayLoad() && !slices.Contains(refs, d.on.ref) {
 			refs = append(refs, d.on.ref)
 		}
 	}
@@ -126,7 +152,7 @@ func (p *placement) latestEntry() *v1beta1.NodeModuleSpec {
 		ModuleItem: v1beta1.ModuleItem{
 			ModuleRef:          p.module.ref,
 			ServiceAccountName: spec.ModuleLoader.ServiceAccountName,
-			Tolerations:        spec.Tolerations,
+			Tolerations:        spec.AllTolerations(),
 			Version:            spec.ModuleLoader.Container.Version,
 		},
 		Config:    p.resolved,
@@ -138,7 +164,7 @@ func (p *placement) latestEntry() *v1beta1.NodeModuleSpec {
 	if p.resolved.ContainerImage != "" {
 		entry.PullSecret = p.module.pullSecret
 	}
-	if p.mustStageFirst() {
+	if p.mustWait() {
 		entry.Next = &p.resolved
 		if p.old != nil {
 			entry.Config, entry.Version = p.old.Config, p.old.Version
@@ -150,7 +176,8 @@ func (p *placement) latestEntry() *v1beta1.NodeModuleSpec {
 	return entry
 }
 
-func (p *placement) mustStageFirst() bool {
+// mustWait reports whether a replacement has yet to be staged, or plugins have yet to leave.
+func (p *placement) mustWait() bool {
 	if p.loaded == nil && !p.isReloading() {
 		return false
 	}
@@ -159,7 +186,11 @@ func (p *placement) mustStageFirst() bool {
 		return false
 	}
 	pending := p.report.FindPending(p.module.ref, latest)
-	return pending == nil || pending.Reason != v1beta1.ReasonStaged
+	if pending == nil || pending.Reason != v1beta1.ReasonStaged {
+		return true
+	}
+	p.stopping = p.loaded != nil && p.resolved.UnloadPolicy != v1beta1.UnloadNever && p.blockingPod() != nil
+	return p.stopping
 }
 
 // isReloading reports whether the stored entry has worked on this kernel, and
@@ -170,11 +201,11 @@ func (p *placement) isReloading() bool {
 
 // earnsLabel reports whether the module is in the kernel and is meant to stay there.
 func (p *placement) earnsLabel() bool {
-	if p.action == unload || p.entry == nil || p.loaded == nil {
+	if p.action == unload || p.stopping || p.entry == nil || p.loaded == nil {
 		return false
 	}
 	for _, d := range p.module.dependencies {
-		if p.place(d.on).labels == nil {
+		if !p.place(d.on).earned(d.label) {
 			return false
 		}
 	}

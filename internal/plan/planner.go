@@ -20,6 +20,9 @@ type Planner struct {
 	// TrustLabels takes a node's ready labels as true, for planning without the workers' reports.
 	TrustLabels bool
 
+	// Frozen plans no change to any entry, and says in the status what would change.
+	Frozen bool
+
 	now     time.Time
 	modules []*module // the oldest first
 }
@@ -31,6 +34,10 @@ type module struct {
 	readyLabel string
 	pullSecret string
 	resolver   *mapping.Resolver
+	// role is that of its plugin, or "".
+	role string
+	// gates are its ready labels and its dependants'. A pod that selects on one must go before it is unloaded.
+	gates map[string]bool
 	// The selector, split into the ready labels of known Modules and the rest.
 	dependencies []dependency
 	selector     map[string]v1beta1.LabelValue
@@ -48,21 +55,38 @@ func New(modules []*Module, now time.Time) *Planner {
 	owners := map[string]*module{}
 	for _, m := range slices.SortedFunc(slices.Values(modules), func(a, b *Module) int { return ByAge(&a.ObjectMeta, &b.ObjectMeta) }) {
 		prepared := &module{Module: m, ref: m.Ref(), readyLabel: m.Ref().ReadyLabel(), pullSecret: credentials.Key(m.Ref())}
+		if prepared.gates = map[string]bool{}; m.Spec != nil {
+			prepared.role, _ = m.Spec.Plugin()
+		}
 		if m.Spec != nil && m.Spec.ModuleLoader != nil {
 			prepared.resolver = mapping.NewResolver(prepared.ref, &m.Spec.ModuleLoader.Container)
 		}
 		for _, label := range prepared.ref.ReadyLabels() {
-			// The ready label of "a.version" is also the version label of "a".
-			if label == prepared.readyLabel || owners[label] == nil {
-				owners[label] = prepared
-			}
+			owners[label] = prepared
 		}
 		p.modules = append(p.modules, prepared)
 	}
 	for _, m := range p.modules {
 		m.splitSelector(owners)
 	}
+	for label, m := range owners {
+		m.addGate(label)
+	}
 	return p
+}
+
+func (m *module) addGate(label string) {
+	if !m.gates[label] {
+		m.gates[label] = true
+		for _, d := range m.dependencies {
+			d.on.addGate(label)
+		}
+	}
+}
+
+// mayLoad reports whether the Module has a loader, or may have had one.
+func (m *module) mayLoad() bool {
+	return m.resolver != nil || m.Spec == nil
 }
 
 // ByAge orders Modules from the oldest to the newest.
@@ -101,6 +125,8 @@ type NodePlan struct {
 	Spec v1beta1.NodeModulesConfigSpec
 	// Labels and Annotations are all of ours that the Node should have.
 	Labels, Annotations map[string]string
+	// LiftTaints are the indexes of the Node's startup taints that have done their job, the last first.
+	LiftTaints []int
 	// Events are due once the annotations are written.
 	Events []Event
 
@@ -126,6 +152,7 @@ func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan 
 		maps.Copy(np.Labels, placed.labels)
 	}
 	np.announce()
+	np.liftStartupTaints()
 	return np
 }
 
@@ -160,7 +187,7 @@ func (np *NodePlan) ChangesConfig() bool {
 // Disrupts reports whether carrying out the plan takes something away from the node.
 // Such a plan is made again from live objects before it is carried out.
 func (np *NodePlan) Disrupts() bool {
-	return np.removesLabel() || np.Config != nil && slices.ContainsFunc(np.Config.Spec.Modules, func(old v1beta1.NodeModuleSpec) bool {
+	return np.removesLabel() || len(np.LiftTaints) > 0 || np.Config != nil && slices.ContainsFunc(np.Config.Spec.Modules, func(old v1beta1.NodeModuleSpec) bool {
 		planned := np.Spec.Find(old.ModuleRef)
 		return planned == nil || planned.Config.Fingerprint() != old.Config.Fingerprint()
 	})

@@ -33,10 +33,10 @@ func policy() []func(*placement) *verdict {
 	return []func(*placement) *verdict{
 		moduleIsDeleted,
 		specIsUnknown,
-		moduleHasNoLoader,
 		selectorDoesNotMatch,
 		taintKeepsItOut,
 		dependencyIsUnwanted,
+		moduleHasNoLoader,
 		versionLabelDiffers,
 		kernelIsUnknown,
 		kernelIsNotMapped,
@@ -77,7 +77,10 @@ func specIsUnknown(p *placement) *verdict {
 }
 
 func moduleHasNoLoader(p *placement) *verdict {
-	return unloadIf(p.module.Spec.ModuleLoader == nil)
+	if p.module.Spec.ModuleLoader != nil {
+		return nil
+	}
+	return &verdict{action: unload, matching: p.module.role != "", desired: p.module.role != ""}
 }
 
 func selectorDoesNotMatch(p *placement) *verdict {
@@ -93,7 +96,8 @@ func selectorDoesNotMatch(p *placement) *verdict {
 func taintKeepsItOut(p *placement) *verdict {
 	return unloadIf(slices.ContainsFunc(p.Node.Taints, func(taint corev1.Taint) bool {
 		applies := taint.Effect == corev1.TaintEffectNoExecute || taint.Effect == corev1.TaintEffectNoSchedule && !p.isPresent()
-		return applies && !slices.ContainsFunc(p.module.Spec.Tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(&taint) })
+		return applies && !v1beta1.IsKubernetesTaint(taint.Key) &&
+			!slices.ContainsFunc(p.module.Spec.AllTolerations(), func(t corev1.Toleration) bool { return t.ToleratesTaint(&taint) })
 	}))
 }
 
@@ -107,11 +111,12 @@ func dependencyIsUnwanted(p *placement) *verdict {
 		other := p.place(d.on)
 		labels := other.labels
 		switch {
-		case other.action == unload, other.entry == nil:
-			// One that is not judged yet may well come.
-			return other.action == unload && !other.matching
-		case labels == nil:
-			labels = other.readyLabels(other.entry.Version)
+		case other.action == unload && !other.matching:
+			return true
+		case d.on.Spec == nil:
+			return false // it may well be accepted
+		case !other.earned(d.label):
+			labels = other.promisedLabels()
 		}
 		value, promised := labels[d.label]
 		return !promised || value != d.value
@@ -159,7 +164,7 @@ func dependencyIsNotLoaded(p *placement) *verdict {
 	}
 	for _, d := range p.module.dependencies {
 		other := p.place(d.on)
-		if other.action == unload || other.entry == nil || other.labels == nil && !p.isPresent() {
+		if d.on.mayLoad() && (other.action == unload || other.entry == nil) || !other.earned(d.label) && !p.isPresent() {
 			return because(unload, v1beta1.ReasonWaitingForDependency, "Module %s is not loaded", d.on.ref)
 		}
 	}

@@ -30,13 +30,19 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan) v1beta1.ModuleStatus {
 		return status // the modules hook has not seen it yet
 	}
 
-	var counts v1beta1.NodeCounts
+	var matched int32
+	status.ModuleLoader, status.DevicePlugin, status.DRA = &v1beta1.NodeCounts{}, &v1beta1.NodeCounts{}, &v1beta1.NodeCounts{}
+	pluginCounts := map[string]*v1beta1.NodeCounts{v1beta1.RoleDevicePlugin: status.DevicePlugin, v1beta1.RoleDRA: status.DRA}
 	all, matching := nodesByCause{}, nodesByCause{}
 	for _, np := range nodes {
 		placed := np.placements[m.Ref()]
-		counts.NodesMatchingSelectorNumber += count(placed.matching)
-		counts.DesiredNumber += count(placed.desired)
-		counts.AvailableNumber += count(placed.isAvailable())
+		matched += count(placed.matching)
+		if placed.module.mayLoad() {
+			placed.addTo(status.ModuleLoader, placed.isAvailable())
+		}
+		if counts := pluginCounts[placed.module.role]; counts != nil {
+			placed.addTo(counts, placed.isPluginAvailable())
+		}
 		if why := placed.cause(); why.reason != "" {
 			all.add(why, np.Node.Name)
 			if placed.matching {
@@ -44,13 +50,13 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan) v1beta1.ModuleStatus {
 			}
 		}
 	}
-	status.ModuleLoader, status.NotReady = &counts, all.groups()
+	status.NotReady = all.groups()
 
 	status.ObservedGeneration = accepted.ObservedGeneration
 	if m.DeletionTimestamp != nil {
 		status.ObservedGeneration = m.Generation
 	}
-	ready := readiness(m, accepted, counts.NodesMatchingSelectorNumber, matching.groups())
+	ready := readiness(m, accepted, matched, matching.groups())
 	ready.Type, ready.ObservedGeneration, ready.LastTransitionTime = v1beta1.ConditionReady, status.ObservedGeneration, metav1.NewTime(p.now)
 	meta.SetStatusCondition(&status.Conditions, ready)
 	return status
@@ -70,8 +76,8 @@ func readiness(m *Module, accepted *metav1.Condition, matching int32, notReady [
 		return no(accepted.Reason, accepted.Message)
 	case m.Spec == nil:
 		return no(v1beta1.ReasonRevisionNotRecorded, "the accepted spec cannot be read; the nodes keep what they have")
-	case m.Spec.ModuleLoader == nil:
-		return yes(v1beta1.ReasonNothingToLoad, "the Module has no moduleLoader")
+	case m.Spec.ModuleLoader == nil && m.Spec.DevicePlugin == nil && m.Spec.DRA == nil:
+		return yes(v1beta1.ReasonNothingToLoad, "the Module has neither a moduleLoader nor a plugin")
 	case matching == 0:
 		return yes(v1beta1.ReasonNoMatchingNodes, "no node matches the selector and the tolerations")
 	case len(notReady) == 0:
@@ -82,6 +88,12 @@ func readiness(m *Module, accepted *metav1.Condition, matching int32, notReady [
 		ready -= group.Count
 	}
 	return no(notReady[0].Reason, fmt.Sprintf("%d of %d nodes are ready; %s: %s", ready, matching, notReady[0].Nodes[0], notReady[0].Message))
+}
+
+func (p *placement) addTo(counts *v1beta1.NodeCounts, available bool) {
+	counts.NodesMatchingSelectorNumber += count(p.matching)
+	counts.DesiredNumber += count(p.desired)
+	counts.AvailableNumber += count(available)
 }
 
 func count(condition bool) int32 {

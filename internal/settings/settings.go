@@ -16,6 +16,8 @@ const (
 	ModuleName = "kernel-modules"
 	// ValuesKey is the module's key in values.
 	ValuesKey = "kernelModules"
+	// OwnOperatorVariable is set for hooks that run under this project's operator, and not under Deckhouse.
+	OwnOperatorVariable = "KERNEL_MODULES_OPERATOR"
 	// Version is the version of the settings' schema.
 	Version = 1
 )

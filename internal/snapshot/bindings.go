@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kmm"
 	"github.com/kernelmodules/kernel-modules/internal/revision"
 )
 
@@ -27,7 +28,7 @@ var ModuleSpecs = pkg.KubernetesConfig{
 	JqFilter: `{
 		metadata: (.metadata | {` + moduleMetadata + `}),
 		spec,
-		status: (.status | {currentRevision, conditions: [.conditions[]? | select(.type == "` + v1beta1.ConditionAccepted + `")]})
+		status: (.status | {currentRevision, admissionInputs, conditions: [.conditions[]? | select(.type == "` + v1beta1.ConditionAccepted + `")]})
 	}`,
 }
 
@@ -72,4 +73,52 @@ var Configs = pkg.KubernetesConfig{
 	APIVersion: v1beta1.GroupVersion.String(),
 	Kind:       v1beta1.KindNodeModulesConfig,
 	JqFilter:   `{metadata: (.metadata | {name, uid, generation, resourceVersion, ownerReferences}), spec, status}`,
+}
+
+// Namespaces follows what decides whether a namespace admits a Module.
+var Namespaces = pkg.KubernetesConfig{
+	Name:       "namespaces",
+	APIVersion: "v1",
+	Kind:       "Namespace",
+	JqFilter:   `{metadata: (.metadata | {name, labels, deletionTimestamp})}`,
+}
+
+// PluginPods follows the pods of device plugins and DRA drivers, also those that KMM started.
+var PluginPods = pkg.KubernetesConfig{
+	Name:       "plugin-pods",
+	APIVersion: "v1",
+	Kind:       "Pod",
+	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+		{Key: v1beta1.RoleLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{v1beta1.RoleDevicePlugin, v1beta1.RoleDRA}},
+	}},
+	JqFilter: `{
+		metadata: (.metadata | {name, namespace, deletionTimestamp, labels: (.labels // {} | with_entries(select(.key | startswith("` + v1beta1.LabelPrefix + `"))))}),
+		spec: (.spec | {nodeName, nodeSelector}),
+		status: {
+			phase: .status.phase,
+			conditions: [.status.conditions[]? | select(.type == "Ready") | {type, status}],
+			containerStatuses: [(.status.initContainerStatuses[]?, .status.containerStatuses[]?) | .state.waiting.reason // empty | {state: {waiting: {reason: .}}}]
+		}
+	}`,
+}
+
+// KMMDeployments follows the Deployments that may be KMM's controller or webhook.
+var KMMDeployments = pkg.KubernetesConfig{
+	Name:          "deployments",
+	APIVersion:    "apps/v1",
+	Kind:          "Deployment",
+	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: kmm.ControlPlaneLabel, Operator: metav1.LabelSelectorOpExists}}},
+	JqFilter:      `{metadata: (.metadata | {name}), running: ((.spec.replicas // 0) + (.status.replicas // 0) > 0)}`,
+}
+
+// Workload follows the rollout of one of the module's own workloads.
+func Workload(kind, name string) pkg.KubernetesConfig {
+	return pkg.KubernetesConfig{
+		Name:              name,
+		APIVersion:        "apps/v1",
+		Kind:              kind,
+		NameSelector:      &pkg.NameSelector{MatchNames: []string{name}},
+		NamespaceSelector: &pkg.NamespaceSelector{NameSelector: &pkg.NameSelector{MatchNames: []string{v1beta1.Namespace}}},
+		JqFilter:          `{metadata: (.metadata | {name, generation}), status: (.status | del(.conditions))}`,
+	}
 }

@@ -23,7 +23,8 @@ func filter(binding pkg.KubernetesConfig, object string) string {
 var _ = Describe("The filters", func() {
 	DescribeTable("do not fail on",
 		func(object string) {
-			for _, binding := range []pkg.KubernetesConfig{snapshot.ModuleSpecs, snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs} {
+			for _, binding := range []pkg.KubernetesConfig{snapshot.ModuleSpecs, snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs,
+				snapshot.Namespaces, snapshot.PluginPods, snapshot.KMMDeployments, snapshot.Workload("Deployment", "webhook")} {
 				Expect(filter(binding, object)).To(ContainSubstring(`"name":"a"`))
 			}
 		},

@@ -17,10 +17,11 @@ import (
 
 // Cluster is what one hook run sees. Kinds that the hook does not follow are empty.
 type Cluster struct {
-	Modules   []*intake.Module
-	Revisions []*appsv1.ControllerRevision
-	Nodes     []*plan.Node
-	Configs   []*v1beta1.NodeModulesConfig
+	Modules    []*intake.Module
+	Revisions  []*appsv1.ControllerRevision
+	Nodes      []*plan.Node
+	Namespaces []*corev1.Namespace
+	Configs    []*v1beta1.NodeModulesConfig
 }
 
 // Read decodes a hook's snapshots.
@@ -36,9 +37,20 @@ func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	if c.Configs, err = decode[v1beta1.NodeModulesConfig](snapshots, Configs.Name); err != nil {
 		return nil, err
 	}
+	if c.Namespaces, err = decode[corev1.Namespace](snapshots, Namespaces.Name); err != nil {
+		return nil, err
+	}
+	pods, err := decode[corev1.Pod](snapshots, PluginPods.Name)
+	if err != nil {
+		return nil, err
+	}
+	podsOn := map[string][]*corev1.Pod{}
+	for _, pod := range pods {
+		podsOn[pod.Spec.NodeName] = append(podsOn[pod.Spec.NodeName], pod)
+	}
 	nodes, err := decode[corev1.Node](snapshots, Nodes.Name)
 	for _, node := range nodes {
-		c.Nodes = append(c.Nodes, plan.NodeFrom(node))
+		c.Nodes = append(c.Nodes, plan.NodeFrom(node).WithPods(podsOn[node.Name]))
 	}
 	return &c, err
 }

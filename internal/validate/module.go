@@ -64,7 +64,29 @@ func moduleSpec(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) field.ErrorList
 	if spec.ModuleLoader != nil {
 		errs = append(errs, loader(path.Child("moduleLoader"), ref, spec.ModuleLoader)...)
 	}
-	return append(errs, plugins(path, spec)...)
+	return slices.Concat(errs, startupTaint(path.Child("startupTaint"), spec.StartupTaint), plugins(path, spec), sizes(path, spec))
+}
+
+// Update checks what may not change from one spec to the next.
+func Update(old, spec *v1beta1.ModuleSpec) field.ErrorList {
+	if old == nil || old.ModuleLoader == nil || spec.ModuleLoader == nil ||
+		(old.ModuleLoader.Container.Version == "") == (spec.ModuleLoader.Container.Version == "") {
+		return nil
+	}
+	return field.ErrorList{field.Forbidden(field.NewPath("spec", "moduleLoader", "container", "version"),
+		"cannot be added to or removed from an existing Module")}
+}
+
+func startupTaint(path *field.Path, taint *v1beta1.StartupTaint) field.ErrorList {
+	switch {
+	case taint == nil:
+		return nil
+	case taint.Key == "":
+		return field.ErrorList{field.Required(path.Child("key"), "")}
+	case v1beta1.IsKubernetesTaint(taint.Key):
+		return field.ErrorList{field.Invalid(path.Child("key"), taint.Key, "is one of Kubernetes' own taints")}
+	}
+	return toleration(path, new(taint.Toleration()))
 }
 
 func selector(path *field.Path, labels map[string]v1beta1.LabelValue) field.ErrorList {

@@ -62,6 +62,14 @@ func pluginContainer(path *field.Path, c *v1beta1.PluginContainerSpec) field.Err
 	if c.Image == "" {
 		errs = append(errs, field.Required(path.Child("image"), ""))
 	}
+	// A pod may repeat a variable, but an update of its DaemonSet could then not be merged.
+	seen := map[string]bool{}
+	for i, variable := range c.Env {
+		if seen[variable.Name] {
+			errs = append(errs, field.Duplicate(path.Child("env").Index(i).Child("name"), variable.Name))
+		}
+		seen[variable.Name] = true
+	}
 	return errs
 }
 

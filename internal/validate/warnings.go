@@ -9,9 +9,6 @@ import (
 // Warnings lists what a spec asks for that is accepted and has no effect.
 func Warnings(spec *v1beta1.ModuleSpec) []string {
 	var warnings []string
-	if spec.DevicePlugin != nil || spec.DRA != nil {
-		warnings = append(warnings, "devicePlugin and dra are not acted on: no plugin is started")
-	}
 	if spec.ModuleLoader == nil {
 		return warnings
 	}

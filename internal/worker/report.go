@@ -64,6 +64,12 @@ func (w *Worker) nextReport() (update *v1beta1.NodeModulesConfig, settled bool) 
 		w.checkDrift() // what the journal claims is not reported before the kernel has confirmed it
 	}
 	status := w.journal.status(w.config.Generation)
+	for i := range status.Pending {
+		underWay := []string{v1beta1.ReasonLoading, v1beta1.ReasonUnloading, v1beta1.ReasonDrifted}
+		if p := &status.Pending[i]; w.Unmanaged && slices.Contains(underWay, p.Reason) {
+			p.Reason, p.Message = v1beta1.ReasonUnmanaged, "the kernel is not as the spec asks, and is not changed while the setting managementState is Unmanaged"
+		}
+	}
 	if equality.Semantic.DeepEqual(status, w.config.Status) {
 		return nil, true
 	}

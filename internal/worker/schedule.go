@@ -20,6 +20,9 @@ func (w *Worker) schedule(ctx context.Context, now time.Time) time.Time {
 		w.Log.Error("the journal is behind", "error", err)
 	}
 	next := w.nextDriftCheck
+	if w.Unmanaged {
+		return next
+	}
 	for _, r := range w.journal.Records {
 		w.scheduleFetch(ctx, r, now)
 	}

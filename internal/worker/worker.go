@@ -63,6 +63,8 @@ type Node struct {
 	// Report writes the status of the config that it is given.
 	Report func(context.Context, *v1beta1.NodeModulesConfig) error
 	Log    *slog.Logger
+	// Unmanaged makes the worker report, and change nothing.
+	Unmanaged bool
 }
 
 // Worker is the worker of one node, for one boot.

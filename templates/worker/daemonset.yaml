@@ -1,6 +1,7 @@
 {{- $settings := .Values.kernelModules }}
 {{- $worker := $settings.worker }}
 {{- $roleARN := ($settings.ecr).roleARN }}
+{{- if not $settings.internal.rival }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -58,6 +59,10 @@ spec:
               value: {{ $settings.logLevel | quote }}
             - name: HOST_FIRMWARE_DIR
               value: {{ $worker.firmwareDirectory | quote }}
+            {{- if eq $settings.managementState "Unmanaged" }}
+            - name: UNMANAGED
+              value: "true"
+            {{- end }}
             {{- if $worker.imageArchiveDirectory }}
             - name: ARCHIVE_DIR
               value: /archives
@@ -115,3 +120,4 @@ spec:
             sources:
               - serviceAccountToken: {audience: sts.amazonaws.com, path: token}
         {{- end }}
+{{- end }}

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	mathrand "math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -21,7 +22,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
-	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/kmmclient"
 )
 
 // The users of a cluster. Each has its own name, so that the audit log tells them apart.
@@ -44,10 +45,10 @@ type Options struct {
 	Dir string
 	// Address is where the API server listens: a free port on loopback if it is empty.
 	Address string
-	// ServiceCIDR is the range of Service addresses.
+	// ServiceCIDR is the range of Service addresses: a random one on loopback if it is empty.
 	ServiceCIDR string
-	// Scheduler runs kube-scheduler, for a real node.
-	Scheduler bool
+	// RealNode runs kube-scheduler, and has the API server call a Service's pods, as there is no kube-proxy.
+	RealNode bool
 }
 
 // Cluster is a running control plane.
@@ -57,7 +58,7 @@ type Cluster struct {
 	// Bin holds kubectl and the other Kubernetes binaries.
 	Bin  string
 	Core kubernetes.Interface
-	KMM  *kube.KMM
+	KMM  *kmmclient.Client
 	CA   []byte
 
 	tokens       map[string]string
@@ -86,7 +87,7 @@ func Up(ctx context.Context, options Options) (_ *Cluster, err error) {
 			return nil, err
 		}
 	}
-	c.Address, c.ServiceCIDR = cmp.Or(c.Address, "127.0.0.1:"+ports[0]), cmp.Or(c.ServiceCIDR, "198.51.100.0/24")
+	c.Address, c.ServiceCIDR = cmp.Or(c.Address, "127.0.0.1:"+ports[0]), cmp.Or(c.ServiceCIDR, fmt.Sprintf("127.%d.%d.0/24", 1+mathrand.IntN(254), mathrand.IntN(256)))
 	if err := c.writeCredentials(); err != nil {
 		return nil, err
 	}
@@ -96,7 +97,7 @@ func Up(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if c.Core, err = kubernetes.NewForConfig(c.Config(Admin)); err != nil {
 		return nil, err
 	}
-	if c.KMM, err = kube.NewKMM(c.Config(Admin)); err != nil {
+	if c.KMM, err = kmmclient.New(c.Config(Admin)); err != nil {
 		return nil, err
 	}
 	if err := c.startAPIServer(ctx, "http://127.0.0.1:"+ports[1], "http://127.0.0.1:"+ports[2]); err != nil {
@@ -124,7 +125,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcd, peer string) error {
 		"--advertise-address="+host, "--endpoint-reconciler-type=none", "--service-cluster-ip-range="+c.ServiceCIDR,
 		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--token-auth-file=tokens.csv",
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
-		"--authorization-mode=Node,RBAC", "--allow-privileged",
+		"--authorization-mode=Node,RBAC", "--allow-privileged", fmt.Sprint("--enable-aggregator-routing=", c.RealNode),
 		"--disable-admission-plugins=TaintNodesByCondition", // nothing here would lift the taint
 		"--audit-policy-file=audit-policy.yaml", "--audit-log-path=logs/audit.log", "--audit-log-maxsize=0")
 	if err != nil {
@@ -145,7 +146,7 @@ func (c *Cluster) startControllers() error {
 		"--controllers=*,-node-lifecycle-controller,-ttl-controller", "--root-ca-file=server.crt", "--service-account-private-key-file=accounts.key",
 		"--flex-volume-plugin-dir=flex",
 	})...)
-	if err == nil && c.Scheduler {
+	if err == nil && c.RealNode {
 		_, err = c.start("kube-scheduler", common...)
 	}
 	return err
@@ -205,10 +206,15 @@ func (c *Cluster) Config(user string) *rest.Config {
 
 // Kubeconfig returns a user's kubeconfig.
 func (c *Cluster) Kubeconfig(user string) ([]byte, error) {
+	return c.KubeconfigFor(c.tokens[user])
+}
+
+// KubeconfigFor returns the kubeconfig of whoever holds a token.
+func (c *Cluster) KubeconfigFor(token string) ([]byte, error) {
 	const name = contextName
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + c.Address, CertificateAuthorityData: c.CA}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: c.tokens[user]}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	})

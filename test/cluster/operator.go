@@ -12,10 +12,13 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
 )
 
 const moduleConfig = `apiVersion: deckhouse.io/v1alpha1
@@ -57,8 +60,19 @@ func (c *Cluster) Install(ctx context.Context, release Release) error {
 
 // StartOperator starts the operator, and waits until it has run the module once.
 func (c *Cluster) StartOperator(ctx context.Context, release Release) error {
+	if err := c.LaunchOperator(ctx, release); err != nil {
+		return err
+	}
+	return c.operator.WaitFor(ctx, "the operator", startTimeout, func(ctx context.Context) error {
+		_, err := c.OperatorGet(ctx, "/readyz")
+		return err
+	})
+}
+
+// LaunchOperator starts the operator in place of the one that runs, and does not wait.
+func (c *Cluster) LaunchOperator(ctx context.Context, release Release) error {
 	c.StopOperator()
-	values, err := release.values()
+	values, err := release.Values()
 	if err != nil {
 		return err
 	}
@@ -83,16 +97,11 @@ func (c *Cluster) StartOperator(ctx context.Context, release Release) error {
 		"TMPDIR=" + filepath.Join(c.Dir, "tmp"), "ADDON_OPERATOR_TMP_DIR=" + filepath.Join(c.Dir, "tmp"), "DEBUG_UNIX_SOCKET=tmp/debug.socket",
 		"LOG_LEVEL=info", "USE_NELM=" + strconv.FormatBool(release.Nelm),
 	}, c.Checkout.Path("bin", "operator"), "start")
-	if err != nil {
-		return err
-	}
-	return c.operator.WaitFor(ctx, "the operator", startTimeout, func(ctx context.Context) error {
-		_, err := c.OperatorGet(ctx, "/readyz")
-		return err
-	})
+	return err
 }
 
-func (r *Release) values() (string, error) {
+// Values returns the release as a values file.
+func (r *Release) Values() (string, error) {
 	digests, err := yaml.Marshal(r.Digests)
 	indent := func(text, by string) string { return by + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n"+by) }
 	return fmt.Sprintf("global:\n  modulesImages:\n    digests:\n      kernelModules:\n%s\nkernelModules:\n  registry:\n    base: %s\n%s\n",
@@ -135,6 +144,27 @@ func (c *Cluster) WaitForWorkers(ctx context.Context, atLeast int) error {
 			return fmt.Errorf("%d of %d are ready%s", s.NumberReady, s.DesiredNumberScheduled, c.lastWarning(ctx))
 		}
 		return nil
+	})
+}
+
+// Readiness returns the ModuleConfig's Ready condition, which is empty if there is none.
+func (c *Cluster) Readiness(ctx context.Context) (metav1.Condition, error) {
+	var config deckhouse.ModuleConfig
+	data, err := c.KMM.Get().AbsPath("/apis", deckhouse.GroupVersion.String(), deckhouse.Resource, "kernel-modules").DoRaw(ctx)
+	if err == nil {
+		err = yaml.Unmarshal(data, &config)
+	}
+	return ptr.Deref(meta.FindStatusCondition(config.Status.Conditions, deckhouse.ConditionReady), metav1.Condition{}), err
+}
+
+// WaitUntilReady waits until the module says that it is ready.
+func (c *Cluster) WaitUntilReady(ctx context.Context) error {
+	return c.operator.WaitFor(ctx, "the module to be ready", startTimeout, func(ctx context.Context) error {
+		ready, err := c.Readiness(ctx)
+		if err == nil && ready.Status != metav1.ConditionTrue {
+			err = errors.New(ready.Message + c.lastWarning(ctx))
+		}
+		return err
 	})
 }
 

@@ -112,3 +112,14 @@ func FreePort() (string, error) {
 	}
 	return "", errors.New("no port is free on loopback")
 }
+
+// Listens returns a condition for WaitFor.
+func Listens(address string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
+}

@@ -84,6 +84,11 @@ func (g *Guest) Module(series, name string) ([]byte, error) {
 	return os.ReadFile(filepath.Join(g.cache, "kmods", series, name+".ko"))
 }
 
+// Busybox returns the host's path of a static busybox.
+func (g *Guest) Busybox() string {
+	return filepath.Join(g.cache, "debian", "root", "bin", "busybox")
+}
+
 // Boot starts the guest, or power-cycles it, into one of the Series.
 func (g *Guest) Boot(ctx context.Context, series string) error {
 	if g.qemu != nil && g.qemu.Exited() == nil {
@@ -101,8 +106,9 @@ func (g *Guest) Boot(ctx context.Context, series string) error {
 	}
 	var err error
 	// /dev/kvm can exist and still hang a guest, so it is used only when asked for.
+	// There is one CPU: with two emulated ones, the kernel now and then trips over its own code patching.
 	g.qemu, err = cluster.Start(g.dir, nil, "qemu-system-x86_64", "-accel", cmp.Or(os.Getenv("KMOD_QEMU_ACCEL"), "tcg"),
-		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", "-smp", "2", "-m", "2048",
+		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", "-smp", "1", "-m", "2048",
 		"-kernel", filepath.Join(g.cache, "debian", "kernels", series, "boot", "vmlinuz-"+g.Release), "-initrd", "initramfs.cpio",
 		"-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
 		"-drive", "file=root.img,format=raw,if=virtio,cache=unsafe",

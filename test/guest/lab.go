@@ -34,7 +34,7 @@ func StartLab(ctx context.Context, dir string) (_ *Lab, err error) {
 	if _, err := net.InterfaceByName(tapDevice); err != nil {
 		return nil, errors.New("this must run under hack/in-netns.sh, as make demo and make test do")
 	}
-	c, err := cluster.Up(ctx, cluster.Options{Dir: dir, Address: apiHost + ":443", ServiceCIDR: serviceCIDR, Scheduler: true})
+	c, err := cluster.Up(ctx, cluster.Options{Dir: dir, Address: apiHost + ":443", ServiceCIDR: serviceCIDR, RealNode: true})
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +68,7 @@ func (l *Lab) StartRegistry(ctx context.Context) (err error) {
 	if l.registry, err = cluster.Start(l.Dir, nil, program, "serve", "registry.yaml"); err != nil {
 		return err
 	}
-	return l.registry.WaitFor(ctx, "the registry", time.Minute, func(ctx context.Context) error {
-		conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", RegistryHost)
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	})
+	return l.registry.WaitFor(ctx, "the registry", time.Minute, cluster.Listens(RegistryHost))
 }
 
 // StopRegistry stops the registry.

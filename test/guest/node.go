@@ -51,13 +51,14 @@ func (l *Lab) PushRelease(ctx context.Context) (cluster.Release, error) {
 	release := cluster.Release{Registry: RegistryHost + "/modules", Digests: map[string]string{}}
 	pause, pauseErr := images.Program(l.Checkout.Path("bin", "guest-agent"))
 	worker, workerErr := l.WorkerImage()
-	if err := errors.Join(pauseErr, workerErr); err != nil {
+	webhook, webhookErr := images.Program(l.Checkout.Path("bin", "webhook"))
+	if err := errors.Join(pauseErr, workerErr, webhookErr); err != nil {
 		return release, err
 	}
 	if _, err := l.Push(ctx, "pause:v1", pause); err != nil {
 		return release, err
 	}
-	for name, image := range map[string]v1.Image{"worker": worker} {
+	for name, image := range map[string]v1.Image{"worker": worker, "webhook": webhook} {
 		digest, err := image.Digest()
 		if err == nil {
 			_, err = l.Push(ctx, "modules/kernel-modules:"+name, image)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -24,14 +25,15 @@ const Kernel = "6.8.0-45-generic"
 // Sandbox is a running sandbox.
 type Sandbox struct {
 	*cluster.Cluster
-	Fleet *sim.Fleet
-	stop  func()
+	Fleet   *sim.Fleet
+	stop    func()
+	webhook sync.WaitGroup
 }
 
 // Release returns a release whose images are never pulled. Each version has its own digests.
 func Release(version string) cluster.Release {
 	digests := map[string]string{}
-	for _, image := range []string{"worker"} {
+	for _, image := range []string{"worker", "webhook"} {
 		digests[image] = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(image+version)))
 	}
 	return cluster.Release{Registry: "registry.invalid/modules", Digests: digests}
@@ -53,18 +55,23 @@ func Up(ctx context.Context, dir string, nodes int, release cluster.Release) (_ 
 	if err := s.addNodes(ctx, nodes); err != nil {
 		return nil, err
 	}
-	if err := c.Install(ctx, release); err != nil {
-		return nil, err
-	}
-	log, err := os.Create(filepath.Join(dir, "logs", "nodes.log"))
+	file, err := os.Create(filepath.Join(dir, "logs", "nodes.log"))
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(running, func() { _ = log.Close() })
-	if s.Fleet, err = sim.StartFleet(running, c.Config(cluster.Simulator), slog.New(slog.NewTextHandler(log, nil))); err != nil {
+	context.AfterFunc(running, func() { _ = file.Close() })
+	log := slog.New(slog.NewTextHandler(file, nil))
+	s.webhook.Go(func() { (&webhookHost{Cluster: c}).run(running, log) })
+	if err := c.Install(ctx, release); err != nil {
 		return nil, err
 	}
-	return s, c.WaitForWorkers(ctx, nodes)
+	if s.Fleet, err = sim.StartFleet(running, c.Config(cluster.Simulator), log); err != nil {
+		return nil, err
+	}
+	if err := c.WaitForWorkers(ctx, nodes); err != nil {
+		return nil, err
+	}
+	return s, c.WaitUntilReady(ctx)
 }
 
 func (s *Sandbox) addNodes(ctx context.Context, count int) error {
@@ -95,5 +102,6 @@ func Node(name, kernel string) *corev1.Node {
 // Stop ends the nodes and the control plane.
 func (s *Sandbox) Stop() {
 	s.stop()
+	s.webhook.Wait()
 	s.Cluster.Stop()
 }

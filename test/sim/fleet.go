@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/plan"
 	"github.com/kernelmodules/kernel-modules/internal/worker"
+	"github.com/kernelmodules/kernel-modules/internal/worker/env"
 	"github.com/kernelmodules/kernel-modules/internal/worker/link"
 )
 
@@ -172,14 +174,17 @@ func (f *Fleet) sync(ctx context.Context, name string) error {
 
 func (f *Fleet) syncWorker(ctx context.Context, name string, m *machine) error {
 	pod := f.workerPod(name)
-	if pod != m.workerPod {
+	if pod == nil || pod.UID != m.workerPod {
 		m.stop()
 	}
-	if pod == "" {
+	if pod == nil {
 		return nil
 	}
 	if m.worker == nil {
-		w, err := worker.New(worker.Node{Kernel: m.kernel, Images: Images{}, Host: &m.disk, Journal: &m.disk, Report: f.link.Report, Log: f.log.With("node", name)})
+		w, err := worker.New(worker.Node{
+			Kernel: m.kernel, Images: Images{}, Host: &m.disk, Journal: &m.disk, Report: f.link.Report, Log: f.log.With("node", name),
+			Unmanaged: slices.Contains(pod.Spec.Containers[0].Env, corev1.EnvVar{Name: env.Unmanaged, Value: "true"}),
+		})
 		if err != nil {
 			return err
 		}
@@ -190,7 +195,7 @@ func (f *Fleet) syncWorker(ctx context.Context, name string, m *machine) error {
 			defer m.running.Store(false)
 			w.Run(running)
 		})
-		m.worker, m.workerPod, m.stopWorker = w, pod, func() { cancel(); done.Wait() }
+		m.worker, m.workerPod, m.stopWorker = w, pod.UID, func() { cancel(); done.Wait() }
 	}
 	object, _, _ := f.configs.GetStore().GetByKey(name)
 	if config, ok := object.(*v1beta1.NodeModulesConfig); ok && config != m.observed {

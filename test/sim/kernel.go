@@ -109,12 +109,13 @@ func (k *Kernel) Load(ctx context.Context, driver *kernel.Driver) ([]string, err
 		if i == len(driver.Parts)-1 && strings.Contains(image, "broken") {
 			return nil, fmt.Errorf("modprobe: ERROR: could not insert '%s': No such device", part.Name)
 		}
-		k.insert(part.Name, image)
+		k.Insert(part.Name, image)
 	}
 	return nil, nil
 }
 
-func (k *Kernel) insert(name, image string) {
+// Insert puts a module of an image into the kernel, unless one of that name is there.
+func (k *Kernel) Insert(name, image string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if _, loaded := k.modules[name]; !loaded {
@@ -142,6 +143,6 @@ func (k *Kernel) Remove(name string) error {
 
 // Restore implements worker.Kernel: the host has a module of every name.
 func (k *Kernel) Restore(_ context.Context, name string) error {
-	k.insert(name, "")
+	k.Insert(name, "")
 	return nil
 }

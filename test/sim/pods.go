@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -42,14 +41,14 @@ func (f *Fleet) podsOn(node string) []*corev1.Pod {
 	return pods
 }
 
-// workerPod returns the UID of the worker pod that runs on a node, or "".
-func (f *Fleet) workerPod(node string) types.UID {
+// workerPod returns the worker pod that runs on a node, or nil.
+func (f *Fleet) workerPod(node string) *corev1.Pod {
 	for _, pod := range f.podsOn(node) {
 		if pod.Namespace == v1beta1.Namespace && pod.Labels["app"] == "worker" && pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning {
-			return pod.UID
+			return pod
 		}
 	}
-	return ""
+	return nil
 }
 
 // syncPods stands in for the scheduler and the kubelet. On a node that is gone it only lets pods go.
@@ -65,7 +64,7 @@ func (f *Fleet) syncPods(ctx context.Context, node string, nodeExists bool) erro
 		case pod.Spec.NodeName == "":
 			err = client.Bind(ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, Target: corev1.ObjectReference{Kind: "Node", Name: node}}, metav1.CreateOptions{})
 		case len(pod.Status.ContainerStatuses) == 0:
-			_, err = client.UpdateStatus(ctx, started(pod), metav1.UpdateOptions{})
+			_, err = client.UpdateStatus(ctx, Started(pod), metav1.UpdateOptions{})
 		}
 		// Either of these means that the pod has changed, and its event is on the way.
 		if !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
@@ -78,7 +77,8 @@ func (f *Fleet) syncPods(ctx context.Context, node string, nodeExists bool) erro
 // Unpullable is the digest that stands for "missing" where an image is named by digest alone.
 var Unpullable = "sha256:" + strings.Repeat("0", 64)
 
-func started(pod *corev1.Pod) *corev1.Pod {
+// Started returns a pod with the status that a kubelet would give it.
+func Started(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
 	now := metav1.Now()
 	pullable := !slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {

@@ -20,6 +20,9 @@ const Resource = "moduleconfigs"
 // ConditionSettingsValid is false while the settings are refused and the last good ones stay.
 const ConditionSettingsValid = "SettingsValid"
 
+// ConditionReady is true while the module's resources are served and its workloads run. A hook keeps it.
+const ConditionReady = "Ready"
+
 // ModuleConfig enables and configures the module that it is named after.
 //
 // +kubebuilder:object:root=true
@@ -27,6 +30,7 @@ const ConditionSettingsValid = "SettingsValid"
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Enabled",type=boolean,JSONPath=`.spec.enabled`
 // +kubebuilder:printcolumn:name="Version",type=integer,JSONPath=`.spec.version`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`
 type ModuleConfig struct {
@@ -59,7 +63,7 @@ type ModuleConfigStatus struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	AcceptedSettings *runtime.RawExtension `json:"acceptedSettings,omitempty"`
 
-	// Conditions say whether the settings are valid.
+	// Conditions say whether the settings are valid, and whether the module is ready.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

@@ -15,6 +15,7 @@ const (
 // Variables of the environment.
 const (
 	NodeName        = "NODE_NAME"
+	Unmanaged       = "UNMANAGED"
 	LogLevel        = "LOG_LEVEL"
 	HostFirmwareDir = "HOST_FIRMWARE_DIR"
 	ArchiveDir      = "ARCHIVE_DIR"

@@ -24,7 +24,7 @@ const requestTimeout = 10 * time.Second
 
 // Link holds a worker's clients.
 type Link struct {
-	kmm  *kube.KMM
+	kmm  rest.Interface
 	core rest.Interface
 }
 
@@ -62,8 +62,7 @@ func (l *Link) Report(ctx context.Context, config *v1beta1.NodeModulesConfig) er
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	patch := kube.Patch{}.Test("/metadata/uid", config.UID).Set("/status", config.Status)
-	_, err := l.kmm.Configs.Patch(ctx, config.Name, types.JSONPatchType, patch.JSON(), metav1.PatchOptions{}, "status")
-	return err
+	return l.kmm.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(config.Name).SubResource("status").Body(patch.JSON()).Do(ctx).Error()
 }
 
 // Credentials reads one key of the workers' Secret, anew for every pull, so that a rotation needs no restart.

@@ -43,6 +43,7 @@ var _ = Describe("A Module", func() {
 
 	It("is not reloaded by an edit of its tolerations, pull secret, ServiceAccount or pull policy", func() {
 		ref := loaded(module("acme", "a:1"))
+		k.Run("create serviceaccount other --namespace " + ns)
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
 			spec.Tolerations = []corev1.Toleration{{Key: "x", Operator: corev1.TolerationOpExists}}
 			spec.ImageRepoSecret = &corev1.LocalObjectReference{Name: "secret"}
@@ -131,6 +132,7 @@ var _ = Describe("A Module", func() {
 
 	It("keeps its last good spec through an invalid edit and a restart, and harms no other", func() {
 		ref := loaded(module("acme", "a:$KERNEL_FULL_VERSION"))
+		bypassWebhook()
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
 			spec.Selector = fixture.Selector{"pool": "nowhere"}
 			spec.ModuleLoader.Container.KernelMappings[0].Regexp = "("

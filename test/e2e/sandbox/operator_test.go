@@ -82,6 +82,11 @@ var _ = Describe("The operator", func() {
 		k.Status(k.Create(module("absent", "missing:1")), NotReady(v1beta1.ReasonImagePullFailed, "", node))
 		k.Status(k.Create(module("failing", "broken:1")), NotReady(v1beta1.ReasonLoadFailed, "", node))
 		Expect(k.WaitForWorkers(ctx, 1)).To(Succeed())
+		k.WaitReady(k.Create(withPlugin(module("plugged", "p:1"))), 1)
+		refused := module("refused", "a:1")
+		refused.Spec.ModuleLoader.ServiceAccountName = "absent"
+		k.Status(k.Create(refused), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonAdmissionRefused, "absent"))
+		Expect(k.WaitUntilReady(ctx)).To(Succeed())
 		scheduledRun := func() {
 			modules, nodes := hookRuns("_modules", "schedule"), hookRuns("nodes", "schedule")
 			Eventually(func() bool {

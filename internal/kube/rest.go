@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/client-go/gentype"
 	"k8s.io/client-go/rest"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -19,27 +18,10 @@ const (
 	NodeModulesConfigs = "nodemodulesconfigs"
 )
 
-// Configs is a client for NodeModulesConfigs.
-type Configs = gentype.ClientWithList[*v1beta1.NodeModulesConfig, *v1beta1.NodeModulesConfigList]
-
-// KMM is a client for kmm.sigs.x-k8s.io/v1beta1.
-type KMM struct {
-	rest.Interface
-	Configs *Configs
-}
-
 // NewKMM returns a client for kmm.sigs.x-k8s.io/v1beta1.
-func NewKMM(config *rest.Config) (*KMM, error) {
-	client, parameters, err := NewREST(config, v1beta1.GroupVersion, v1beta1.AddToScheme)
-	if err != nil {
-		return nil, err
-	}
-	return &KMM{
-		Interface: client,
-		Configs: gentype.NewClientWithList(NodeModulesConfigs, client, parameters, "",
-			func() *v1beta1.NodeModulesConfig { return &v1beta1.NodeModulesConfig{} },
-			func() *v1beta1.NodeModulesConfigList { return &v1beta1.NodeModulesConfigList{} }),
-	}, nil
+func NewKMM(config *rest.Config) (rest.Interface, error) {
+	client, _, err := NewREST(config, v1beta1.GroupVersion, v1beta1.AddToScheme)
+	return client, err
 }
 
 // NewREST returns a client for one group and version, whose types addToScheme registers.

@@ -1,0 +1,68 @@
+// Package kmm recognises what Kernel Module Management, v1 or v2, has in a cluster.
+package kmm
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// ControlPlaneLabel is on the Deployments of KMM, and of many other operators.
+const ControlPlaneLabel = "control-plane"
+
+// PodFinalizers are those that only KMM's controller would remove.
+var PodFinalizers = []string{
+	v1beta1.LabelPrefix + "node-labeler", v1beta1.LabelPrefix + "nodemodulesconfig-reconciler",
+	v1beta1.LabelPrefix + "gc-delay", v1beta1.LabelPrefix + "job-event-finalizer",
+}
+
+// Installed reports whether an object is part of an installation of KMM, also one that a vendor's chart made.
+func Installed(object metav1.Object) bool {
+	return object.GetLabels()["app.kubernetes.io/part-of"] == "kmm" || slices.Contains(strings.Split(object.GetName(), "-"), "kmm")
+}
+
+// RunningController returns "namespace/name" of KMM's controller if it has or wants pods, and else "".
+func RunningController(deployments []appsv1.Deployment) string {
+	for i := range deployments {
+		d := &deployments[i]
+		if Installed(d) && strings.HasPrefix(d.Labels[ControlPlaneLabel], "controller") && ptr.Deref(d.Spec.Replicas, 1)+d.Status.Replicas > 0 {
+			return d.Namespace + "/" + d.Name
+		}
+	}
+	return ""
+}
+
+// IsLoader reports whether a DaemonSet is a v1 module loader, whose pods unload their module when they stop.
+func IsLoader(set metav1.Object) bool {
+	role := set.GetLabels()[v1beta1.RoleLabel]
+	return role == "module-loader" || role == "" && set.GetLabels()[v1beta1.LabelPrefix+"kernel-version.full"] != ""
+}
+
+// IsPlugin reports whether a DaemonSet is a plugin that KMM made. Ours have no owner.
+func IsPlugin(set metav1.Object) bool {
+	return ownedBy(set, v1beta1.KindModule) && !IsLoader(set)
+}
+
+// IsWorker reports whether a pod is one that KMM started for a load or an unload.
+func IsWorker(pod metav1.Object) bool {
+	return ownedBy(pod, v1beta1.KindNodeModulesConfig)
+}
+
+func ownedBy(object metav1.Object, kind string) bool {
+	return slices.ContainsFunc(object.GetOwnerReferences(), func(o metav1.OwnerReference) bool {
+		return o.Kind == kind && strings.HasPrefix(o.APIVersion, v1beta1.GroupVersion.Group+"/")
+	})
+}
+
+// IsOldLabel reports whether a node label is one that only KMM keeps.
+func IsOldLabel(key string) bool {
+	name, ours := strings.CutPrefix(key, v1beta1.LabelPrefix)
+	stem, isReady := strings.CutSuffix(name, v1beta1.ReadySuffix)
+	isV1 := isReady && !strings.Contains(stem, ".") || strings.HasSuffix(name, ".device-plugin-ready") && strings.Count(name, ".") == 1
+	return ours && (isV1 || strings.HasSuffix(name, ".device-plugin-target")) || strings.HasPrefix(key, "beta."+v1beta1.LabelPrefix+"version-")
+}

@@ -1,0 +1,122 @@
+package plugin
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+const (
+	// ManagerLabel keeps the selector from matching the pods that KMM started for the same Module.
+	ManagerLabel = v1beta1.LabelPrefix + "manager"
+
+	devicePluginsDir = "/var/lib/kubelet/device-plugins"
+	draPluginsDir    = "/var/lib/kubelet/plugins/"
+	draRegistryDir   = "/var/lib/kubelet/plugins_registry/"
+	cdiDir           = "/var/run/cdi"
+	draHealthPort    = 51515
+)
+
+// DaemonSet returns the DaemonSet of a spec's plugin, or nil if it has none.
+func DaemonSet(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) *appsv1.DaemonSet {
+	role, given := spec.Plugin()
+	if given == nil {
+		return nil
+	}
+	given = given.DeepCopy()
+	pod := corev1.PodSpec{
+		Containers: []corev1.Container{container(role, &given.Container)}, Volumes: given.Volumes,
+		ServiceAccountName: given.ServiceAccountName, AutomountServiceAccountToken: given.AutomountServiceAccountToken,
+		PriorityClassName: "system-node-critical", Tolerations: slices.Clone(spec.AllTolerations()), NodeSelector: map[string]string{},
+	}
+	if given.InitContainer != nil {
+		pod.InitContainers = []corev1.Container{container(role+"-init", given.InitContainer)}
+	}
+	if secret := spec.ImageRepoSecret; secret != nil && secret.Name != "" {
+		pod.ImagePullSecrets = []corev1.LocalObjectReference{*secret}
+	}
+	if spec.ModuleLoader != nil {
+		// The label has weighed the taints. Without this, a node that keeps its module would lose its plugin at a reboot.
+		pod.NodeSelector[ref.ReadyLabel()] = ""
+		pod.Tolerations = append(pod.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
+	} else {
+		for key, value := range spec.Selector {
+			pod.NodeSelector[key] = string(value)
+		}
+	}
+	if role == v1beta1.RoleDRA {
+		makeDRADriver(&pod)
+	} else {
+		mountHost(&pod, "kubelet-device-plugins", devicePluginsDir)
+	}
+
+	// A selector cannot be changed, so the name follows it.
+	labels := map[string]string{v1beta1.ModuleNameLabel: ref.Name, v1beta1.RoleLabel: role, ManagerLabel: "kernel-modules"}
+	sum := sha256.Sum256(fmt.Append(nil, labels))
+	return &appsv1.DaemonSet{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: KindDaemonSet},
+		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: fmt.Sprintf("%s-%s-%x", ref.Name, role, sum[:3]), Labels: labels},
+		Spec: appsv1.DaemonSetSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
+		},
+	}
+}
+
+func container(name string, given *v1beta1.PluginContainerSpec) corev1.Container {
+	return corev1.Container{
+		Name: name, Image: given.Image, ImagePullPolicy: given.ImagePullPolicy, Command: given.Command, Args: given.Args,
+		Env: given.Env, Resources: given.Resources, VolumeMounts: given.VolumeMounts,
+		SecurityContext: &corev1.SecurityContext{Privileged: new(true)},
+	}
+}
+
+// mountHost leaves it to the user if they mount something there themselves.
+func mountHost(pod *corev1.PodSpec, name, dir string) {
+	main := &pod.Containers[0]
+	if slices.ContainsFunc(main.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == dir }) {
+		return
+	}
+	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: dir})
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
+		HostPath: &corev1.HostPathVolumeSource{Path: dir, Type: new(corev1.HostPathDirectoryOrCreate)},
+	}})
+}
+
+func makeDRADriver(pod *corev1.PodSpec) {
+	pod.HostNetwork = true
+	mountHost(pod, "kubelet-plugins", draPluginsDir)
+	mountHost(pod, "kubelet-plugins-registry", draRegistryDir)
+	mountHost(pod, "cdi", cdiDir)
+	fromPod := func(path string) *corev1.EnvVarSource {
+		return &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}
+	}
+	main, port := &pod.Containers[0], int32(draHealthPort)
+	preset := []corev1.EnvVar{
+		{Name: "NODE_NAME", ValueFrom: fromPod("spec.nodeName")},
+		{Name: "POD_UID", ValueFrom: fromPod("metadata.uid")},
+		{Name: "CDI_ROOT", Value: cdiDir},
+		{Name: "KUBELET_REGISTRAR_DIRECTORY_PATH", Value: draRegistryDir},
+		{Name: "KUBELET_PLUGINS_DIRECTORY_PATH", Value: draPluginsDir},
+		{Name: "HEALTHCHECK_PORT", Value: strconv.Itoa(draHealthPort)},
+	}
+	for _, variable := range main.Env {
+		preset = slices.DeleteFunc(preset, func(v corev1.EnvVar) bool { return v.Name == variable.Name })
+		// Two drivers on one node share its network, so one has to move its port.
+		if own, err := strconv.ParseInt(variable.Value, 10, 32); variable.Name == "HEALTHCHECK_PORT" && err == nil && own > 0 {
+			port = int32(own)
+		}
+	}
+	main.Env = append(preset, main.Env...)
+	main.LivenessProbe = &corev1.Probe{
+		ProbeHandler:        corev1.ProbeHandler{GRPC: &corev1.GRPCAction{Port: port, Service: new("liveness")}},
+		InitialDelaySeconds: 30, TimeoutSeconds: 5,
+	}
+}

@@ -1,0 +1,92 @@
+// Package plugin makes the objects of a Module's device plugin or DRA driver.
+// What is dry-run and what Helm renders are the same bytes.
+package plugin
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	resourcev1beta1 "k8s.io/api/resource/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// The kinds of Objects.
+const (
+	KindDaemonSet   = "DaemonSet"
+	KindDeviceClass = "DeviceClass"
+)
+
+// Object is one object for Helm to render.
+type Object struct {
+	Module    string `json:"module"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// JSON is one line of ASCII, which passes through the engine's YAML files unchanged whatever a user wrote.
+	JSON string `json:"json"`
+}
+
+// String names the object.
+func (o Object) String() string {
+	return o.Kind + " " + path.Join(o.Namespace, o.Name)
+}
+
+// Collection returns the API path under which the object is created.
+func (o Object) Collection() string {
+	if o.Kind == KindDeviceClass {
+		return "/apis/resource.k8s.io/v1/deviceclasses"
+	}
+	return "/apis/apps/v1/namespaces/" + o.Namespace + "/daemonsets"
+}
+
+// Sort puts objects in a fixed order, so that the same objects are the same values.
+func Sort(objects []Object) {
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.String(), b.String()) })
+}
+
+// Of returns those of the objects that are a Module's.
+func Of(ref v1beta1.ModuleRef, objects []Object) []Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return o.Module != ref.String() })
+}
+
+// Objects returns a spec's DaemonSet and DeviceClasses.
+func Objects(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) []Object {
+	set := DaemonSet(ref, spec)
+	if set == nil {
+		return nil
+	}
+	objects := []Object{{Module: ref.String(), Kind: KindDaemonSet, Namespace: set.Namespace, Name: set.Name, JSON: asASCII(set)}}
+	if spec.DRA == nil {
+		return objects
+	}
+	for _, class := range spec.DRA.DeviceClasses {
+		// These fields are the same in v1, which this release's Kubernetes libraries do not have.
+		objects = append(objects, Object{Module: ref.String(), Kind: KindDeviceClass, Name: class.Name, JSON: asASCII(&resourcev1beta1.DeviceClass{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "resource.k8s.io/v1", Kind: KindDeviceClass},
+			ObjectMeta: metav1.ObjectMeta{Name: class.Name, Labels: map[string]string{v1beta1.ModuleNameLabel: ref.Name}},
+			Spec:       resourcev1beta1.DeviceClassSpec{Selectors: class.Selectors, Config: class.Config},
+		})})
+	}
+	return objects
+}
+
+func asASCII(object any) string {
+	data, _ := json.Marshal(object) // it cannot fail on what was decoded from JSON
+	var ascii strings.Builder
+	for _, r := range string(data) {
+		if r < 0x7f {
+			ascii.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&ascii, `\u%04x`, unit)
+		}
+	}
+	return ascii.String()
+}

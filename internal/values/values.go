@@ -1,0 +1,100 @@
+// Package values reads the module's values, as a hook gets them.
+package values
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/deckhouse/module-sdk/pkg"
+
+	"github.com/kernelmodules/kernel-modules/internal/certificate"
+	"github.com/kernelmodules/kernel-modules/internal/plugin"
+	"github.com/kernelmodules/kernel-modules/internal/settings"
+)
+
+// The paths of the internal values.
+const (
+	internal    = settings.ValuesKey + ".internal."
+	UpgradedTo  = internal + "upgradedTo"
+	Adopted     = internal + "adopted"
+	Rival       = internal + "rival"
+	MultiNode   = internal + "multiNode"
+	Certificate = internal + "certificate"
+	Plugins     = internal + "plugins"
+)
+
+// Values are those that hooks read. openapi/ describes them.
+type Values struct {
+	ManagementState string `json:"managementState"`
+	Registry        struct {
+		Base string `json:"base"`
+	} `json:"registry"`
+	Internal struct {
+		UpgradedTo  string             `json:"upgradedTo"`
+		Adopted     bool               `json:"adopted"`
+		Rival       string             `json:"rival"`
+		Certificate certificate.Bundle `json:"certificate"`
+		// Plugins is nil until the modules hook has set it.
+		Plugins []plugin.Object `json:"plugins"`
+	} `json:"internal"`
+
+	digests map[string]string
+}
+
+const digestsPath = "global.modulesImages.digests." + settings.ValuesKey
+
+// Read decodes a hook's values.
+func Read(source pkg.PatchableValuesCollector) (*Values, error) {
+	v := &Values{}
+	decode := func(path string, into any) error {
+		if value, ok := source.GetOk(path); ok {
+			return json.Unmarshal([]byte(value.Raw), into)
+		}
+		return nil
+	}
+	return v, errors.Join(decode(settings.ValuesKey, v), decode(digestsPath, &v.digests))
+}
+
+// Images are the release's own.
+type Images struct {
+	Worker, Webhook string
+}
+
+// String identifies the release.
+func (i Images) String() string {
+	return i.Worker + " " + i.Webhook
+}
+
+// Images returns the release's images, or says which value is missing.
+func (v *Values) Images() (Images, error) {
+	if v.Registry.Base == "" {
+		return Images{}, errors.New("the values name no registry: " + settings.ValuesKey + ".registry.base is not set")
+	}
+	var err error
+	image := func(name string) string {
+		if v.digests[name] == "" && err == nil {
+			err = fmt.Errorf("the release has no %s image: %s.%s is not set", name, digestsPath, name)
+		}
+		return v.Registry.Base + "/" + settings.ModuleName + "@" + v.digests[name]
+	}
+	images := Images{Worker: image("worker"), Webhook: image("webhook")}
+	return images, err
+}
+
+// IsUpgraded reports whether the first hook has run for this release.
+func (v *Values) IsUpgraded() bool {
+	images, err := v.Images()
+	return err == nil && v.Internal.UpgradedTo == images.String()
+}
+
+// MayWrite reports whether the hooks that come first have run. The engine orders
+// only the runs before Helm, and starts the runs for events earlier.
+func (v *Values) MayWrite() bool {
+	return v.IsUpgraded() && v.Internal.Adopted
+}
+
+// IsUnmanaged reports whether nodes are to be left as they are.
+func (v *Values) IsUnmanaged() bool {
+	return v.ManagementState == "Unmanaged"
+}

@@ -1,0 +1,33 @@
+{{- define "kmod.webhookClient" }}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    # The hooks validate again. And the webhook may need the very driver that a Module is to load.
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig:
+      caBundle: {{ b64enc .Values.kernelModules.internal.certificate.ca }}
+      service: {namespace: {{ include "kmod.namespace" . }}, name: webhook, port: 9443, path: /validate}
+{{- end }}
+{{- if not .Values.kernelModules.internal.rival }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: d8-kernel-modules
+  labels: {{- include "kmod.labels" "webhook" | nindent 4 }}
+webhooks:
+  - name: modules.kernel-modules.deckhouse.io
+    {{- include "kmod.webhookClient" . }}
+    rules:
+      - {apiGroups: [kmm.sigs.x-k8s.io], apiVersions: [v1beta1], operations: [CREATE, UPDATE], resources: [modules]}
+    matchConditions:
+      # So a finalizer can always be removed, also from an invalid Module.
+      - name: spec-changes
+        expression: oldObject == null || !has(object.metadata.deletionTimestamp) && object.?spec != oldObject.?spec
+  - name: namespaces.kernel-modules.deckhouse.io
+    {{- include "kmod.webhookClient" . }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [namespaces]}
+    objectSelector:
+      matchExpressions:
+        - {key: kmm.node.k8s.io/contains-modules, operator: Exists}
+{{- end }}

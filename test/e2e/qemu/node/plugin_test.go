@@ -1,0 +1,34 @@
+package node_test
+
+import (
+	"os"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/guest"
+	"github.com/kernelmodules/kernel-modules/test/images"
+)
+
+var _ = It("runs the example plugin, gives a pod its device, and deletes the Module while the plugin holds it", func() {
+	Expect(k.WaitUntilReady(ctx)).To(Succeed()) // which takes the real webhook's pod
+	Expect(lab.PushModule(ctx, "widget", "widget")).To(Succeed())
+	Must(lab.Push(ctx, "widget-plugin:v1", Must(images.Program(k.Checkout.Path("bin", "device-plugin")))))
+	busybox := Must(lab.Push(ctx, "busybox:v1", Must(images.Program(lab.Guest.Busybox()))))
+	k.Apply(strings.ReplaceAll(string(Must(os.ReadFile(k.Checkout.Path("examples", "widget.yaml")))), "registry.example.com", guest.RegistryHost))
+	k.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: user}, spec: {restartPolicy: Never, containers: [{name: user, image: "` + busybox + `",
+  args: [dd, if=/dev/widget, of=/dev/termination-log], resources: {limits: {example.com/widget: 1}}}]}}`)
+	Eventually(k.Run).WithArguments("get pod user -o jsonpath={..terminated.message}").Should(Equal("widget\n"))
+	Expect(k.Node(guest.NodeName).Status.Allocatable).To(HaveKey(BeEquivalentTo("example.com/widget")))
+
+	ref := v1beta1.ModuleRef{Namespace: "default", Name: "widget"}
+	k.WaitReady(ref, 1)
+	Expect(onNode("cat /sys/module/widget/refcnt")).To(Equal("1"))
+	k.Delete(ref)
+	k.WaitGone(ref)
+	Expect(onNode("cat /proc/modules")).NotTo(ContainSubstring("widget"))
+	Expect(onNode("cat /var/log/pods/d8-kernel-modules_worker*/*/*.log")).NotTo(ContainSubstring("UnloadFailed"))
+})

@@ -1,0 +1,152 @@
+package sandbox_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+func withPlugin(m *v1beta1.Module) *v1beta1.Module {
+	m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec](`container: {image: "plugin:1"}`)
+	return m
+}
+
+func withDRA(m *v1beta1.Module, class string) *v1beta1.Module {
+	m.Spec.DRA = fixture.FromYAML[v1beta1.DRASpec](`{driverName: acme.example.com, container: {image: "driver:1"},
+  deviceClasses: [{name: ` + class + `, selectors: [{cel: {expression: "device.driver == 'acme.example.com'"}}]}]}`)
+	return m
+}
+
+func daemonSets() []appsv1.DaemonSet {
+	return Must(k.Core.AppsV1().DaemonSets(ns).List(ctx, metav1.ListOptions{})).Items
+}
+
+func pods() []corev1.Pod {
+	return Must(k.Core.CoreV1().Pods(ns).List(ctx, metav1.ListOptions{})).Items
+}
+
+// holdPod keeps the namespace's one pod from going, as a plugin that is slow to stop. It returns the way to let go.
+func holdPod() func() {
+	GinkgoHelper()
+	Eventually(pods).Should(ConsistOf(HaveField("DeletionTimestamp", BeNil())))
+	patch := "patch pod " + pods()[0].Name + " --namespace " + ns + " --type=merge --patch "
+	k.Run(patch + `{"metadata":{"finalizers":["example.com/hold"]}}`)
+	return func() { k.Run(patch + `{"metadata":{"finalizers":null}}`) }
+}
+
+func counted(field string, matching, desired, available int32) OmegaMatcher {
+	return HaveField(field, Equal(&v1beta1.NodeCounts{NodesMatchingSelectorNumber: matching, DesiredNumber: desired, AvailableNumber: available}))
+}
+
+var _ = Describe("A Module's plugin", func() {
+	var node string
+	BeforeEach(func() { node = addNode("a") })
+
+	It("runs only where the module is ready, and is counted and labelled", func() {
+		failing := addNode("failing", onKernel("broken"))
+		ref := k.Create(withPlugin(module("acme", "a:$KERNEL_FULL_VERSION")))
+		k.Status(ref, Counts(2, 2, 1), counted("DevicePlugin", 2, 2, 1), counted("DRA", 0, 0, 0))
+		Expect(k.Labels(node)).To(HaveKey("kmm.node.kubernetes.io/" + ns + ".acme.device-plugin-ready"))
+		Expect(marks(failing)).To(BeEmpty())
+		Expect(pods()).To(ConsistOf(And(HaveField("Spec.NodeName", node), HaveField("Spec.PriorityClassName", "system-node-critical"),
+			HaveField("Labels", HaveKeyWithValue("kmm.node.kubernetes.io/role", "device-plugin")),
+			HaveField("Spec.Containers", ConsistOf(And(HaveField("SecurityContext.Privileged", HaveValue(BeTrue())),
+				HaveField("VolumeMounts", ContainElement(HaveField("MountPath", "/var/lib/kubelet/device-plugins")))))))))
+	})
+
+	It("has gone before a swap, and before the unload", func() {
+		ref := loaded(withPlugin(module("acme", "a:1")))
+		letGo := holdPod()
+		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader.Container.Modprobe.Parameters = []string{"a=1"} })
+		k.Status(ref, NotReady(v1beta1.ReasonWaitingForPlugin, "acme", node))
+		Expect(historyAfterCatchUp(node)).To(HaveLen(1))
+		letGo()
+		k.WaitReady(ref, 1)
+
+		letGo = holdPod()
+		k.Delete(ref)
+		k.Status(ref, NotReady(v1beta1.ReasonWaitingForPlugin, "acme", node))
+		Expect(historyAfterCatchUp(node)).To(HaveLen(3))
+		letGo()
+		k.WaitGone(ref)
+		Expect(historyAfterCatchUp(node)).To(HaveLen(4))
+		Expect(marks(node)).To(BeEmpty())
+		Eventually(daemonSets).Should(BeEmpty())
+	})
+
+	It("follows the selector alone once the loader is removed, and stops when it is removed itself", func() {
+		ref := loaded(withPlugin(module("acme", "a:1")))
+		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader = nil })
+		k.Status(ref, Counts(0, 0, 0), counted("DevicePlugin", 1, 1, 1), HaveField("NotReady", BeEmpty()))
+		Expect(history(node)).To(Equal([]string{"load acme a:1", "unload acme"}))
+		Expect(daemonSets()).To(ConsistOf(HaveField("Spec.Template.Spec.NodeSelector", Equal(map[string]string{"pool": ns}))))
+
+		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin = nil })
+		k.Status(ref, counted("DevicePlugin", 0, 0, 0), HaveField("NotReady", BeEmpty()))
+		Eventually(pods).Should(BeEmpty())
+		Expect(marks(node)).To(BeEmpty())
+	})
+
+	It("can become a DRA driver, under a new name and with its DeviceClasses, and reloads nothing", func() {
+		ref := loaded(withPlugin(module("acme", "a:1")))
+		k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
+			spec.DevicePlugin, spec.DRA = nil, withDRA(&v1beta1.Module{}, ns).Spec.DRA
+		})
+		k.Status(ref, counted("DRA", 1, 1, 1), counted("DevicePlugin", 0, 0, 0))
+		Expect(k.Labels(node)).To(And(HaveKey(ref.PluginReadyLabel("dra")), Not(HaveKey(ref.PluginReadyLabel("device-plugin")))))
+		Eventually(daemonSets).Should(ConsistOf(HaveField("Spec.Template.Spec", And(HaveField("HostNetwork", true), HaveField("Volumes", HaveLen(3)),
+			HaveField("Containers", ConsistOf(And(HaveField("Env", HaveLen(6)), HaveField("LivenessProbe.GRPC.Port", int32(51515)))))))))
+		Eventually(k.Run).WithArguments("get deviceclasses -o yaml").Should(ContainSubstring("device.driver == 'acme.example.com'"))
+		Expect(history(node)).To(HaveLen(1))
+
+		k.Status(k.Create(withDRA(module("second", "b:1"), ns)), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonNameTaken, ref.String()))
+	})
+
+	It("lifts a startup taint only once it and the module are ready", func() {
+		k.Run("taint node " + node + " acme/starting=yes:NoSchedule other:PreferNoSchedule")
+		m := withPlugin(module("acme", "a:1"))
+		m.Spec.StartupTaint, m.Spec.DevicePlugin.Container.Image = &v1beta1.StartupTaint{Key: "acme/starting"}, "missing:1"
+		ref := k.Create(m)
+		k.Status(ref, Counts(1, 1, 1), NotReady(v1beta1.ReasonPluginNotReady, "ImagePullBackOff", node))
+		Expect(k.Node(node).Spec.Taints).To(HaveLen(2))
+		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin.Container.Image = "plugin:1" })
+		k.WaitReady(ref, 1)
+		Expect(k.Node(node).Spec.Taints).To(ConsistOf(HaveField("Key", "other")))
+	})
+
+	It("waits for room in a quota on DaemonSets, and holds up no other Module", func() {
+		k.Run("create quota none --hard=count/daemonsets.apps=0 --namespace " + ns)
+		ref := k.Create(withPlugin(module("acme", "a:1")))
+		k.Status(ref, Condition(v1beta1.ConditionAccepted, metav1.ConditionUnknown, v1beta1.ReasonAdmissionUnavailable, "quota"))
+		other := withPlugin(module("other", "b:1"))
+		other.Namespace = metav1.NamespaceDefault
+		k.Delete(loaded(other))
+		k.WaitGone(other.Ref())
+		k.Run("delete quota none --namespace " + ns)
+		k.WaitReady(ref, 1)
+	})
+
+	It("harms no other Module, whatever it holds", func() {
+		k.Apply(`{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: theirs}, spec: {}}`)
+		taken := k.Create(withDRA(module("taken", "a:1"), "theirs"))
+		rejected := withPlugin(module("rejected", "b:1"))
+		rejected.Spec.DevicePlugin.Container.VolumeMounts = []corev1.VolumeMount{{Name: "undeclared", MountPath: "/x"}}
+		k.Create(rejected)
+		odd := withPlugin(module("odd", "c:1"))
+		args := []string{`{{ fail "x" }}`, "\n---\nkind: Secret\n", "  a: [b, #c\n\td", `'"\`, "<no value>", "yes", "1e3", "", "é😀\u2028"}
+		odd.Spec.DevicePlugin.Container.Args = args
+		loaded(odd)
+		Expect(pods()).To(ConsistOf(HaveField("Spec.Containers", ConsistOf(HaveField("Args", args)))))
+
+		k.Status(taken, Counts(0, 0, 0), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonNameTaken, "DeviceClass theirs"))
+		k.Status(rejected.Ref(), Counts(0, 0, 0), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonAdmissionRefused, "undeclared"))
+		loaded(withPlugin(module("later", "d:1")))
+		Expect(k.Run("get secrets --namespace kernel-modules-operator --selector=status=failed")).To(ContainSubstring("No resources"))
+	})
+})

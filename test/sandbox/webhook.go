@@ -1,0 +1,101 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/informers"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/certificate"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
+	"github.com/kernelmodules/kernel-modules/test/sim"
+)
+
+// webhookHost runs the real webhook for as long as it has pods. One process stands for all of them, and listens on
+// the Service's address, which is on loopback here. The pods stay unbound, so that a sandbox needs no node for them.
+type webhookHost struct {
+	*cluster.Cluster
+	process *cluster.Process
+	// inputs are what the process was started with.
+	inputs string
+}
+
+func (h *webhookHost) run(ctx context.Context, log *slog.Logger) {
+	factory := informers.NewSharedInformerFactoryWithOptions(h.Core, 0, informers.WithNamespace(v1beta1.Namespace),
+		informers.WithTweakListOptions(func(o *metav1.ListOptions) { o.LabelSelector = "app=webhook" }))
+	lister := factory.Core().V1().Pods().Lister()
+	factory.Start(ctx.Done())
+	defer func() { h.process.Stop() }()
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		pods, err := lister.List(labels.Everything())
+		if err = errors.Join(err, h.sync(ctx, pods)); err != nil {
+			log.Info("running the webhook", "error", err)
+		}
+	}, 50*time.Millisecond)
+}
+
+func (h *webhookHost) sync(ctx context.Context, pods []*corev1.Pod) error {
+	serving := false
+	for _, pod := range pods {
+		started := sim.Started(pod)
+		runs := started.Status.Phase == corev1.PodRunning
+		if serving = serving || runs; len(pod.Status.ContainerStatuses) > 0 {
+			continue
+		}
+		if runs {
+			if err := h.start(ctx); err != nil {
+				return err
+			}
+		}
+		if _, err := h.Core.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, started, metav1.UpdateOptions{}); err != nil {
+			return err
+		}
+	}
+	if !serving {
+		h.process.Stop()
+	}
+	return nil
+}
+
+// start gives the process what a new pod would get: the Secret as it is now, and the ServiceAccount's token.
+func (h *webhookHost) start(ctx context.Context) error {
+	core := h.Core.CoreV1()
+	secret, secretErr := core.Secrets(v1beta1.Namespace).Get(ctx, certificate.SecretName, metav1.GetOptions{})
+	service, serviceErr := core.Services(v1beta1.Namespace).Get(ctx, "webhook", metav1.GetOptions{})
+	account, accountErr := core.ServiceAccounts(v1beta1.Namespace).Get(ctx, "webhook", metav1.GetOptions{})
+	if err := errors.Join(secretErr, serviceErr, accountErr); err != nil {
+		return err
+	}
+	inputs := string(secret.Data[corev1.TLSCertKey]) + service.Spec.ClusterIP + string(account.UID)
+	if h.process != nil && h.process.Exited() == nil && inputs == h.inputs {
+		return nil
+	}
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(365 * 24 * 3600))}}
+	token, err := core.ServiceAccounts(v1beta1.Namespace).CreateToken(ctx, "webhook", request, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	kubeconfig, err := h.KubeconfigFor(token.Status.Token)
+	if err = errors.Join(err, cluster.WriteFiles(filepath.Join(h.Dir, "webhook"), map[string]string{
+		"kubeconfig": string(kubeconfig), "tls.crt": string(secret.Data[corev1.TLSCertKey]), "tls.key": string(secret.Data[corev1.TLSPrivateKeyKey]),
+	})); err != nil {
+		return err
+	}
+	h.process.Stop()
+	address := net.JoinHostPort(service.Spec.ClusterIP, "9443")
+	h.inputs = inputs
+	if h.process, err = cluster.Start(h.Dir, nil, h.Checkout.Path("bin", "webhook"), "--listen", address, "--cert-dir", "webhook", "--kubeconfig", "webhook/kubeconfig"); err != nil {
+		return err
+	}
+	return h.process.WaitFor(ctx, "the webhook", time.Minute, cluster.Listens(address))
+}
