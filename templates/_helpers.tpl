@@ -8,6 +8,12 @@ app: {{ . }}
 module: kernel-modules
 {{- end }}
 
+{{- /* nelm would wait for a workload's pods, in the queue of all Deckhouse modules, and fail the release over them. */}}
+{{- define "kmod.untracked" -}}
+werf.io/track-termination-mode: NonBlocking
+werf.io/fail-mode: IgnoreAndContinueDeployProcess
+{{- end }}
+
 {{- /* One of the module's own images. Takes the root context and the image's name. */}}
 {{- define "kmod.image" -}}
 {{- $values := (index . 0).Values | toJson | fromJson }}

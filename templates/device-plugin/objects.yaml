@@ -13,5 +13,6 @@ metadata:
   namespace: {{ toJson . }}
   {{- end }}
   labels: {{ toJson $object.metadata.labels }}
+  annotations: {{- include "kmod.untracked" . | nindent 4 }}
 spec: {{ toJson $object.spec }}
 {{- end }}

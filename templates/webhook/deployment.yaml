@@ -32,6 +32,7 @@ metadata:
   name: webhook
   namespace: {{ include "kmod.namespace" . }}
   labels: {{- include "kmod.labels" "webhook" | nindent 4 }}
+  annotations: {{- include "kmod.untracked" . | nindent 4 }}
 spec:
   replicas: {{ if $redundant }}2{{ else }}1{{ end }}
   revisionHistoryLimit: 2

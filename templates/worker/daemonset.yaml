@@ -8,6 +8,7 @@ metadata:
   name: worker
   namespace: {{ include "kmod.namespace" . }}
   labels: {{- include "kmod.labels" "worker" | nindent 4 }}
+  annotations: {{- include "kmod.untracked" . | nindent 4 }}
 spec:
   selector:
     matchLabels:

@@ -68,9 +68,16 @@ var _ = Describe("The module itself", func() {
 			first.Nelm, second.Nelm = nelm, nelm
 			DeferCleanup(run, release)
 			run(first)
+			stuck := withPlugin(module("stuck", ""))
+			stuck.Spec.ModuleLoader, stuck.Spec.DevicePlugin.Container.Image = nil, "missing:1"
+			k.Status(k.Create(stuck), NotReady(v1beta1.ReasonPluginNotReady, "ImagePullBackOff", node))
 			m := withPlugin(module("acme", "a:1"))
 			m.Spec.DevicePlugin.Container.Args = []string{"{{ .Values }}\n---\n a: b"}
 			ref, doomed := loaded(m), loaded(module("doomed", "b:1"))
+
+			k.Delete(stuck.Ref())
+			k.WaitGone(stuck.Ref())
+			Eventually(daemonSets).Should(HaveLen(1))
 
 			disable()
 			Expect(marks(node)).To(BeEmpty())
@@ -98,15 +105,18 @@ var _ = Describe("The module itself", func() {
 		Entry("with nelm", true),
 	)
 
-	It("says that a release's image is missing or cannot be pulled, and takes the next release", func() {
+	DescribeTable("says that a release's image is missing or cannot be pulled, and takes the next release", func(nelm bool) {
 		DeferCleanup(run, release)
+		release := release
+		release.Nelm = nelm
 		Expect(k.LaunchOperator(ctx, withDigest(release, "webhook", ""))).To(Succeed())
 		expectNotReady(lifecycle.ReasonImageMissing, "no webhook image")
 		Expect(k.StartOperator(ctx, withDigest(release, "webhook", sim.Unpullable))).To(Succeed())
 		expectNotReady(lifecycle.ReasonWebhookNotReady, "ImagePullBackOff")
 		Expect(k.StartOperator(ctx, withDigest(release, "worker", sim.Unpullable))).To(Succeed())
 		expectNotReady(lifecycle.ReasonWorkersNotReady, "ImagePullBackOff")
-	})
+		run(release)
+	}, Entry("with Helm", false), Entry("with nelm", true))
 
 	It("reports through Deckhouse's probe where that runs the hooks", func() {
 		k.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: modules.deckhouse.io}, spec: {group: deckhouse.io, scope: Cluster,

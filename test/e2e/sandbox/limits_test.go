@@ -1,0 +1,51 @@
+package sandbox_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/certificate"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+)
+
+var noiseSource = rand.New(rand.NewPCG(1, 1))
+
+// noise returns text that hardly compresses.
+func noise(length int) string {
+	text := make([]byte, length)
+	for i := range text {
+		text[i] = byte('!' + noiseSource.IntN(94))
+	}
+	return string(text)
+}
+
+var _ = It("fits the release in its Secret with the plugins and the trusted CA at their limits", func() {
+	addNode("a")
+	ca := Must(new(certificate.Bundle).Renew(time.Now())).Certificate
+	configure(`{trustedCA: ` + string(Must(json.Marshal(ca+noise(128<<10-len(ca))))) + `}`)
+	Eventually(workerEnv).Should(HaveKey("SSL_CERT_DIR"))
+
+	for i, reason := 0, v1beta1.ReasonValid; reason == v1beta1.ReasonValid; i++ {
+		m := withPlugin(module(fmt.Sprint("m", i), ""))
+		m.Spec.ModuleLoader, m.Spec.DevicePlugin.Container.Args = nil, []string{noise(20 << 10)}
+		reason = meta.FindStatusCondition(k.Status(k.Create(m)).Conditions, v1beta1.ConditionAccepted).Reason
+		if reason != v1beta1.ReasonValid {
+			Expect(reason).To(Equal(v1beta1.ReasonLimitExceeded))
+			Eventually(daemonSets).Should(HaveLen(i))
+		}
+	}
+	largest := 0
+	for _, secret := range Must(k.Core.CoreV1().Secrets("").List(ctx, metav1.ListOptions{LabelSelector: "owner=helm"})).Items {
+		largest = max(largest, len(secret.Data["release"]))
+	}
+	AddReportEntry("bytes of the release", largest)
+	Expect(largest).To(BeNumerically(">", 800<<10), "the spec no longer comes near the limit")
+})
