@@ -49,7 +49,8 @@ fuzz: ## Fuzz the unpacker and the module reader; FUZZTIME is for each
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...
-	"$$(hack/setup-lint.sh)" run ./...
+	@# A shared cache would report findings under the paths of another checkout.
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache "$$(hack/setup-lint.sh)" run ./...
 
 generate: ## Write the CRDs and the deep-copy code from the Go types
 	@hack/generate.sh
