@@ -29,6 +29,9 @@ spec:
     - jsonPath: .status.moduleLoader.availableNumber
       name: Available
       type: integer
+    - jsonPath: .status.rollout.updatedNumber
+      name: Updated
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
@@ -5330,6 +5333,89 @@ spec:
                 required:
                 - container
                 type: object
+              rollout:
+                description: Rollout paces the replacement of a loaded module, and
+                  of the plugin.
+                properties:
+                  drain:
+                    description: Drain cordons each node and evicts its pods before
+                      the module is replaced.
+                    properties:
+                      podSelector:
+                        description: PodSelector chooses pods in any namespace. Without
+                          it, all are evicted.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      timeout:
+                        description: |-
+                          Timeout is how long the pods may take to go. After it the node keeps its module,
+                          is uncordoned, and gets the new one at its next boot. The default is 10m.
+                        type: string
+                    type: object
+                  maxUnavailable:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxUnavailable is how many nodes may be without the module at once: a number, or a
+                      percentage of the matching nodes that is rounded down to at least 1. The default is 10%.
+                    x-kubernetes-int-or-string: true
+                  nodeTimeout:
+                    description: |-
+                      NodeTimeout is how long to wait for the pods that select on the ready label to go,
+                      and for a node that went down during its swap. The default is 5m.
+                    type: string
+                  paused:
+                    description: Paused starts the replacement on no further node.
+                      Nodes that are under way finish.
+                    type: boolean
+                  strategy:
+                    description: Strategy is Rolling, the default, or OnReboot, which
+                      leaves each node's module in place until its next boot.
+                    type: string
+                type: object
               selector:
                 additionalProperties:
                   default: ""
@@ -5406,7 +5492,7 @@ spec:
                   admission refused the spec. The admission is asked again when they change.
                 type: string
               conditions:
-                description: Conditions are Accepted and Ready.
+                description: Conditions are Accepted, Ready, Progressing and Degraded.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -5562,6 +5648,75 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              olderRevisions:
+                description: OlderRevisions are those that nodes still run. They are
+                  not pruned, and each version among them keeps its plugin.
+                items:
+                  description: OlderRevision is an earlier spec that some node still
+                    runs.
+                  properties:
+                    name:
+                      description: Name is the ControllerRevision's. It is empty if
+                        there is none, as for a version that KMM loaded.
+                      type: string
+                    version:
+                      description: Version is that spec's version.
+                      type: string
+                  type: object
+                type: array
+              rollout:
+                description: Rollout says how far the latest spec has come.
+                properties:
+                  halt:
+                    description: Halt is set once a node has failed with the latest
+                      spec.
+                    properties:
+                      attempt:
+                        description: Attempt identifies the spec and the retry that
+                          it holds for.
+                        type: string
+                      message:
+                        description: Message gives the details.
+                        type: string
+                      node:
+                        description: Node is the node that failed.
+                        type: string
+                      reason:
+                        description: Reason is a fixed word for the cause.
+                        type: string
+                    required:
+                    - attempt
+                    - node
+                    - reason
+                    type: object
+                  places:
+                    description: Places are those of the budget that are taken.
+                    items:
+                      description: Place is one node's right to be unavailable.
+                      properties:
+                        node:
+                          description: Node is the node's name.
+                          type: string
+                        ticket:
+                          description: Ticket names the one version of the node's
+                            NodeModulesConfig from which its turn may start.
+                          type: string
+                      required:
+                      - node
+                      - ticket
+                      type: object
+                    type: array
+                  revision:
+                    description: Revision is the number of the revision in force,
+                      as in kubectl kmod rollout history.
+                    format: int64
+                    type: integer
+                  updatedNumber:
+                    description: UpdatedNumber is the number of nodes that run the
+                      latest module and the latest plugin.
+                    format: int32
+                    type: integer
+                type: object
             type: object
         type: object
     served: true

@@ -84,8 +84,8 @@ spec:
                   description: NodeModuleSpec asks a node for one Module.
                   properties:
                     config:
-                      description: Config is what the worker loads, replacing whatever
-                        it loaded for this Module before.
+                      description: Config is what the worker loads. It replaces a
+                        loaded module only in the turn's step Swapping, or at a boot.
                       properties:
                         blacklistInTreeModules:
                           description: BlacklistInTreeModules is the Module's.
@@ -211,6 +211,10 @@ spec:
                         - namespace
                         type: object
                       type: array
+                    held:
+                      description: Held says what kept the last turn from replacing
+                        the module. Config then waits for the next boot.
+                      type: string
                     imageRepoSecret:
                       description: ImageRepoSecret is the Module's.
                       properties:
@@ -346,6 +350,11 @@ spec:
                       description: PullSecret is the one key of the workers' Secret
                         that this entry's pulls may use.
                       type: string
+                    retry:
+                      description: Retry is the Module's retry annotation as it was
+                        when config was set. A change makes the worker try again what
+                        it had given up.
+                      type: string
                     serviceAccountName:
                       description: ServiceAccountName is the Module's.
                       type: string
@@ -388,6 +397,26 @@ spec:
                             type: string
                         type: object
                       type: array
+                    turn:
+                      description: Turn is set while a rollout is at work on this
+                        node.
+                      properties:
+                        since:
+                          description: Since is when the step began.
+                          format: date-time
+                          type: string
+                        step:
+                          description: Step is Draining, Stopping, Swapping or Starting.
+                          type: string
+                        ticket:
+                          description: Ticket is that of the Place under which the
+                            turn began.
+                          type: string
+                      required:
+                      - since
+                      - step
+                      - ticket
+                      type: object
                     version:
                       description: Version is the Module's version that this entry
                         was made from.

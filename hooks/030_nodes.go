@@ -2,16 +2,18 @@ package hooks
 
 import (
 	"context"
+	"os"
 
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
 	"github.com/kernelmodules/kernel-modules/internal/hook"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
 	"github.com/kernelmodules/kernel-modules/internal/values"
 )
 
-// nodes turns Modules and Nodes into NodeModulesConfigs, and the reports of
+// nodes turns Modules and Nodes into NodeModulesConfigs, paces rollouts, and turns the reports of
 // workers and plugins into ready labels, events and the Modules' status.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnBeforeHelm: &pkg.OrderedConfig{Order: 30},
@@ -21,7 +23,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 }, hook.Handler(func(ctx context.Context, run *hook.Run) error {
 	run.Values.Set(values.MultiNode, len(run.Cluster.Nodes) > 1)
 	if run.Current.MayWrite() {
-		run.Writer.Nodes(ctx, run.Cluster, run.Current.IsUnmanaged())
+		run.Writer.Nodes(ctx, run.Cluster, plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: os.Getenv("ADDON_OPERATOR_NAMESPACE")})
 	}
 	return nil
 }))

@@ -16,6 +16,7 @@ import (
 // +kubebuilder:printcolumn:name="Matching",type=integer,JSONPath=`.status.moduleLoader.nodesMatchingSelectorNumber`
 // +kubebuilder:printcolumn:name="Desired",type=integer,JSONPath=`.status.moduleLoader.desiredNumber`
 // +kubebuilder:printcolumn:name="Available",type=integer,JSONPath=`.status.moduleLoader.availableNumber`
+// +kubebuilder:printcolumn:name="Updated",type=integer,JSONPath=`.status.rollout.updatedNumber`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
@@ -58,6 +59,9 @@ type ModuleSpec struct {
 	// ModuleLoader describes the kernel module.
 	ModuleLoader *ModuleLoaderSpec `json:"moduleLoader,omitempty"`
 
+	// Rollout paces the replacement of a loaded module, and of the plugin.
+	Rollout *Rollout `json:"rollout,omitempty"`
+
 	// DevicePlugin describes a device plugin to run where the module is ready.
 	DevicePlugin *DevicePluginSpec `json:"devicePlugin,omitempty"`
 
@@ -94,6 +98,14 @@ func (s *ModuleSpec) AllTolerations() []corev1.Toleration {
 	return append(slices.Clone(s.Tolerations), s.StartupTaint.Toleration())
 }
 
+// Version returns the loader's version, or "". s may be nil.
+func (s *ModuleSpec) Version() string {
+	if s == nil || s.ModuleLoader == nil {
+		return ""
+	}
+	return s.ModuleLoader.Container.Version
+}
+
 // Plugin returns the role and the pod of the device plugin or the DRA driver, or "" and nil.
 func (s *ModuleSpec) Plugin() (role string, pod *PluginPodSpec) {
 	switch {
@@ -116,11 +128,17 @@ type ModuleStatus struct {
 	// CurrentRevision names the ControllerRevision that holds the last accepted spec.
 	CurrentRevision string `json:"currentRevision,omitempty"`
 
+	// OlderRevisions are those that nodes still run. They are not pruned, and each version among them keeps its plugin.
+	OlderRevisions []OlderRevision `json:"olderRevisions,omitempty"`
+
+	// Rollout says how far the latest spec has come.
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
+
 	// AdmissionInputs identifies the namespace's labels and ServiceAccounts as they were when its
 	// admission refused the spec. The admission is asked again when they change.
 	AdmissionInputs string `json:"admissionInputs,omitempty"`
 
-	// Conditions are Accepted and Ready.
+	// Conditions are Accepted, Ready, Progressing and Degraded.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

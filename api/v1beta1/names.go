@@ -23,6 +23,12 @@ const (
 	RoleDevicePlugin = "device-plugin"
 	RoleDRA          = "dra"
 
+	// RetryAnnotation on a Module resumes a halted rollout whenever its value changes.
+	RetryAnnotation = LabelPrefix + "retry"
+
+	// CordonAnnotation marks a Node that a rollout has cordoned, and so will uncordon.
+	CordonAnnotation = LabelPrefix + "cordoned"
+
 	// NamespaceLabel marks a namespace that holds Modules, and so may not be deleted.
 	NamespaceLabel = "kmm.node.k8s.io/contains-modules"
 

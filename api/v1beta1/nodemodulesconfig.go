@@ -64,11 +64,20 @@ type ModuleItem struct {
 type NodeModuleSpec struct {
 	ModuleItem `json:",inline"`
 
-	// Config is what the worker loads, replacing whatever it loaded for this Module before.
+	// Config is what the worker loads. It replaces a loaded module only in the turn's step Swapping, or at a boot.
 	Config ModuleConfig `json:"config"`
 
 	// Next is a replacement for the worker to fetch and check, but not yet to load.
 	Next *ModuleConfig `json:"next,omitempty"`
+
+	// Turn is set while a rollout is at work on this node.
+	Turn *Turn `json:"turn,omitempty"`
+
+	// Held says what kept the last turn from replacing the module. Config then waits for the next boot.
+	Held string `json:"held,omitempty"`
+
+	// Retry is the Module's retry annotation as it was when config was set. A change makes the worker try again what it had given up.
+	Retry string `json:"retry,omitempty"`
 
 	// PullSecret is the one key of the workers' Secret that this entry's pulls may use.
 	PullSecret string `json:"pullSecret,omitempty"`

@@ -8,6 +8,33 @@ const (
 
 	// ConditionReady is true when every matching node has the latest spec loaded.
 	ConditionReady = "Ready"
+
+	// ConditionProgressing is true while nodes are on their way to the latest spec without anyone's help.
+	ConditionProgressing = "Progressing"
+
+	// ConditionDegraded is true while the rollout is halted, or a node fails to fetch or load the latest spec.
+	ConditionDegraded = "Degraded"
+)
+
+// Reasons of the conditions Progressing and Degraded. Both also take the reasons of nodes.
+const (
+	// ReasonRollingOut means that loaded modules or plugins are being replaced.
+	ReasonRollingOut = "RollingOut"
+
+	// ReasonComplete means that every matching node has the latest spec.
+	ReasonComplete = "Complete"
+
+	// ReasonPaused means that spec.rollout.paused holds nodes back.
+	ReasonPaused = "Paused"
+
+	// ReasonHalted means that a node's failure holds the others back.
+	ReasonHalted = "Halted"
+
+	// ReasonNodesLost means that more nodes than the budget went down during their swap, and have not returned.
+	ReasonNodesLost = "NodesLost"
+
+	// ReasonNoFailure means that no node has failed.
+	ReasonNoFailure = "NoFailure"
 )
 
 // Reasons that concern a Module as a whole.
@@ -77,6 +104,12 @@ const (
 
 	// ReasonWaitingForPlugin means that a plugin's pod has yet to leave the node.
 	ReasonWaitingForPlugin = "WaitingForPlugin"
+
+	// ReasonPluginOutdated means that the node's plugin is of an earlier spec, and waits for its DaemonSet to replace it.
+	ReasonPluginOutdated = "PluginOutdated"
+
+	// ReasonWaitingForTurn means that the replacement is staged, and that the budget has no place for the node yet.
+	ReasonWaitingForTurn = "WaitingForTurn"
 
 	// ReasonUnmanaged means that the node would be changed, if the management state allowed it.
 	ReasonUnmanaged = "Unmanaged"
@@ -152,4 +185,23 @@ const (
 
 	// EventModuleDrifted comes before the ModuleLoaded of a load that repaired drift.
 	EventModuleDrifted = "ModuleDrifted"
+)
+
+// The reasons of events on a Module.
+const (
+	// EventRolloutStarted is also recorded when a rollout resumes.
+	EventRolloutStarted = "RolloutStarted"
+
+	// EventRolloutPaused means that spec.rollout.paused has begun to hold nodes back.
+	EventRolloutPaused = "RolloutPaused"
+
+	// EventRolloutHalted names the node that failed.
+	EventRolloutHalted = "RolloutHalted"
+
+	// EventRolloutComplete ends a rollout.
+	EventRolloutComplete = "RolloutComplete"
+
+	// EventDegraded and EventRecovered follow the condition Degraded.
+	EventDegraded  = "Degraded"
+	EventRecovered = "Recovered"
 )

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,18 +14,18 @@ import (
 
 const eventSource = "kernel-modules"
 
-// recordEvents is called by the one run whose patch of the Node went through, so no event is repeated.
-func (w *Writer) recordEvents(ctx context.Context, np *plan.NodePlan) {
+// recordEvents is called by the one run whose write to the object went through, so no event is repeated.
+func (w *Writer) recordEvents(ctx context.Context, on corev1.ObjectReference, events []plan.Event) {
 	// A node's name may use up all the room of an event's.
-	prefix := strings.TrimRight(fmt.Sprintf("%.200s", np.Node.Name), ".-")
-	for _, e := range np.Events {
+	prefix := strings.TrimRight(fmt.Sprintf("%.200s", on.Name), ".-")
+	for _, e := range events {
 		now := metav1.Now()
-		_, err := w.core.CoreV1().Events(metav1.NamespaceDefault).Create(ctx, &corev1.Event{
+		_, err := w.core.CoreV1().Events(cmp.Or(on.Namespace, metav1.NamespaceDefault)).Create(ctx, &corev1.Event{
 			ObjectMeta: metav1.ObjectMeta{
 				Name:        fmt.Sprintf("%s.%x", prefix, now.UnixNano()),
 				Annotations: map[string]string{"module": e.Module.String()},
 			},
-			InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: np.Node.Name, UID: np.Node.UID},
+			InvolvedObject: on,
 			Type:           e.Type,
 			Reason:         e.Reason,
 			Message:        e.Message,
@@ -33,6 +34,6 @@ func (w *Writer) recordEvents(ctx context.Context, np *plan.NodePlan) {
 			LastTimestamp:  now,
 			Count:          1,
 		}, metav1.CreateOptions{})
-		w.failed(err, "record an event", np.Node.Name)
+		w.failed(err, "record an event", on.Name)
 	}
 }

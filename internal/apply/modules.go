@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -34,7 +33,7 @@ var errSuperseded = errors.New("the Module has changed since it was judged")
 func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster, current *values.Values) ([]plugin.Object, error) {
 	modules := cluster.Modules
 	verdicts := intake.Judge(modules, cluster.Revisions)
-	if current.Internal.Plugins == nil || !slices.Equal(intake.Plugins(verdicts, current.Internal.Plugins), current.Internal.Plugins) {
+	if current.Internal.Plugins == nil || !slices.Equal(intake.Plugins(verdicts, cluster.Revisions, current.Internal.Plugins), current.Internal.Plugins) {
 		// A stale or empty snapshot must not take a plugin away.
 		var err error
 		if modules, err = w.listModules(ctx); err != nil {
@@ -47,14 +46,14 @@ func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster, current
 		namespaces[namespace.Name] = namespace
 	}
 	if current.MayWrite() {
-		inParallel(verdicts, func(v *intake.Verdict) { w.admit(ctx, v, namespaces[v.Module.Namespace], current) })
+		kube.InParallel(verdicts, func(v *intake.Verdict) { w.admit(ctx, v, namespaces[v.Module.Namespace], current) })
 		w.failed(w.gatherPullSecrets(ctx, verdicts), "gather the pull secrets", credentials.SecretName)
 		w.labelNamespaces(ctx, cluster.Namespaces, modules)
 	}
-	inParallel(verdicts, func(v *intake.Verdict) {
+	kube.InParallel(verdicts, func(v *intake.Verdict) {
 		err := errSuperseded
 		if current.MayWrite() {
-			err = w.record(ctx, v, historyOf(v.Module, cluster.Revisions))
+			err = w.record(ctx, v, v.Module.Revisions(cluster.Revisions))
 		}
 		if err != nil || len(v.Restore) > 0 {
 			v.Spec = nil // what is not recorded is not rendered
@@ -64,13 +63,7 @@ func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster, current
 		}
 	})
 	deleting := slices.DeleteFunc(slices.Clone(modules), func(m *intake.Module) bool { return m.DeletionTimestamp == nil })
-	return (&rendering{Writer: w, current: current, namespaces: namespaces}).objects(ctx, verdicts, intake.InForce(deleting, cluster.Revisions))
-}
-
-func historyOf(m *intake.Module, revisions []*appsv1.ControllerRevision) []*appsv1.ControllerRevision {
-	return slices.DeleteFunc(slices.Clone(revisions), func(r *appsv1.ControllerRevision) bool {
-		return r.Namespace != m.Namespace || r.Labels[revision.Label] != string(m.UID)
-	})
+	return (&rendering{Writer: w, current: current, namespaces: namespaces, revisions: cluster.Revisions}).objects(ctx, verdicts, intake.InForce(deleting, cluster.Revisions))
 }
 
 func (w *Writer) record(ctx context.Context, v *intake.Verdict, history []*appsv1.ControllerRevision) error {
@@ -102,8 +95,8 @@ func (w *Writer) record(ctx context.Context, v *intake.Verdict, history []*appsv
 	}
 	err := w.editModule(ctx, v.Module, func(m *intake.Module) kube.Patch {
 		status := m.Status.DeepCopy()
-		if v.Spec != nil {
-			status.CurrentRevision = current
+		if v.Spec != nil && status.CurrentRevision != current {
+			status.CurrentRevision, status.OlderRevisions = current, v.OlderRevisions(status)
 		}
 		status.AdmissionInputs = v.AdmissionInputs
 		if meta.SetStatusCondition(&status.Conditions, v.Condition()); equality.Semantic.DeepEqual(status, &m.Status) {
@@ -112,7 +105,7 @@ func (w *Writer) record(ctx context.Context, v *intake.Verdict, history []*appsv
 		return kube.Guarded(m.ResourceVersion).Set("/status", status)
 	}, "status")
 	if err == nil {
-		w.failed(w.prune(ctx, history, current), "remove old revisions", v.Module.Ref().String())
+		w.failed(w.prune(ctx, history, current, v.OlderRevisions(&v.Module.Status)), "remove old revisions", v.Module.Ref().String())
 	}
 	return err
 }
@@ -173,10 +166,13 @@ func (w *Writer) ensureRevision(ctx context.Context, v *intake.Verdict, history 
 	return want.Name, err
 }
 
-func (w *Writer) prune(ctx context.Context, history []*appsv1.ControllerRevision, current string) error {
+// prune keeps the newest revisions, and those that nodes still run.
+func (w *Writer) prune(ctx context.Context, history []*appsv1.ControllerRevision, current string, inUse []v1beta1.OlderRevision) error {
 	history = slices.DeleteFunc(history, func(r *appsv1.ControllerRevision) bool { return r.Name == current })
-	slices.SortFunc(history, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
 	for _, old := range history[min(len(history), revisionsKept-1):] {
+		if slices.ContainsFunc(inUse, func(r v1beta1.OlderRevision) bool { return r.Name == old.Name }) {
+			continue
+		}
 		if err := w.core.AppsV1().ControllerRevisions(old.Namespace).Delete(ctx, old.Name, metav1.DeleteOptions{}); err != nil {
 			return err
 		}

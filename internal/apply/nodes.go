@@ -2,117 +2,141 @@ package apply
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"sync"
-	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/fleet"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/plan"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
 )
 
-// writeBudget is how long a run goes on starting node writes. Those it made start
-// the next run, which has fresh snapshots, so the first nodes of a large fleet
-// get their labels without waiting for the last to get their specs.
-const writeBudget = 3 * time.Second
-
-// fleetRun is one run of the nodes hook.
-type fleetRun struct {
-	*Writer
-	cluster   *snapshot.Cluster
-	modules   []*plan.Module
-	unmanaged bool
-
-	mu      sync.Mutex // guards planner and plans while nodes are written
-	planner *plan.Planner
-	plans   map[string]*plan.NodePlan
+// Nodes makes one run over the fleet.
+func (w *Writer) Nodes(ctx context.Context, cluster *snapshot.Cluster, options plan.Options) {
+	seen := &fleet.Snapshot{Modules: intake.InForce(cluster.Modules, cluster.Revisions), Nodes: cluster.Nodes, Configs: cluster.Configs}
+	fleet.Run(ctx, &fleetAPI{w: w, revisions: cluster.Revisions}, seen, options)
 }
 
-// Nodes brings NodeModulesConfigs, node labels, events and the Modules' status in line with the plan.
-// If unmanaged, it writes the status alone.
-func (w *Writer) Nodes(ctx context.Context, cluster *snapshot.Cluster, unmanaged bool) {
-	r := &fleetRun{Writer: w, cluster: cluster, unmanaged: unmanaged}
-	due := r.plan(cluster.Modules)
-	if slices.ContainsFunc(due, func(np *plan.NodePlan) bool { return np.ChangesConfig() || np.Disrupts() }) {
-		// A stale or empty snapshot of the Modules must not reach a kernel.
-		live, err := w.listModules(ctx)
-		if err != nil {
-			w.failed(err, "confirm the Modules", "all")
-			return
-		}
-		due = r.plan(live)
-	}
-
-	deadline := time.Now().Add(writeBudget)
-	inParallel(due, func(np *plan.NodePlan) {
-		if time.Now().Before(deadline) {
-			w.failed(r.settle(ctx, np), "update a node", np.Node.Name)
-		}
-	})
-	inParallel(r.orphans(cluster.Configs), func(config *v1beta1.NodeModulesConfig) {
-		w.failed(r.deleteOrphan(ctx, config), "delete the config of a deleted node", config.Name)
-	})
-
-	plans := make([]*plan.NodePlan, 0, len(r.plans))
-	for _, np := range r.plans {
-		plans = append(plans, np)
-	}
-	released := r.releasable(ctx, plans)
-	inParallel(r.modules, func(m *plan.Module) {
-		if slices.Contains(released, m) {
-			w.failed(w.removeFinalizer(ctx, &m.ObjectMeta), "remove the finalizer", m.Ref().String())
-		} else if status := r.planner.Status(m, plans); !equality.Semantic.DeepEqual(status, m.Status) {
-			patch := kube.Guarded(m.ResourceVersion).Set("/status", status)
-			w.failed(w.patchModule(ctx, m.Ref(), patch, "status"), "write the status", m.Ref().String())
-		}
-	})
+// fleetAPI is the real fleet.API.
+type fleetAPI struct {
+	w         *Writer
+	revisions []*appsv1.ControllerRevision
 }
 
-// plan plans every node, and returns those that need a write. Labels come first: workloads wait for them.
-func (r *fleetRun) plan(modules []*intake.Module) []*plan.NodePlan {
-	r.modules = intake.InForce(modules, r.cluster.Revisions)
-	r.planner = plan.New(r.modules, time.Now())
-	r.planner.Frozen = r.unmanaged
-	r.plans = make(map[string]*plan.NodePlan, len(r.cluster.Nodes))
-	configs := make(map[string]*v1beta1.NodeModulesConfig, len(r.cluster.Configs))
-	for _, config := range r.cluster.Configs {
-		configs[config.Name] = config
-	}
-	var labels, specs []*plan.NodePlan
-	for _, node := range r.cluster.Nodes {
-		switch np := r.replan(node, configs[node.Name]); {
-		case r.unmanaged:
-		case np.ChangesNode():
-			labels = append(labels, np)
-		case np.ChangesConfig():
-			specs = append(specs, np)
-		}
-	}
-	return append(labels, specs...)
+func (a *fleetAPI) Modules(ctx context.Context) ([]*plan.Module, error) {
+	modules, err := a.w.listModules(ctx)
+	return intake.InForce(modules, a.revisions), err
 }
 
-func (r *fleetRun) replan(node *plan.Node, config *v1beta1.NodeModulesConfig) *plan.NodePlan {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.plans[node.Name] = r.planner.Node(node, config)
-	return r.plans[node.Name]
-}
-
-// orphans returns the configs whose Node is not in the snapshot.
-func (r *fleetRun) orphans(configs []*v1beta1.NodeModulesConfig) []*v1beta1.NodeModulesConfig {
-	return slices.DeleteFunc(slices.Clone(configs), func(c *v1beta1.NodeModulesConfig) bool { return r.plans[c.Name] != nil })
-}
-
-// deleteOrphan does not wait for the garbage collector, which misses a config that has no owner.
-func (r *fleetRun) deleteOrphan(ctx context.Context, config *v1beta1.NodeModulesConfig) error {
-	if _, err := r.core.CoreV1().Nodes().Get(ctx, config.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
-		return err
+func (a *fleetAPI) Node(ctx context.Context, name string) (*plan.Node, error) {
+	node, err := a.w.core.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
 	}
-	return r.kmm.Configs.Delete(ctx, config.Name, *metav1.NewRVDeletionPrecondition(config.ResourceVersion))
+	return plan.NodeFrom(node), nil
+}
+
+func (a *fleetAPI) Config(ctx context.Context, node string) (*v1beta1.NodeModulesConfig, error) {
+	config, err := a.w.kmm.Configs.Get(ctx, node, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return config, err
+}
+
+func (a *fleetAPI) Configs(ctx context.Context) ([]v1beta1.NodeModulesConfig, error) {
+	list, err := a.w.kmm.Configs.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
+func (a *fleetAPI) Pods(ctx context.Context, node string, onlyPlugins bool) ([]*corev1.Pod, error) {
+	// The API server's cache has an index by node. etcd would be read whole.
+	options := metav1.ListOptions{FieldSelector: "spec.nodeName=" + node, ResourceVersion: "0"}
+	if onlyPlugins {
+		options.LabelSelector = metav1.FormatLabelSelector(snapshot.PluginPods.LabelSelector)
+	}
+	list, err := a.w.core.CoreV1().Pods("").List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return kube.Pointers(list.Items), nil
+}
+
+func (a *fleetAPI) CreateConfig(ctx context.Context, config *v1beta1.NodeModulesConfig) error {
+	_, err := a.w.kmm.Configs.Create(ctx, config, metav1.CreateOptions{})
+	return err
+}
+
+func (a *fleetAPI) WriteConfig(ctx context.Context, np *plan.NodePlan) error {
+	patch := kube.Guarded(np.Config.ResourceVersion).
+		Set("/metadata/ownerReferences", []metav1.OwnerReference{np.Owner()}).
+		Set("/spec", np.Spec)
+	_, err := a.w.kmm.Configs.Patch(ctx, np.Node.Name, types.JSONPatchType, patch.JSON(), metav1.PatchOptions{})
+	return err
+}
+
+func (a *fleetAPI) DeleteConfig(ctx context.Context, config *v1beta1.NodeModulesConfig) error {
+	return a.w.kmm.Configs.Delete(ctx, config.Name, *metav1.NewRVDeletionPrecondition(config.ResourceVersion))
+}
+
+func (a *fleetAPI) WriteNode(ctx context.Context, np *plan.NodePlan) (*plan.Node, error) {
+	node, err := a.w.core.CoreV1().Nodes().Patch(ctx, np.Node.Name, types.JSONPatchType, np.NodePatch().JSON(), metav1.PatchOptions{})
+	if err != nil {
+		return nil, err
+	}
+	a.w.recordEvents(ctx, corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}, np.Events)
+	return plan.NodeFrom(node), nil
+}
+
+func (a *fleetAPI) Evict(ctx context.Context, pod *corev1.Pod) error {
+	eviction := &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
+	}
+	// The client would otherwise wait and try again for as long as a disruption budget says.
+	err := a.w.core.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
+		SubResource("eviction").MaxRetries(0).Body(eviction).Do(ctx).Error()
+	if err == nil || apierrors.IsTooManyRequests(err) || kube.IsStale(err) {
+		return nil
+	}
+	return fmt.Errorf("evicting pod %s/%s: %w", pod.Namespace, pod.Name, err)
+}
+
+func (a *fleetAPI) WriteStatus(ctx context.Context, m *plan.Module, status *v1beta1.ModuleStatus, events []plan.Event) error {
+	err := a.w.patchModule(ctx, m.Ref(), kube.Guarded(m.ResourceVersion).Set("/status", status), "status")
+	if err == nil {
+		a.w.recordEvents(ctx, corev1.ObjectReference{
+			APIVersion: v1beta1.GroupVersion.String(), Kind: v1beta1.KindModule, Namespace: m.Namespace, Name: m.Name, UID: m.UID,
+		}, events)
+	}
+	return err
+}
+
+func (a *fleetAPI) RemoveFinalizer(ctx context.Context, m *plan.Module) error {
+	return a.w.removeFinalizer(ctx, &m.ObjectMeta)
+}
+
+func (a *fleetAPI) Failed(err error, doing, object string) {
+	a.w.failed(err, doing, object)
+}
+
+func (w *Writer) removeFinalizer(ctx context.Context, m *metav1.ObjectMeta) error {
+	rest := slices.DeleteFunc(slices.Clone(m.Finalizers), func(f string) bool { return f == v1beta1.ModuleFinalizer })
+	if len(rest) == len(m.Finalizers) {
+		return nil
+	}
+	ref := v1beta1.ModuleRef{Namespace: m.Namespace, Name: m.Name}
+	return w.patchModule(ctx, ref, kube.Guarded(m.ResourceVersion).Set("/metadata/finalizers", rest))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/gate"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
 	"github.com/kernelmodules/kernel-modules/internal/kmm"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/lifecycle"
 	"github.com/kernelmodules/kernel-modules/internal/plan"
 	"github.com/kernelmodules/kernel-modules/internal/plugin"
@@ -26,6 +27,7 @@ type rendering struct {
 	*Writer
 	current    *values.Values
 	namespaces map[string]*corev1.Namespace
+	revisions  []*appsv1.ControllerRevision
 	// refused are the objects of specs that the gate has just refused.
 	refused []plugin.Object
 	// kmmPlugins are the DaemonSets that KMM made, by Module.
@@ -37,7 +39,7 @@ func (r *rendering) objects(ctx context.Context, verdicts []*intake.Verdict, del
 	if err := r.findKMMPlugins(ctx); err != nil {
 		return nil, err
 	}
-	wanted := intake.Plugins(verdicts, r.current.Internal.Plugins)
+	wanted := intake.Plugins(verdicts, r.revisions, r.current.Internal.Plugins)
 	for _, v := range verdicts {
 		if spec, err := v.Module.DecodeSpec(); err == nil && intake.IsGateRefusal(v.Reason) {
 			r.refused = append(r.refused, plugin.Objects(v.Module.Ref(), spec)...)
@@ -56,7 +58,7 @@ func (r *rendering) objects(ctx context.Context, verdicts []*intake.Verdict, del
 	var mu sync.Mutex
 	var errs error
 	objects := []plugin.Object{}
-	inParallel(wanted, func(object plugin.Object) {
+	kube.InParallel(wanted, func(object plugin.Object) {
 		chosen, err := r.choose(ctx, object)
 		mu.Lock()
 		defer mu.Unlock()
@@ -129,7 +131,7 @@ func (r *rendering) retireKMMPlugins(ctx context.Context, module string) bool {
 			pods := labels.Set{v1beta1.ModuleNameLabel: set.Labels[v1beta1.ModuleNameLabel]}
 			err = lifecycle.Cluster{Core: r.core}.FreePods(ctx, set.Namespace, pods.String())
 		}
-		if r.failed(err, "retire a plugin of KMM's", set.Namespace+"/"+set.Name); err != nil && !isStale(err) {
+		if r.failed(err, "retire a plugin of KMM's", set.Namespace+"/"+set.Name); err != nil && !kube.IsStale(err) {
 			return false
 		}
 	}

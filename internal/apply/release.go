@@ -17,7 +17,7 @@ import (
 )
 
 // Release removes what nothing would keep true or let go once the module is
-// disabled: finalizers and labels. The configs stay, so the kernels stay
+// disabled: finalizers, labels and cordons. The configs stay, so the kernels stay
 // as they are, and so that enabling the module again finds what is loaded.
 //
 // Unlike the other writes, it returns its errors: there is no next run but a retry.
@@ -39,7 +39,7 @@ func (w *Writer) Release(ctx context.Context) error {
 			errs = errors.Join(errs, err)
 		}
 	}
-	inParallel(modules, func(m *intake.Module) {
+	kube.InParallel(modules, func(m *intake.Module) {
 		err := w.removeFinalizer(ctx, &m.ObjectMeta)
 		if err == nil {
 			err = w.patchModule(ctx, m.Ref(), kube.Patch{}.Set("/status", plan.Abandoned(m.Status)), "status")
@@ -49,12 +49,13 @@ func (w *Writer) Release(ctx context.Context) error {
 	var marked []*plan.NodePlan
 	nothing := plan.New(nil, time.Now())
 	for i := range nodes.Items {
+		nodes.Items[i].ResourceVersion = "" // in a large fleet, some heartbeat would always get in between
 		if np := nothing.Node(plan.NodeFrom(&nodes.Items[i]), nil); np.ChangesNode() {
 			marked = append(marked, np)
 		}
 	}
-	inParallel(marked, func(np *plan.NodePlan) {
-		_, err := w.core.CoreV1().Nodes().Patch(ctx, np.Node.Name, types.JSONPatchType, nodePatch(np).JSON(), metav1.PatchOptions{})
+	kube.InParallel(marked, func(np *plan.NodePlan) {
+		_, err := w.core.CoreV1().Nodes().Patch(ctx, np.Node.Name, types.JSONPatchType, np.NodePatch().JSON(), metav1.PatchOptions{})
 		note(err)
 	})
 	namespaces, err := w.core.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: v1beta1.NamespaceLabel})

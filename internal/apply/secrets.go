@@ -16,6 +16,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/credentials"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
 )
 
 // These keep the workers' Secret under its 1 MiB, whatever one Module brings.
@@ -36,7 +37,7 @@ func (w *Writer) gatherPullSecrets(ctx context.Context, verdicts []*intake.Verdi
 		return err
 	}
 	var gathered sync.Map
-	inParallel(verdicts, func(v *intake.Verdict) {
+	kube.InParallel(verdicts, func(v *intake.Verdict) {
 		data := stored.Data[credentials.Key(v.Module.Ref())] // stays if its sources cannot be read now
 		if v.InForce() != nil {
 			fresh, err := w.pullSecretsOf(ctx, v.Module.Namespace, v.InForce())

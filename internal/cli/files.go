@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,7 +22,7 @@ type moduleFiles struct {
 
 func (f *moduleFiles) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "file or directory with Modules, or - for standard input; may be repeated")
-	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", metav1.NamespaceDefault, "namespace of the Modules that name none")
+	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "namespace of the Modules that name none")
 	_ = cmd.MarkFlagRequired("filename")
 }
 
@@ -33,7 +34,7 @@ func (f *moduleFiles) read(cmd *cobra.Command) ([]*manifest.Module, error) {
 		more, err := manifest.Read(path, cmd.InOrStdin())
 		objects, errs = append(objects, more...), errors.Join(errs, err)
 	}
-	modules := manifest.Modules(objects, f.namespace)
+	modules := manifest.Modules(objects, cmp.Or(f.namespace, metav1.NamespaceDefault))
 	if len(modules) == 0 && errs == nil {
 		return nil, fmt.Errorf("%s: found no Module of %s", strings.Join(f.paths, ", "), v1beta1.GroupVersion)
 	}

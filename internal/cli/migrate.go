@@ -2,44 +2,33 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/gate"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
 	"github.com/kernelmodules/kernel-modules/internal/kmm"
-	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/lifecycle"
 )
 
 func migrateCommand() *cobra.Command {
-	flags := genericclioptions.NewConfigFlags(false)
-	flags.Namespace = nil
+	c := newCluster()
+	c.flags.Namespace = nil
 	cmd := &cobra.Command{
 		Use:   "migrate --check",
 		Short: "Check whether a cluster that runs KMM can be taken over",
 		Long:  "List what would go wrong, and what needs care, in taking a cluster over from KMM. Changes nothing. Exits with 1 if there is a problem.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := flags.ToRESTConfig()
-			if err != nil {
+			if err := c.connect(); err != nil {
 				return err
 			}
-			config.QPS, config.Burst, config.WarningHandler = 50, 100, rest.NoWarnings{}
-			core, err := kubernetes.NewForConfig(config)
-			if err != nil {
-				return err
-			}
-			check := &migration{cmd: cmd, core: core}
+			check := &migration{cmd: cmd, cluster: c}
 			if err := errors.Join(check.modules(cmd.Context()), check.installation(cmd.Context())); err != nil {
 				return err
 			}
@@ -50,15 +39,15 @@ func migrateCommand() *cobra.Command {
 			return nil
 		},
 	}
-	flags.AddFlags(cmd.Flags())
+	c.flags.AddFlags(cmd.Flags())
 	cmd.Flags().Bool("check", false, "only check; the move itself is made by enabling the module")
 	_ = cmd.MarkFlagRequired("check")
 	return cmd
 }
 
 type migration struct {
-	cmd      *cobra.Command
-	core     kubernetes.Interface
+	cmd *cobra.Command
+	*cluster
 	problems int
 }
 
@@ -73,21 +62,14 @@ func (m *migration) note(format string, args ...any) {
 
 // modules gives each Module the verdict that the hooks would.
 func (m *migration) modules(ctx context.Context) error {
-	var list struct {
-		Items []*intake.Module `json:"items"`
-	}
-	data, err := m.core.Discovery().RESTClient().Get().AbsPath("/apis", v1beta1.GroupVersion.String(), kube.Modules).DoRaw(ctx)
+	modules, err := m.cluster.modules(ctx, "")
 	if apierrors.IsNotFound(err) {
 		m.note("the cluster has no Module CRD")
 		return nil
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &list)
-	}
-	if err != nil {
+	} else if err != nil {
 		return err
 	}
-	for _, v := range intake.Judge(list.Items, nil) {
+	for _, v := range intake.Judge(modules, nil) {
 		ref := v.Module.Ref()
 		if v.Spec == nil {
 			m.problem("Module %s would be refused: %s", ref, v.Message)

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/manifest"
@@ -19,34 +18,47 @@ import (
 )
 
 func planCommand() *cobra.Command {
+	c := newCluster()
 	var files moduleFiles
-	var nodesPath, output string
+	var nodesPath string
 	cmd := &cobra.Command{
-		Use:   "plan -f FILE --nodes NODES",
-		Short: "Show what each node would be asked to load, without a cluster",
-		Long: "Print the NodeModulesConfigs that the cluster would get once every image exists, taking the nodes' ready labels as true.\n" +
-			"Nodes that match a Module and would not get it are named on standard error.",
-		Example: "  kubectl get nodes -o yaml | kubectl kmod plan -f module.yaml --nodes -",
+		Use:   "plan -f FILE [--nodes NODES]",
+		Short: "Show what Modules would do to the nodes",
+		Long: "List the nodes of the cluster that would load, reload or unload a module if the files were applied.\n" +
+			"With --nodes it needs no cluster, and prints the NodeModulesConfigs that those nodes would get once every image exists,\n" +
+			"taking their ready labels as true. Nodes that match a Module and would not get it are named on standard error.",
+		Example: "  kubectl kmod plan -f module.yaml\n  kubectl get nodes -o yaml | kubectl kmod plan -f module.yaml --nodes -",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if output != "yaml" && output != "json" {
-				return fmt.Errorf("--output must be yaml or json, not %q", output)
+	}
+	output := outputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !cmd.Flags().Changed("nodes") {
+			c.flags.Namespace = &files.namespace
+			if err := c.connect(); err != nil {
+				return fmt.Errorf("%w; to plan without a cluster, give --nodes", err)
 			}
-			if nodesPath == "-" && slices.Contains(files.paths, "-") {
-				return errors.New("standard input cannot be both --filename and --nodes")
-			}
-			modules, modulesErr := files.read(cmd)
-			nodes, nodesErr := readNodes(cmd, nodesPath)
-			if err := errors.Join(modulesErr, nodesErr); err != nil {
+			files.namespace = c.namespace
+			modules, err := files.read(cmd)
+			if err != nil {
 				return err
 			}
-			return printAs(cmd, output, planConfigs(cmd, modules, nodes))
-		},
+			return planLive(cmd, c, modules, output)
+		}
+		if nodesPath == "-" && slices.Contains(files.paths, "-") {
+			return errors.New("standard input cannot be both --filename and --nodes")
+		}
+		modules, modulesErr := files.read(cmd)
+		nodes, nodesErr := readNodes(cmd, nodesPath)
+		if err := errors.Join(modulesErr, nodesErr); err != nil {
+			return err
+		}
+		*output = cmp.Or(*output, "yaml")
+		return output.print(cmd, planConfigs(cmd, modules, nodes), nil)
 	}
 	files.addFlags(cmd)
+	c.flags.Namespace = nil
+	c.flags.AddFlags(cmd.Flags())
 	cmd.Flags().StringVar(&nodesPath, "nodes", "", "the output of kubectl get nodes -o yaml, or - for standard input")
-	cmd.Flags().StringVarP(&output, "output", "o", "yaml", "yaml or json")
-	_ = cmd.MarkFlagRequired("nodes")
 	return cmd
 }
 
@@ -81,22 +93,15 @@ func planConfigs(cmd *cobra.Command, modules []*manifest.Module, nodes []*corev1
 		if len(np.Spec.Modules) > 0 {
 			list.Items = append(list.Items, np.NewConfig())
 		}
-		for _, m := range modules {
-			if obstacle := np.Obstacle(m.Ref()); obstacle != "" {
-				cmd.PrintErrf("node %s does not get Module %s: %s\n", node.Name, m.Ref(), obstacle)
-			}
-		}
+		warnOfObstacles(cmd, np, modules)
 	}
 	return list
 }
 
-func printAs(cmd *cobra.Command, format string, value any) error {
-	data, err := json.MarshalIndent(value, "", "    ")
-	if data = append(data, '\n'); err == nil && format == "yaml" {
-		data, err = yaml.JSONToYAML(data)
+func warnOfObstacles(cmd *cobra.Command, np *plan.NodePlan, modules []*manifest.Module) {
+	for _, m := range modules {
+		if obstacle := np.Obstacle(m.Ref()); obstacle != "" {
+			cmd.PrintErrf("node %s does not get Module %s: %s\n", np.Node.Name, m.Ref(), obstacle)
+		}
 	}
-	if err == nil {
-		_, err = cmd.OutOrStdout().Write(data)
-	}
-	return err
 }

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -12,18 +13,21 @@ import (
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "kubectl-kmod",
-		Short:         "Check and plan kernel Modules",
+		Short:         "Check, follow and steer kernel Modules",
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kmod"},
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(validateCommand(), planCommand(), migrateCommand())
+	root.AddCommand(validateCommand(), planCommand(), statusCommand(), explainCommand(), rolloutCommand(), migrateCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	if err := root.Execute(); err != nil {
 		_, _ = fmt.Fprintln(stderr, err)
+		if errors.Is(err, errUnfinished) {
+			return 2
+		}
 		return 1
 	}
 	return 0

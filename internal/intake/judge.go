@@ -83,14 +83,14 @@ func Judge(modules []*Module, revisions []*appsv1.ControllerRevision) []*Verdict
 	for _, m := range modules {
 		inForce[m.Ref()] = m.acceptedSpec(revisions)
 	}
-	room := newRoom(inForce)
+	room := newRoom(modules, inForce, revisions)
 	verdicts := make([]*Verdict, len(modules))
 	for i, m := range modules {
 		v := judge(m, inForce)
 		if v.Spec != nil {
 			// A spec that the gate keeps out must not keep others out.
 			recorded := v.Recorded()
-			if why, err := room.take(m.Ref(), v.Spec, recorded != nil && IsGateRefusal(recorded.Reason)); err != nil {
+			if why, err := room.take(v, recorded != nil && IsGateRefusal(recorded.Reason)); err != nil {
 				v.Refuse(why, err.Error())
 			}
 		}

@@ -2,6 +2,7 @@
 package intake
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -67,9 +68,52 @@ func (m *Module) DroppedNulls() []string {
 func InForce(modules []*Module, revisions []*appsv1.ControllerRevision) []*plan.Module {
 	planned := make([]*plan.Module, len(modules))
 	for i, m := range modules {
-		planned[i] = &plan.Module{ObjectMeta: m.ObjectMeta, Spec: m.acceptedSpec(revisions), Status: m.Status}
+		planned[i] = &plan.Module{ObjectMeta: m.ObjectMeta, Spec: m.acceptedSpec(revisions), Status: m.Status, History: func() []plan.Revision {
+			return slices.DeleteFunc(m.History(revisions), func(r plan.Revision) bool { return r.Name == m.Status.CurrentRevision })
+		}}
+		if current := m.revision(revisions, m.Status.CurrentRevision); current != nil {
+			planned[i].Revision = current.Revision
+		}
 	}
 	return planned
+}
+
+// Revisions returns those of the revisions that are the Module's, the newest first.
+func (m *Module) Revisions(all []*appsv1.ControllerRevision) []*appsv1.ControllerRevision {
+	var own []*appsv1.ControllerRevision
+	for _, r := range all {
+		if r.Namespace == m.Namespace && r.Labels[revision.Label] == string(m.UID) {
+			own = append(own, r)
+		}
+	}
+	slices.SortFunc(own, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(b.Revision, a.Revision) })
+	return own
+}
+
+// History returns the Module's revisions that can be read, the newest first.
+func (m *Module) History(revisions []*appsv1.ControllerRevision) []plan.Revision {
+	var history []plan.Revision
+	for _, r := range m.Revisions(revisions) {
+		if spec, err := revision.Spec(&m.ObjectMeta, r); err == nil {
+			history = append(history, plan.Revision{Name: r.Name, Number: r.Revision, Spec: spec})
+		}
+	}
+	return history
+}
+
+func (m *Module) revision(revisions []*appsv1.ControllerRevision, name string) *appsv1.ControllerRevision {
+	if i := slices.IndexFunc(revisions, func(r *appsv1.ControllerRevision) bool { return r.Name == name && r.Namespace == m.Namespace }); i >= 0 {
+		return revisions[i]
+	}
+	return nil
+}
+
+// specOf returns nil if the revision cannot be read.
+func (m *Module) specOf(revisions []*appsv1.ControllerRevision, name string) (spec *v1beta1.ModuleSpec) {
+	if r := m.revision(revisions, name); r != nil {
+		spec, _ = revision.Spec(&m.ObjectMeta, r)
+	}
+	return spec
 }
 
 // acceptedSpec returns nil if there is none to be read, and the nodes then keep what they have.
@@ -80,11 +124,5 @@ func (m *Module) acceptedSpec(revisions []*appsv1.ControllerRevision) *v1beta1.M
 		spec, _ := m.DecodeSpec()
 		return spec
 	}
-	for _, r := range revisions {
-		if r.Namespace == m.Namespace && r.Name == m.Status.CurrentRevision {
-			spec, _ := revision.Spec(&m.ObjectMeta, r)
-			return spec
-		}
-	}
-	return nil
+	return m.specOf(revisions, m.Status.CurrentRevision)
 }

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"compress/flate"
 	"fmt"
+	"reflect"
 	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/plugin"
@@ -28,23 +31,24 @@ type share struct {
 // room starts from the specs in force, so that a newcomer can push out none of them.
 type room struct {
 	shares     map[v1beta1.ModuleRef]share
+	revisions  []*appsv1.ControllerRevision
 	compressor *flate.Writer
 }
 
-func newRoom(inForce map[v1beta1.ModuleRef]*v1beta1.ModuleSpec) *room {
-	r := &room{shares: map[v1beta1.ModuleRef]share{}}
+func newRoom(modules []*Module, inForce map[v1beta1.ModuleRef]*v1beta1.ModuleSpec, revisions []*appsv1.ControllerRevision) *room {
+	r := &room{shares: map[v1beta1.ModuleRef]share{}, revisions: revisions}
 	r.compressor, _ = flate.NewWriter(nil, flate.BestSpeed)
-	for ref, spec := range inForce {
-		if spec != nil {
-			r.shares[ref] = r.shareOf(ref, spec)
+	for _, m := range modules {
+		if spec := inForce[m.Ref()]; spec != nil {
+			r.shares[m.Ref()] = r.shareOf(&Verdict{Module: m, Previous: spec})
 		}
 	}
 	return r
 }
 
-func (r *room) shareOf(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) share {
-	s := share{entryBytes: validate.EntryBytes(spec)}
-	if objects := plugin.Objects(ref, spec); len(objects) > 0 {
+func (r *room) shareOf(v *Verdict) share {
+	s := share{entryBytes: validate.EntryBytes(v.InForce())}
+	if objects := v.objects(r.revisions, nil); len(objects) > 0 {
 		var compressed bytes.Buffer
 		r.compressor.Reset(&compressed)
 		for _, object := range objects {
@@ -60,9 +64,13 @@ func (r *room) shareOf(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) share {
 }
 
 // take gives a Module room for a spec in place of what it had, or says why not. With onlyAsk, it reserves nothing.
-func (r *room) take(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec, onlyAsk bool) (reason string, err error) {
-	wanted := r.shareOf(ref, spec)
+func (r *room) take(v *Verdict, onlyAsk bool) (reason string, err error) {
+	ref := v.Module.Ref()
 	had, isKnown := r.shares[ref]
+	if isKnown && reflect.DeepEqual(v.Spec, v.Previous) {
+		return "", nil
+	}
+	wanted := r.shareOf(v)
 	total := wanted
 	for other, s := range r.shares {
 		if other == ref {
@@ -86,22 +94,4 @@ func (r *room) take(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec, onlyAsk boo
 		r.shares[ref] = wanted
 	}
 	return v1beta1.ReasonLimitExceeded, err
-}
-
-// Plugins returns the objects of the specs in force, each once. A Module whose spec is unknown keeps those that are rendered.
-func Plugins(verdicts []*Verdict, rendered []plugin.Object) []plugin.Object {
-	objects := []plugin.Object{}
-	for _, v := range verdicts {
-		own := plugin.Of(v.Module.Ref(), rendered)
-		if spec := v.InForce(); spec != nil {
-			own = plugin.Objects(v.Module.Ref(), spec)
-		}
-		for _, object := range own {
-			if !slices.ContainsFunc(objects, func(o plugin.Object) bool { return o.String() == object.String() }) {
-				objects = append(objects, object)
-			}
-		}
-	}
-	plugin.Sort(objects)
-	return objects
 }

@@ -4,6 +4,8 @@
 package kube
 
 import (
+	"encoding/json"
+
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -38,4 +40,13 @@ func NewREST(config *rest.Config, version schema.GroupVersion, addToScheme func(
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	client, err := rest.RESTClientFor(config)
 	return client, runtime.NewParameterCodec(scheme), err
+}
+
+// Decode reads an answer into a type that no scheme knows.
+func Decode(result rest.Result, into any) error {
+	data, _ := result.Raw()
+	if err := result.Error(); err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
 }

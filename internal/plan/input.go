@@ -19,6 +19,17 @@ type Module struct {
 	// Spec is nil if no spec was accepted, or if its revision cannot be read.
 	Spec   *v1beta1.ModuleSpec
 	Status v1beta1.ModuleStatus
+	// Revision is the number of Spec's revision, or 0 if that is not known yet.
+	Revision int64
+	// History returns the other revisions, the newest first. It is called only if a node is behind, and may be nil.
+	History func() []Revision
+}
+
+// Revision is a spec that was once accepted.
+type Revision struct {
+	Name   string              `json:"name"`
+	Number int64               `json:"revision"`
+	Spec   *v1beta1.ModuleSpec `json:"spec"`
 }
 
 // Ref returns the Module's namespace and name.
@@ -39,18 +50,26 @@ type Node struct {
 	Down bool
 	// Pods are the plugins' pods on the node.
 	Pods []Pod
+
+	// The rest is known only of a Node that was read live.
+	ResourceVersion string
+	Cordoned        bool
+	// Workloads are all pods on the node. They are read only while a turn waits for some.
+	Workloads []*corev1.Pod
 }
 
 // NodeFrom reduces a Node.
 func NodeFrom(node *corev1.Node) *Node {
 	return &Node{
-		Name:        node.Name,
-		UID:         node.UID,
-		Labels:      node.Labels,
-		Annotations: node.Annotations,
-		Taints:      node.Spec.Taints,
-		Kernel:      node.Status.NodeInfo.KernelVersion,
-		BootID:      node.Status.NodeInfo.BootID,
+		Name:            node.Name,
+		UID:             node.UID,
+		ResourceVersion: node.ResourceVersion,
+		Cordoned:        node.Spec.Unschedulable,
+		Labels:          node.Labels,
+		Annotations:     node.Annotations,
+		Taints:          node.Spec.Taints,
+		Kernel:          node.Status.NodeInfo.KernelVersion,
+		BootID:          node.Status.NodeInfo.BootID,
 		Down: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
 		}),

@@ -16,7 +16,7 @@ import (
 // together with the ready label, records which load has had its event.
 const announcedSuffix = ".announced"
 
-// Event is an event to record on a Node.
+// Event is an event to record on a Node or a Module.
 type Event struct {
 	Module                v1beta1.ModuleRef
 	Type, Reason, Message string
@@ -30,10 +30,10 @@ func IsReadyLabel(key string) bool {
 	})
 }
 
-// IsAnnouncement reports whether a node annotation is one that the hooks keep.
-func IsAnnouncement(key string) bool {
-	_, ok := markOwner(key, announcedSuffix)
-	return ok
+// isOurAnnotation reports whether a node annotation is one that the hooks keep.
+func isOurAnnotation(key string) bool {
+	_, announced := markOwner(key, announcedSuffix)
+	return announced || isTurnMark(key)
 }
 
 // markOwner splits a key at its first dot: a name may hold dots, and a namespace cannot.
@@ -103,12 +103,12 @@ func (np *NodePlan) LabelChanges() []Change {
 
 // AnnotationChanges returns how the Node's annotations must change.
 func (np *NodePlan) AnnotationChanges() []Change {
-	return changes(np.Node.Annotations, np.Annotations, IsAnnouncement)
+	return changes(np.Node.Annotations, np.Annotations, isOurAnnotation)
 }
 
 // ChangesNode reports whether the Node must be written.
 func (np *NodePlan) ChangesNode() bool {
-	return len(np.LabelChanges()) > 0 || len(np.AnnotationChanges()) > 0 || len(np.LiftTaints) > 0
+	return len(np.LabelChanges()) > 0 || len(np.AnnotationChanges()) > 0 || len(np.LiftTaints) > 0 || np.Cordoned != np.Node.Cordoned
 }
 
 func (np *NodePlan) removesLabel() bool {

@@ -23,8 +23,12 @@ type placement struct {
 	entry *v1beta1.NodeModuleSpec
 	// labels are the Module's ready labels that the node has earned.
 	labels map[string]string
-	// stopping is true while an unload or a swap waits for plugins to leave the node.
+	// stopping is true while an unload waits for plugins to leave the node.
 	stopping bool
+	// swappable is true if the entry's replacement is staged, and needs a turn.
+	swappable bool
+	// waitsFor says which pods the turn waits for.
+	waitsFor string
 }
 
 // place decides about a Module once, and its dependencies before it.
@@ -49,19 +53,24 @@ func (np *NodePlan) place(m *module) *placement {
 	case load:
 		p.entry = p.latestEntry()
 	}
+	p.takeTurn()
 	if np.planner.Frozen && (p.stopping || !equality.Semantic.DeepEqual(p.entry, p.old)) {
-		p.action, p.entry, p.stopping = keep, p.old, false
+		p.action, p.entry, p.stopping, p.swappable = keep, p.old, false, false
 		p.reason, p.message = v1beta1.ReasonUnmanaged, "the node is not changed while the setting managementState is Unmanaged"
 	}
 	if p.labels = map[string]string{}; p.earnsLabel() {
-		version := p.loaded.Version
-		if p.loaded.Config.Fingerprint() == p.entry.Config.Fingerprint() {
-			version = p.entry.Version
-		}
-		p.labels = p.readyLabels(version)
+		p.labels = p.readyLabels(p.loadedVersion())
 	}
 	p.labelPlugin()
 	return p
+}
+
+// loadedVersion prefers the entry's: a new version of the same binary needs no word from the worker.
+func (p *placement) loadedVersion() string {
+	if p.entry != nil && p.entry.Version != p.loaded.Version && same(&p.loaded.Config, &p.entry.Config) {
+		return p.entry.Version
+	}
+	return p.loaded.Version
 }
 
 // lastEntry returns nil for a module that is to go, unless something has to happen before it may.
@@ -74,7 +83,7 @@ func (p *placement) lastEntry() *v1beta1.NodeModuleSpec {
 		return p.keptEntry()
 	}
 	if p.stopping = p.old != nil && p.blockingPod() != nil; p.stopping {
-		return p.old
+		return new(*p.old)
 	}
 	return nil
 }
@@ -107,22 +116,31 @@ func (p *placement) readyLabels(version string) map[string]string {
 	return labels
 }
 
-// keptEntry returns the stored entry, unless it is for a kernel that the node has left.
+// keptEntry returns the stored entry, made anew from its own revision if the node has changed its kernel.
 // If the entry was lost with its NodeModulesConfig, the worker's report gives it back.
 func (p *placement) keptEntry() *v1beta1.NodeModuleSpec {
 	var entry v1beta1.NodeModuleSpec
 	switch {
-	case p.old != nil && (p.Node.Kernel == "" || p.old.Config.KernelVersion == v1beta1.KernelVersion(p.Node.Kernel)):
+	case p.old != nil && !p.changedKernel():
 		entry = *p.old
 	case p.loaded != nil:
 		entry = v1beta1.NodeModuleSpec{ModuleItem: p.loaded.ModuleItem, Config: p.loaded.Config, PullSecret: p.module.pullSecret, DependsOn: p.dependsOn()}
 	default:
-		return nil
+		config := p.olderConfig()
+		if config == nil {
+			return nil
+		}
+		entry = *p.old
+		entry.Config, entry.Next, entry.Held = *config, nil, ""
 	}
 	if p.module.resolver != nil {
 		entry.Config.UnloadPolicy = p.module.unloadPolicy()
 	}
 	return &entry
+}
+
+func (p *placement) changedKernel() bool {
+	return p.old != nil && p.Node.Kernel != "" && p.old.Config.KernelVersion != v1beta1.KernelVersion(p.Node.Kernel)
 }
 
 // awaitsReport reports whether the node is to keep what it has, and nobody knows yet what that is.
@@ -144,64 +162,9 @@ func (p *placement) dependsOn() []v1beta1.ModuleRef {
 	return refs
 }
 
-// latestEntry returns the entry for the latest spec. Where that would replace a
-// loaded module, the entry only asks the worker to stage it, until the worker has.
-func (p *placement) latestEntry() *v1beta1.NodeModuleSpec {
-	spec := p.module.Spec
-	entry := &v1beta1.NodeModuleSpec{
-		ModuleItem: v1beta1.ModuleItem{
-			ModuleRef:          p.module.ref,
-			ServiceAccountName: spec.ModuleLoader.ServiceAccountName,
-			Tolerations:        spec.AllTolerations(),
-			Version:            spec.ModuleLoader.Container.Version,
-		},
-		Config:    p.resolved,
-		DependsOn: p.dependsOn(),
-	}
-	if secret := spec.ImageRepoSecret; secret != nil && secret.Name != "" {
-		entry.ImageRepoSecret = secret
-	}
-	if p.resolved.ContainerImage != "" {
-		entry.PullSecret = p.module.pullSecret
-	}
-	if p.mustWait() {
-		entry.Next = &p.resolved
-		if p.old != nil {
-			entry.Config, entry.Version = p.old.Config, p.old.Version
-		} else {
-			entry.Config, entry.Version = p.loaded.Config, p.loaded.Version
-		}
-		entry.Config.UnloadPolicy = p.resolved.UnloadPolicy
-	}
-	return entry
-}
-
-// mustWait reports whether a replacement has yet to be staged, or plugins have yet to leave.
-func (p *placement) mustWait() bool {
-	if p.loaded == nil && !p.isReloading() {
-		return false
-	}
-	latest := p.resolved.Fingerprint()
-	if p.loaded != nil && latest == p.loaded.Config.Fingerprint() || p.old != nil && latest == p.old.Config.Fingerprint() {
-		return false
-	}
-	pending := p.report.FindPending(p.module.ref, latest)
-	if pending == nil || pending.Reason != v1beta1.ReasonStaged {
-		return true
-	}
-	p.stopping = p.loaded != nil && p.resolved.UnloadPolicy != v1beta1.UnloadNever && p.blockingPod() != nil
-	return p.stopping
-}
-
-// isReloading reports whether the stored entry has worked on this kernel, and
-// is only out of it for a reboot. An edit that cannot be pulled must not cost the node that entry.
-func (p *placement) isReloading() bool {
-	return p.old != nil && p.keptEntry() != nil && (p.old.Next != nil || p.Config.Status.Find(p.module.ref) != nil)
-}
-
 // earnsLabel reports whether the module is in the kernel and is meant to stay there.
 func (p *placement) earnsLabel() bool {
-	if p.action == unload || p.stopping || p.entry == nil || p.loaded == nil {
+	if p.action == unload || p.entry == nil || p.loaded == nil || p.isOutOfService() {
 		return false
 	}
 	for _, d := range p.module.dependencies {
@@ -209,18 +172,24 @@ func (p *placement) earnsLabel() bool {
 			return false
 		}
 	}
-	wanted := p.entry.Config.Fingerprint()
-	var reason string
-	if pending := p.report.FindPending(p.module.ref, wanted); pending != nil {
-		reason = pending.Reason
-	}
-	staysOnOld := reason == v1beta1.ReasonRolledBack || reason == v1beta1.ReasonRebootRequired || p.entry.Config.UnloadPolicy == v1beta1.UnloadNever
-	if p.loaded.Config.Fingerprint() != wanted && !staysOnOld {
-		return false
-	}
-	if reason == v1beta1.ReasonUnloading {
+	if p.reported(&p.entry.Config) == v1beta1.ReasonUnloading {
 		return false
 	}
 	// Until the worker has seen that the module is wanted again, it may be unloading it.
-	return p.isLabelled() || p.report.current && p.old != nil && p.old.Config.Fingerprint() == wanted
+	return p.isLabelled() || p.report.current && p.old != nil
+}
+
+// reported returns the reason that the worker gives for a config in this boot, or "".
+func (p *placement) reported(config *v1beta1.ModuleConfig) string {
+	if len(p.report.Pending) == 0 {
+		return ""
+	}
+	if pending := p.report.FindPending(p.module.ref, config.Fingerprint()); pending != nil {
+		return pending.Reason
+	}
+	return ""
+}
+
+func same(a, b *v1beta1.ModuleConfig) bool {
+	return a.Fingerprint() == b.Fingerprint()
 }

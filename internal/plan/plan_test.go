@@ -117,9 +117,8 @@ var _ = Describe("The planner", func() {
 		It("has the image staged, then takes the label, and gives it back after the swap", func() {
 			Expect(w.images()).To(Equal([]string{"a:1"}))
 			Expect(w.isReady(m)).To(BeTrue())
-			w.obey()
-			Expect(w.plan().Disrupts()).To(BeTrue())
-			w.run()
+			Expect(w.until(v1beta1.StepStopping).plan().Disrupts()).To(BeTrue())
+			w.until(v1beta1.StepSwapping)
 			Expect(w.images()).To(Equal([]string{"a:2"}))
 			Expect(w.isReady(m)).To(BeFalse())
 			Expect(w.settle().isReady(m)).To(BeTrue())
@@ -137,10 +136,11 @@ var _ = Describe("The planner", func() {
 		})
 
 		It("gives the label back after a rollback, and does not call the Module ready", func() {
-			w.obey()
-			w.run()
-			w.refuse(v1beta1.ReasonRolledBack)
-			w.run()
+			w.until(v1beta1.StepSwapping)
+			for range 2 {
+				w.refuse(v1beta1.ReasonRolledBack)
+				w.run()
+			}
 			Expect(w.isReady(m)).To(BeTrue())
 			Expect(meta.IsStatusConditionFalse(statusOf(m, w).Conditions, v1beta1.ConditionReady)).To(BeTrue())
 		})

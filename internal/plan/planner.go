@@ -7,21 +7,31 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/credentials"
 	"github.com/kernelmodules/kernel-modules/internal/mapping"
+	"github.com/kernelmodules/kernel-modules/internal/plugin"
 )
 
-// Planner plans nodes for one set of Modules. It is not safe for concurrent use.
-type Planner struct {
+// Options change how a Planner plans.
+type Options struct {
 	// TrustLabels takes a node's ready labels as true, for planning without the workers' reports.
 	TrustLabels bool
 
 	// Frozen plans no change to any entry, and says in the status what would change.
 	Frozen bool
+
+	// OwnNamespace is where the hooks run. A drain spares it: on a cordoned node, nothing might be left to end the drain.
+	OwnNamespace string
+}
+
+// Planner plans nodes for one set of Modules. It is not safe for concurrent use, but for the Status of different Modules.
+type Planner struct {
+	Options
 
 	now     time.Time
 	modules []*module // the oldest first
@@ -36,6 +46,20 @@ type module struct {
 	resolver   *mapping.Resolver
 	// role is that of its plugin, or "".
 	role string
+	// template is the plugin.TemplateLabel of its plugin's latest pods.
+	template string
+	// rollout has its defaults.
+	rollout *v1beta1.Rollout
+	// retry stands for its retry annotation.
+	retry string
+	// halt is the recorded one, if it holds for the latest spec and retry.
+	halt *v1beta1.Halt
+	// tickets are those of its places, by node.
+	tickets map[string]string
+	// older is its History, once that has been needed.
+	older []olderRevision
+	// dependants are the Modules that select on one of its ready labels.
+	dependants []*module
 	// gates are its ready labels and its dependants'. A pod that selects on one must go before it is unloaded.
 	gates map[string]bool
 	// The selector, split into the ready labels of known Modules and the rest.
@@ -54,13 +78,7 @@ func New(modules []*Module, now time.Time) *Planner {
 	p := &Planner{now: now}
 	owners := map[string]*module{}
 	for _, m := range slices.SortedFunc(slices.Values(modules), func(a, b *Module) int { return ByAge(&a.ObjectMeta, &b.ObjectMeta) }) {
-		prepared := &module{Module: m, ref: m.Ref(), readyLabel: m.Ref().ReadyLabel(), pullSecret: credentials.Key(m.Ref())}
-		if prepared.gates = map[string]bool{}; m.Spec != nil {
-			prepared.role, _ = m.Spec.Plugin()
-		}
-		if m.Spec != nil && m.Spec.ModuleLoader != nil {
-			prepared.resolver = mapping.NewResolver(prepared.ref, &m.Spec.ModuleLoader.Container)
-		}
+		prepared := prepare(m)
 		for _, label := range prepared.ref.ReadyLabels() {
 			owners[label] = prepared
 		}
@@ -73,6 +91,22 @@ func New(modules []*Module, now time.Time) *Planner {
 		m.addGate(label)
 	}
 	return p
+}
+
+func prepare(given *Module) *module {
+	ref := given.Ref()
+	m := &module{Module: given, ref: ref, readyLabel: ref.ReadyLabel(), pullSecret: credentials.Key(ref), gates: map[string]bool{}}
+	m.prepareRollout()
+	if m.Spec == nil {
+		return m
+	}
+	if set := plugin.DaemonSet(ref, m.Spec); set != nil {
+		m.role, m.template = set.Labels[v1beta1.RoleLabel], set.Spec.Template.Labels[plugin.TemplateLabel]
+	}
+	if m.Spec.ModuleLoader != nil {
+		m.resolver = mapping.NewResolver(ref, &m.Spec.ModuleLoader.Container)
+	}
+	return m
 }
 
 func (m *module) addGate(label string) {
@@ -110,6 +144,7 @@ func (m *module) splitSelector(owners map[string]*module) {
 	for _, label := range slices.Sorted(maps.Keys(m.Spec.Selector)) {
 		if owner := owners[label]; owner != nil {
 			m.dependencies = append(m.dependencies, dependency{on: owner, label: label, value: string(m.Spec.Selector[label])})
+			owner.dependants = append(owner.dependants, m)
 		} else {
 			m.selector[label] = m.Spec.Selector[label]
 		}
@@ -127,6 +162,10 @@ type NodePlan struct {
 	Labels, Annotations map[string]string
 	// LiftTaints are the indexes of the Node's startup taints that have done their job, the last first.
 	LiftTaints []int
+	// Cordoned is what the Node's spec.unschedulable should be.
+	Cordoned bool
+	// Evict lists the pods to evict once the Node is cordoned.
+	Evict []*corev1.Pod
 	// Events are due once the annotations are written.
 	Events []Event
 
@@ -152,6 +191,7 @@ func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan 
 		maps.Copy(np.Labels, placed.labels)
 	}
 	np.announce()
+	np.markTurns()
 	np.liftStartupTaints()
 	return np
 }
@@ -184,10 +224,10 @@ func (np *NodePlan) ChangesConfig() bool {
 	return !owned || !equality.Semantic.DeepEqual(np.Spec, np.Config.Spec)
 }
 
-// Disrupts reports whether carrying out the plan takes something away from the node.
+// Disrupts reports whether carrying out the plan takes something away from the node, or is part of a turn.
 // Such a plan is made again from live objects before it is carried out.
 func (np *NodePlan) Disrupts() bool {
-	return np.removesLabel() || len(np.LiftTaints) > 0 || np.Config != nil && slices.ContainsFunc(np.Config.Spec.Modules, func(old v1beta1.NodeModuleSpec) bool {
+	return np.removesLabel() || len(np.LiftTaints) > 0 || np.involvesTurn() || np.Config != nil && slices.ContainsFunc(np.Config.Spec.Modules, func(old v1beta1.NodeModuleSpec) bool {
 		planned := np.Spec.Find(old.ModuleRef)
 		return planned == nil || planned.Config.Fingerprint() != old.Config.Fingerprint()
 	})

@@ -7,12 +7,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/plugin"
 )
 
 // Pod is what the planner needs of a plugin's pod.
 type Pod struct {
 	Module v1beta1.ModuleRef
 	Role   string
+	// Template is its plugin.TemplateLabel.
+	Template string
 	// Ready is false for a pod that is terminating.
 	Ready bool
 	// Waiting is the kubelet's reason for a container that does not run, or "".
@@ -23,12 +26,12 @@ type Pod struct {
 // WithPods gives the node the plugins' pods that have not ended.
 func (n *Node) WithPods(pods []*corev1.Pod) *Node {
 	for _, pod := range pods {
-		if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		if role := pod.Labels[v1beta1.RoleLabel]; hasEnded(pod) || role != v1beta1.RoleDevicePlugin && role != v1beta1.RoleDRA {
 			continue
 		}
 		reduced := Pod{
 			Module: v1beta1.ModuleRef{Namespace: pod.Namespace, Name: pod.Labels[v1beta1.ModuleNameLabel]},
-			Role:   pod.Labels[v1beta1.RoleLabel], NodeSelector: pod.Spec.NodeSelector,
+			Role:   pod.Labels[v1beta1.RoleLabel], Template: pod.Labels[plugin.TemplateLabel], NodeSelector: pod.Spec.NodeSelector,
 			Ready: pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 			}),
@@ -41,6 +44,10 @@ func (n *Node) WithPods(pods []*corev1.Pod) *Node {
 		n.Pods = append(n.Pods, reduced)
 	}
 	return n
+}
+
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // HasPlugins reports whether any Module has a plugin.
@@ -90,6 +97,11 @@ func (p *placement) isPluginAvailable() bool {
 	return p.earned(label) && p.hasLabel(label, "")
 }
 
+func (p *placement) isPluginOutdated() bool {
+	pod := p.ownPod()
+	return p.module.role != "" && pod != nil && pod.Template != p.module.template
+}
+
 // promisedLabels returns the ready labels that the node will have once all is well.
 func (p *placement) promisedLabels() map[string]string {
 	labels := map[string]string{}
@@ -115,10 +127,14 @@ func (p *placement) whyNoPlugin() cause {
 	switch {
 	case pod != nil && p.pluginLingers():
 		return p.waitingFor(pod)
-	case p.module.role == "" || !p.wantsPlugin() || p.isPluginAvailable():
+	case p.module.role == "" || !p.wantsPlugin() || p.isPluginAvailable() && !p.isPluginOutdated():
 		return cause{}
 	case p.Node.Down:
 		return cause{v1beta1.ReasonNodeNotReady, "the node is not ready, and nor is its " + p.module.role + " pod"}
+	case p.isPluginAvailable() && p.module.rollout.Paused:
+		return paused
+	case p.isPluginAvailable():
+		return cause{v1beta1.ReasonPluginOutdated, "the " + p.module.role + " pod is of an earlier spec, and waits for its DaemonSet to replace it"}
 	case pod == nil:
 		return cause{v1beta1.ReasonPluginNotReady, "the node has no " + p.module.role + " pod; if this lasts, look at the DaemonSet's events"}
 	}

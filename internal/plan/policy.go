@@ -16,7 +16,7 @@ type verdict struct {
 	action action
 	// matching and desired say in which of the Module's counts the node is.
 	matching, desired bool
-	// reason and message say why a matching node does not get the latest spec.
+	// reason and message say why a matching node does not get the latest spec. A node that does not match has only a message.
 	reason, message string
 }
 
@@ -53,9 +53,9 @@ func (p *placement) decide() verdict {
 	return verdict{action: load, matching: true, desired: true}
 }
 
-func unloadIf(condition bool) *verdict {
+func unloadIf(condition bool, message string) *verdict {
 	if condition {
-		return &verdict{action: unload}
+		return &verdict{action: unload, message: message}
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ func because(a action, reason, format string, args ...any) *verdict {
 }
 
 func moduleIsDeleted(p *placement) *verdict {
-	return unloadIf(p.module.DeletionTimestamp != nil)
+	return unloadIf(p.module.DeletionTimestamp != nil, "the Module is being deleted")
 }
 
 func specIsUnknown(p *placement) *verdict {
@@ -87,10 +87,10 @@ func selectorDoesNotMatch(p *placement) *verdict {
 	for label := range p.module.selector {
 		// The ready label of a Module that does not exist is left over, and is on its way off the node.
 		if IsReadyLabel(label) && !p.planner.TrustLabels {
-			return unloadIf(true)
+			return unloadIf(true, "the selector holds the ready label of a Module that does not exist")
 		}
 	}
-	return unloadIf(!mapping.Selects(p.module.selector, p.Node.Labels))
+	return unloadIf(!mapping.Selects(p.module.selector, p.Node.Labels), "the node's labels do not match the selector")
 }
 
 func taintKeepsItOut(p *placement) *verdict {
@@ -98,7 +98,7 @@ func taintKeepsItOut(p *placement) *verdict {
 		applies := taint.Effect == corev1.TaintEffectNoExecute || taint.Effect == corev1.TaintEffectNoSchedule && !p.isPresent()
 		return applies && !v1beta1.IsKubernetesTaint(taint.Key) &&
 			!slices.ContainsFunc(p.module.Spec.AllTolerations(), func(t corev1.Toleration) bool { return t.ToleratesTaint(&taint) })
-	}))
+	}), "the node has a taint that the Module does not tolerate")
 }
 
 // dependencyIsUnwanted looks at the other Module's entry and not at its label,
@@ -120,7 +120,7 @@ func dependencyIsUnwanted(p *placement) *verdict {
 		}
 		value, promised := labels[d.label]
 		return !promised || value != d.value
-	}))
+	}), "the selector holds a ready label that the node is not going to get")
 }
 
 func versionLabelDiffers(p *placement) *verdict {

@@ -22,8 +22,9 @@ const (
 	maxMessageLength    = 700
 )
 
-// Status returns a Module's status, given this Planner's plans for all nodes.
-func (p *Planner) Status(m *Module, nodes []*NodePlan) v1beta1.ModuleStatus {
+// Status returns a Module's status, given this Planner's plans for all nodes and
+// the places that are known to be vacant. Writing it claims the free places of the budget.
+func (p *Planner) Status(m *Module, nodes []*NodePlan, vacant []v1beta1.Place) v1beta1.ModuleStatus {
 	status := *m.Status.DeepCopy()
 	accepted := meta.FindStatusCondition(m.Status.Conditions, v1beta1.ConditionAccepted)
 	if accepted == nil {
@@ -34,8 +35,10 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan) v1beta1.ModuleStatus {
 	status.ModuleLoader, status.DevicePlugin, status.DRA = &v1beta1.NodeCounts{}, &v1beta1.NodeCounts{}, &v1beta1.NodeCounts{}
 	pluginCounts := map[string]*v1beta1.NodeCounts{v1beta1.RoleDevicePlugin: status.DevicePlugin, v1beta1.RoleDRA: status.DRA}
 	all, matching := nodesByCause{}, nodesByCause{}
-	for _, np := range nodes {
+	placements := make([]*placement, len(nodes))
+	for i, np := range nodes {
 		placed := np.placements[m.Ref()]
+		placements[i] = placed
 		matched += count(placed.matching)
 		if placed.module.mayLoad() {
 			placed.addTo(status.ModuleLoader, placed.isAvailable())
@@ -51,24 +54,36 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan) v1beta1.ModuleStatus {
 		}
 	}
 	status.NotReady = all.groups()
+	prepared := p.modules[slices.IndexFunc(p.modules, func(prepared *module) bool { return prepared.Module == m })]
+	status.Rollout = prepared.rolloutStatus(placements, vacant, int(matched))
+	if m.Spec != nil {
+		status.OlderRevisions = olderRevisions(placements)
+	}
 
 	status.ObservedGeneration = accepted.ObservedGeneration
 	if m.DeletionTimestamp != nil {
 		status.ObservedGeneration = m.Generation
 	}
-	ready := readiness(m, accepted, matched, matching.groups())
-	ready.Type, ready.ObservedGeneration, ready.LastTransitionTime = v1beta1.ConditionReady, status.ObservedGeneration, metav1.NewTime(p.now)
-	meta.SetStatusCondition(&status.Conditions, ready)
+	set := func(conditionType string, c metav1.Condition) {
+		c.Type, c.ObservedGeneration, c.LastTransitionTime = conditionType, status.ObservedGeneration, metav1.NewTime(p.now)
+		meta.SetStatusCondition(&status.Conditions, c)
+	}
+	groups := matching.groups()
+	set(v1beta1.ConditionReady, readiness(m, accepted, matched, groups))
+	set(v1beta1.ConditionProgressing, progress(status.Rollout, matched, groups, slices.ContainsFunc(placements, (*placement).isBeingReplaced)))
+	set(v1beta1.ConditionDegraded, degradation(status.Rollout, groups))
 	return status
 }
 
+func no(reason, message string) metav1.Condition {
+	return metav1.Condition{Status: metav1.ConditionFalse, Reason: reason, Message: message}
+}
+
+func yes(reason, message string) metav1.Condition {
+	return metav1.Condition{Status: metav1.ConditionTrue, Reason: reason, Message: message}
+}
+
 func readiness(m *Module, accepted *metav1.Condition, matching int32, notReady []v1beta1.NodeGroup) metav1.Condition {
-	no := func(reason, message string) metav1.Condition {
-		return metav1.Condition{Status: metav1.ConditionFalse, Reason: reason, Message: message}
-	}
-	yes := func(reason, message string) metav1.Condition {
-		return metav1.Condition{Status: metav1.ConditionTrue, Reason: reason, Message: message}
-	}
 	switch {
 	case m.DeletionTimestamp != nil:
 		return no(v1beta1.ReasonDeleting, "waiting for the nodes in status.notReady to unload the module")
@@ -141,6 +156,8 @@ func (n nodesByCause) groups() []v1beta1.NodeGroup {
 // Abandoned returns the status to leave on a Module when nothing will keep it true any longer.
 func Abandoned(status v1beta1.ModuleStatus) v1beta1.ModuleStatus {
 	status.ModuleLoader, status.DevicePlugin, status.DRA, status.NotReady = nil, nil, nil, nil
+	meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionProgressing)
+	meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionDegraded)
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 		Type: v1beta1.ConditionReady, Status: metav1.ConditionUnknown, ObservedGeneration: status.ObservedGeneration,
 		Reason: v1beta1.ReasonDisabled, Message: "kernel-modules is disabled; the nodes keep what they have until they reboot",

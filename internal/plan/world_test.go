@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	. "github.com/onsi/ginkgo/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -31,6 +32,7 @@ type world struct {
 	config  *v1beta1.NodeModulesConfig
 	events  []string
 	loads   int64
+	elapsed time.Duration
 }
 
 func newWorld(modules ...*plan.Module) *world {
@@ -40,12 +42,21 @@ func newWorld(modules ...*plan.Module) *world {
 }
 
 func (w *world) plan() *plan.NodePlan {
-	return plan.New(w.modules, now).Node(w.node, w.config)
+	return plan.New(w.modules, now.Add(w.elapsed)).Node(w.node, w.config)
 }
 
 // run is one run of the hook.
 func (w *world) run() {
-	np := w.plan()
+	planner := plan.New(w.modules, now.Add(w.elapsed))
+	np := planner.Node(w.node, w.config)
+	for _, m := range w.modules {
+		var vacant []v1beta1.Place
+		if rollout := m.Status.Rollout; rollout != nil && len(rollout.Places) > 0 && np.Vacates(m.Ref(), rollout.Places[0]) {
+			vacant = rollout.Places
+		}
+		m.Status = planner.Status(m, []*plan.NodePlan{np}, vacant)
+	}
+	w.node.Cordoned = np.Cordoned
 	if np.ChangesConfig() {
 		if w.config == nil {
 			w.config = np.NewConfig()
@@ -69,6 +80,9 @@ func (w *world) obey() {
 		loaded := v1beta1.NodeModuleStatus{ModuleItem: entry.ModuleItem, Config: entry.Config, BootID: w.node.BootID}
 		if old := w.config.Status.Find(entry.ModuleRef); old != nil && old.BootID == w.node.BootID && old.Config.Fingerprint() == entry.Config.Fingerprint() {
 			loaded.LastTransitionTime = old.LastTransitionTime
+		} else if old != nil && old.BootID == w.node.BootID && entry.Step() != v1beta1.StepSwapping {
+			loaded = *old
+			status.Pending = append(status.Pending, v1beta1.PendingModule{ModuleRef: entry.ModuleRef, Fingerprint: entry.Config.Fingerprint(), Reason: v1beta1.ReasonRebootRequired})
 		} else {
 			w.loads++
 			loaded.LastTransitionTime = metav1.Unix(w.loads, 0)
@@ -93,13 +107,32 @@ func (w *world) refuse(reason string) {
 }
 
 func (w *world) settle() *world {
-	for range 4 {
+	for range 12 {
 		if w.run(); w.config != nil {
 			w.obey()
 		}
 	}
 	w.run()
 	return w
+}
+
+// until runs the hook and the worker until the first entry's turn has reached a step.
+func (w *world) until(step v1beta1.TurnStep) *world {
+	GinkgoHelper()
+	for range 12 {
+		if w.obey(); w.step() != step {
+			w.run()
+		}
+		if w.step() == step {
+			return w
+		}
+	}
+	Fail("the turn is at " + string(w.step()))
+	return nil
+}
+
+func (w *world) step() v1beta1.TurnStep {
+	return w.config.Spec.Modules[0].Step()
 }
 
 // images returns the images of the stored spec.
@@ -124,5 +157,5 @@ func statusOf(m *plan.Module, worlds ...*world) v1beta1.ModuleStatus {
 	for _, w := range worlds {
 		plans = append(plans, planner.Node(w.node, w.config))
 	}
-	return planner.Status(m, plans)
+	return planner.Status(m, plans, nil)
 }

@@ -3,6 +3,7 @@ package plugin
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -16,6 +17,11 @@ import (
 const (
 	// ManagerLabel keeps the selector from matching the pods that KMM started for the same Module.
 	ManagerLabel = v1beta1.LabelPrefix + "manager"
+
+	// TemplateLabel identifies the pod spec that a plugin's pod was made from.
+	TemplateLabel = v1beta1.LabelPrefix + "template"
+
+	versionLabel = v1beta1.LabelPrefix + "version"
 
 	devicePluginsDir = "/var/lib/kubelet/device-plugins"
 	draPluginsDir    = "/var/lib/kubelet/plugins/"
@@ -59,15 +65,31 @@ func DaemonSet(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) *appsv1.DaemonSe
 
 	// A selector cannot be changed, so the name follows it.
 	labels := map[string]string{v1beta1.ModuleNameLabel: ref.Name, v1beta1.RoleLabel: role, ManagerLabel: "kernel-modules"}
+	if version := spec.Version(); version != "" {
+		labels[versionLabel], pod.NodeSelector[ref.VersionReadyLabel()] = version, version
+	}
 	sum := sha256.Sum256(fmt.Append(nil, labels))
+	podLabels := maps.Clone(labels)
+	podLabels[TemplateLabel] = fmt.Sprintf("%.5x", sha256.Sum256([]byte(asASCII(&pod))))
 	return &appsv1.DaemonSet{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: KindDaemonSet},
-		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: fmt.Sprintf("%s-%s-%x", ref.Name, role, sum[:3]), Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: fmt.Sprintf("%s-%s-%x", ref.Name, role, sum[:4]), Labels: labels},
 		Spec: appsv1.DaemonSetSpec{
-			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: pod},
+			Selector:       &metav1.LabelSelector{MatchLabels: labels},
+			Template:       corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: podLabels}, Spec: pod},
+			UpdateStrategy: updateStrategy(spec.Rollout.WithDefaults()),
 		},
 	}
+}
+
+func updateStrategy(rollout *v1beta1.Rollout) appsv1.DaemonSetUpdateStrategy {
+	strategy := appsv1.DaemonSetUpdateStrategy{
+		Type: appsv1.RollingUpdateDaemonSetStrategyType, RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxUnavailable: rollout.MaxUnavailable},
+	}
+	if rollout.Paused {
+		strategy.Type = appsv1.OnDeleteDaemonSetStrategyType
+	}
+	return strategy
 }
 
 func container(name string, given *v1beta1.PluginContainerSpec) corev1.Container {

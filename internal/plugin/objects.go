@@ -55,7 +55,7 @@ func Of(ref v1beta1.ModuleRef, objects []Object) []Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return o.Module != ref.String() })
 }
 
-// Objects returns a spec's DaemonSet and DeviceClasses.
+// Objects returns a spec's DaemonSet, which comes first, and its DeviceClasses.
 func Objects(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) []Object {
 	set := DaemonSet(ref, spec)
 	if set == nil {

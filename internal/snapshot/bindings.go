@@ -16,7 +16,10 @@ import (
 
 // Of what kubectl last applied, only the selector is of use.
 const moduleMetadata = `name, namespace, uid, generation, creationTimestamp, deletionTimestamp, finalizers,
-	annotations: {"` + lastApplied + `": (try (.annotations["` + lastApplied + `"] | fromjson | {spec: {selector: .spec.selector}} | tojson) catch "")}`
+	annotations: {
+		"` + lastApplied + `": (try (.annotations["` + lastApplied + `"] | fromjson | {spec: {selector: .spec.selector}} | tojson) catch ""),
+		"` + v1beta1.RetryAnnotation + `": (.annotations["` + v1beta1.RetryAnnotation + `"] // "")
+	}`
 
 const lastApplied = corev1.LastAppliedConfigAnnotation
 
@@ -28,7 +31,7 @@ var ModuleSpecs = pkg.KubernetesConfig{
 	JqFilter: `{
 		metadata: (.metadata | {` + moduleMetadata + `}),
 		spec,
-		status: (.status | {currentRevision, admissionInputs, conditions: [.conditions[]? | select(.type == "` + v1beta1.ConditionAccepted + `")]})
+		status: (.status | {currentRevision, olderRevisions, admissionInputs, conditions: [.conditions[]? | select(.type == "` + v1beta1.ConditionAccepted + `")]})
 	}`,
 }
 

@@ -64,7 +64,7 @@ func moduleSpec(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) field.ErrorList
 	if spec.ModuleLoader != nil {
 		errs = append(errs, loader(path.Child("moduleLoader"), ref, spec.ModuleLoader)...)
 	}
-	return slices.Concat(errs, startupTaint(path.Child("startupTaint"), spec.StartupTaint), plugins(path, spec), sizes(path, spec))
+	return slices.Concat(errs, startupTaint(path.Child("startupTaint"), spec.StartupTaint), rollout(path.Child("rollout"), spec.Rollout), plugins(path, spec), sizes(path, spec))
 }
 
 // Update checks what may not change from one spec to the next.

@@ -41,6 +41,12 @@ func (r *record) isPinned() bool {
 	return r.Current != nil && !r.Current.Time.IsZero() && r.Current.Config.UnloadPolicy == v1beta1.UnloadNever
 }
 
+// awaitsTurn reports whether a module that has worked stays in place, whatever its entry's config.
+// Because the worker enforces this, no stale write by a hook can take a node out of the budget.
+func (r *record) awaitsTurn() bool {
+	return r.Entry != nil && r.Entry.Step() != v1beta1.StepSwapping && r.Current != nil && !r.Current.Time.IsZero()
+}
+
 // pinnedBy returns the Module whose policy keeps r from being replaced: r, or one that depends on it.
 func (j *journal) pinnedBy(r *record, depth int) *record {
 	if r.isPinned() {
@@ -74,7 +80,7 @@ func (j *journal) wayBack(r *record, config *v1beta1.ModuleConfig) *load {
 // target returns the config that should be in the kernel, or nil for none.
 func (j *journal) target(r *record) *v1beta1.ModuleConfig {
 	switch {
-	case j.pinnedBy(r, 0) != nil:
+	case j.pinnedBy(r, 0) != nil, r.awaitsTurn():
 		return &r.Current.Config
 	case r.Entry == nil:
 		return nil

@@ -56,13 +56,17 @@ func (j *journal) find(ref v1beta1.ModuleRef) *record {
 
 // want records what is asked for. Any change is worth a try at once.
 func (r *record) want(entry *v1beta1.NodeModuleSpec) {
-	if !equality.Semantic.DeepEqual(r.Entry, entry) {
-		r.Entry, r.failures = entry, nil
+	retried := r.Entry != nil && entry != nil && r.Entry.Retry != entry.Retry
+	if !equality.Semantic.DeepEqual(withoutTurn(r.Entry), withoutTurn(entry)) {
+		r.failures = nil
+	} else if r.Entry.Step() != entry.Step() {
+		delete(r.failures, unloadKey)
 	}
+	r.Entry = entry
 	if entry == nil {
 		return
 	}
-	if r.Trouble.Fingerprint != entry.Config.Fingerprint() {
+	if retried || r.Trouble.Fingerprint != entry.Config.Fingerprint() {
 		r.Trouble = trouble{}
 	}
 	if fingerprint := r.Fetched.Fingerprint; fingerprint != entry.Config.Fingerprint() && (entry.Next == nil || fingerprint != entry.Next.Fingerprint()) {
@@ -70,6 +74,14 @@ func (r *record) want(entry *v1beta1.NodeModuleSpec) {
 	}
 	r.refresh(r.Current)
 	r.refresh(r.Good)
+}
+
+func withoutTurn(entry *v1beta1.NodeModuleSpec) *v1beta1.NodeModuleSpec {
+	if entry != nil {
+		entry = new(*entry)
+		entry.Turn = nil
+	}
+	return entry
 }
 
 // refresh takes over the parts of the entry that need no reload.

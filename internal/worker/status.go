@@ -83,6 +83,8 @@ func (j *journal) whyNotLoaded(r *record) explanation {
 	case pinned != nil && !r.Current.is(config) && r.staged[config.Fingerprint()] != nil:
 		return explanation{v1beta1.ReasonRebootRequired,
 			fmt.Sprintf("the unloadPolicy of Module %s is Never; the new module is on the node, and is loaded at its next boot", pinned.Ref)}
+	case r.Phase == loaded && r.awaitsTurn() && r.staged[config.Fingerprint()] != nil:
+		return explanation{v1beta1.ReasonRebootRequired, "the new module is on the node, and is loaded at its next boot"}
 	case r.Drift != "":
 		return explanation{v1beta1.ReasonDrifted, r.Drift}
 	}
@@ -106,7 +108,7 @@ func (r *record) flaw() explanation {
 func (j *journal) whyBlocked(r *record) explanation {
 	why := explanation{v1beta1.ReasonLoadFailed, r.Trouble.Refusal}
 	if r.Trouble.Crashes >= maxCrashes {
-		why = explanation{v1beta1.ReasonCrashedNode, "the node went down twice during this load, which is not tried again until the spec changes"}
+		why = explanation{v1beta1.ReasonCrashedNode, "the node went down twice during this load, which is not tried again until an edit or a retry"}
 	}
 	if r.Phase == loaded {
 		return explanation{v1beta1.ReasonRolledBack, "the previous module is back, because: " + why.message}

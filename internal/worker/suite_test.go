@@ -136,7 +136,7 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-// entry loads the module of its name. fields is the YAML of the rest of its config.
+// entry loads the module of its name, and has its turn. fields is the YAML of the rest of its config.
 func entry(name, image string, fields ...string) v1beta1.NodeModuleSpec {
 	config := v1beta1.ModuleConfig{}
 	for _, text := range fields {
@@ -146,7 +146,7 @@ func entry(name, image string, fields ...string) v1beta1.NodeModuleSpec {
 	if config.Modprobe.ModuleName == "" {
 		config.Modprobe.ModuleName = name
 	}
-	return v1beta1.NodeModuleSpec{ModuleItem: v1beta1.ModuleItem{ModuleRef: v1beta1.ModuleRef{Namespace: "drv", Name: name}}, Config: config}
+	return v1beta1.NodeModuleSpec{ModuleItem: v1beta1.ModuleItem{ModuleRef: v1beta1.ModuleRef{Namespace: "drv", Name: name}}, Config: config, Turn: &v1beta1.Turn{Step: v1beta1.StepSwapping}}
 }
 
 func pending(reason string) OmegaMatcher {

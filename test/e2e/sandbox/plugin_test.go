@@ -64,7 +64,7 @@ var _ = Describe("A Module's plugin", func() {
 		ref := loaded(withPlugin(module("acme", "a:1")))
 		letGo := holdPod()
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader.Container.Modprobe.Parameters = []string{"a=1"} })
-		k.Status(ref, NotReady(v1beta1.ReasonWaitingForPlugin, "acme", node))
+		k.Status(ref, Counts(1, 1, 0), NotReady(string(v1beta1.StepStopping), "acme", node))
 		Expect(historyAfterCatchUp(node)).To(HaveLen(1))
 		letGo()
 		k.WaitReady(ref, 1)

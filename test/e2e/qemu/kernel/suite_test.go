@@ -124,11 +124,14 @@ func push(files ...images.File) string {
 	return Must(lab.Push(ctx, "kmod:"+rand.String(10), Must(images.New(nil, files...))))
 }
 
-// entry returns an entry for the running kernel. fields is the YAML of the rest of its config.
+// entry returns an entry for the running kernel, which has its turn. fields is the YAML of the rest of its config.
 func entry(name, image, fields string) v1beta1.NodeModuleSpec {
 	config := fixture.FromYAML[v1beta1.ModuleConfig]("{" + fields + "}")
 	config.KernelVersion, config.ContainerImage = lab.Guest.Release, image
-	return v1beta1.NodeModuleSpec{ModuleItem: v1beta1.ModuleItem{ModuleRef: v1beta1.ModuleRef{Namespace: "drv", Name: name}}, Config: *config}
+	return v1beta1.NodeModuleSpec{
+		ModuleItem: v1beta1.ModuleItem{ModuleRef: v1beta1.ModuleRef{Namespace: "drv", Name: name}}, Config: *config,
+		Turn: &v1beta1.Turn{Step: v1beta1.StepSwapping, Since: metav1.Now()},
+	}
 }
 
 // simple returns an entry that loads the module of its name from an image of these files.

@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
@@ -13,7 +14,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/images"
 )
 
-var _ = It("runs the example plugin, gives a pod its device, and deletes the Module while the plugin holds it", func() {
+var _ = It("runs the example plugin, gives a pod its device, upgrades, rolls back, and deletes the Module while the plugin holds it", func() {
 	Expect(k.WaitUntilReady(ctx)).To(Succeed()) // which takes the real webhook's pod
 	Expect(lab.PushModule(ctx, "widget", "widget")).To(Succeed())
 	Must(lab.Push(ctx, "widget-plugin:v1", Must(images.Program(k.Checkout.Path("bin", "device-plugin")))))
@@ -27,6 +28,21 @@ var _ = It("runs the example plugin, gives a pod its device, and deletes the Mod
 	ref := v1beta1.ModuleRef{Namespace: "default", Name: "widget"}
 	k.WaitReady(ref, 1)
 	Expect(onNode("cat /sys/module/widget/refcnt")).To(Equal("1"))
+
+	By("upgrading under the plugin")
+	Expect(lab.PushModule(ctx, "widget-next", "widget")).To(Succeed())
+	k.SetImage(ref, guest.RegistryHost+"/widget-next:${KERNEL_FULL_VERSION}")
+	k.Status(ref, Condition(v1beta1.ConditionProgressing, metav1.ConditionFalse, v1beta1.ReasonComplete, "1 of 1"))
+	upgraded := k.NMC(guest.NodeName).Status.Find(ref)
+	Expect(upgraded.Config.ContainerImage).To(ContainSubstring("widget-next"))
+
+	By("rolling back from a module whose init fails")
+	k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader = module("kfail").Spec.ModuleLoader })
+	k.Status(ref, Counts(1, 1, 1), HaveField("DevicePlugin.AvailableNumber", int32(1)), HaveField("Rollout.Places", BeEmpty()),
+		Condition(v1beta1.ConditionDegraded, metav1.ConditionTrue, v1beta1.ReasonRolledBack, "kfail"))
+	Expect(k.NMC(guest.NodeName).Status.Find(ref)).To(And(HaveField("Config", upgraded.Config), Not(HaveField("LastTransitionTime", upgraded.LastTransitionTime))))
+	Eventually(onNode).WithArguments("cat /sys/module/widget/refcnt").Should(Equal("1"))
+
 	k.Delete(ref)
 	k.WaitGone(ref)
 	Expect(onNode("cat /proc/modules")).NotTo(ContainSubstring("widget"))
