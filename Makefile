@@ -1,6 +1,6 @@
 # One set of build flags for everything: each other set would compile the whole dependency tree again.
 export CGO_ENABLED := 0
-export GOFLAGS := -trimpath -buildvcs=false
+export GOFLAGS := -trimpath -buildvcs=false -gcflags=all=-dwarf=false
 
 MODULE_DIR := bin/modules/kernel-modules
 MODULE_FILES := Chart.yaml module.yaml .helmignore crds openapi templates
@@ -45,7 +45,7 @@ bench: control-plane guest build ## Measure the worker's memory
 
 fuzz: ## Fuzz the unpacker and the module reader; FUZZTIME is for each
 	go test -run='^$$' -fuzz=FuzzImage -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/unpack
-	go test -run='^$$' -fuzz=FuzzReadInfo -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/kernel
+	go test -run='^$$' -fuzz=FuzzReadInfo -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/modfile
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...

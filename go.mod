@@ -42,6 +42,8 @@ require (
 	sigs.k8s.io/yaml v1.4.0
 )
 
+require github.com/smallstep/pkcs7 v0.2.3 // indirect
+
 require (
 	cel.dev/expr v0.18.0 // indirect
 	github.com/AdaLogics/go-fuzz-headers v0.0.0-20230811130428-ced1acdcaa24 // indirect

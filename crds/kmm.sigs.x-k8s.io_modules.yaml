@@ -4962,6 +4962,11 @@ spec:
                             description: Selector holds the labels of the nodes that
                               may run the build.
                             type: object
+                          useNodeHeaders:
+                            description: UseNodeHeaders runs the build on a node that
+                              has the kernel, and gives it that node's /usr/src and
+                              /lib/modules.
+                            type: boolean
                         required:
                         - dockerfileConfigMap
                         type: object
@@ -5071,6 +5076,11 @@ spec:
                                   description: Selector holds the labels of the nodes
                                     that may run the build.
                                   type: object
+                                useNodeHeaders:
+                                  description: UseNodeHeaders runs the build on a
+                                    node that has the kernel, and gives it that node's
+                                    /usr/src and /lib/modules.
+                                  type: boolean
                               required:
                               - dockerfileConfigMap
                               type: object
@@ -5596,6 +5606,59 @@ spec:
                   spec's field that was acted on.
                 format: int64
                 type: integer
+              images:
+                description: Images lists those that are built or signed for the matching
+                  nodes.
+                items:
+                  description: ImageStatus is one image that is built or signed in
+                    the cluster.
+                  properties:
+                    architecture:
+                      description: Architecture is that of those nodes.
+                      type: string
+                    checkedForNodes:
+                      description: CheckedForNodes is how many nodes matched when
+                        the registry was last asked. It is asked again when that changes.
+                      format: int32
+                      type: integer
+                    digest:
+                      description: Digest is the one that nodes load.
+                      type: string
+                    image:
+                      description: Image is its name.
+                      type: string
+                    kernel:
+                      description: Kernel is the release that it is for.
+                      type: string
+                    message:
+                      description: Message gives the details, and after a failure
+                        the end of the log.
+                      type: string
+                    origin:
+                      description: Origin is what the image was last found to be made
+                        from.
+                      properties:
+                        build:
+                          description: Build is empty for an image that is only signed.
+                          type: string
+                        sign:
+                          description: Sign is empty for an image that is only built.
+                          type: string
+                      type: object
+                    recipe:
+                      description: Recipe identifies the parts of the spec that it
+                        is made from.
+                      type: string
+                    state:
+                      description: State is Ready, or a reason why the image is not.
+                        It is empty until the registry has been asked.
+                      type: string
+                  required:
+                  - image
+                  - kernel
+                  - recipe
+                  type: object
+                type: array
               moduleLoader:
                 description: ModuleLoader counts nodes for the kernel module.
                 properties:
@@ -5674,6 +5737,10 @@ spec:
                       attempt:
                         description: Attempt identifies the spec and the retry that
                           it holds for.
+                        type: string
+                      imageDigest:
+                        description: ImageDigest is that of the built image that failed.
+                          Another build lifts the halt.
                         type: string
                       message:
                         description: Message gives the details.

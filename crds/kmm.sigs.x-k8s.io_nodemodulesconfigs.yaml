@@ -94,6 +94,10 @@ spec:
                           description: ContainerImage is the kmod image. It is empty
                             for a module of the node's own tree.
                           type: string
+                        imageDigest:
+                          description: ImageDigest pins an image that was built or
+                            signed in the cluster.
+                          type: string
                         imagePullPolicy:
                           description: ImagePullPolicy is the Module's.
                           type: string
@@ -245,6 +249,10 @@ spec:
                         containerImage:
                           description: ContainerImage is the kmod image. It is empty
                             for a module of the node's own tree.
+                          type: string
+                        imageDigest:
+                          description: ImageDigest pins an image that was built or
+                            signed in the cluster.
                           type: string
                         imagePullPolicy:
                           description: ImagePullPolicy is the Module's.
@@ -452,6 +460,10 @@ spec:
                         containerImage:
                           description: ContainerImage is the kmod image. It is empty
                             for a module of the node's own tree.
+                          type: string
+                        imageDigest:
+                          description: ImageDigest pins an image that was built or
+                            signed in the cluster.
                           type: string
                         imagePullPolicy:
                           description: ImagePullPolicy is the Module's.

@@ -88,3 +88,27 @@ properties:
         pattern: *hostPath
         description: A directory on each node with docker-save and OCI tar files, which count as images that are present.
         x-examples: [/var/lib/kmod-images]
+  builds:
+    type: object
+    default: {}
+    description: The Jobs that build and sign images.
+    properties:
+      timeout:
+        type: string
+        default: 2h
+        pattern: '^[1-9][0-9]{0,4}[smh]$'
+        description: How long a Job may take, its wait for a node included.
+        x-examples: [30m]
+      keepFinishedJobs:
+        type: string
+        default: 1h
+        pattern: '^[0-9]{1,5}[smh]$'
+        description: How long a finished Job stays, with its pod's log. An image that is not ready keeps its last two.
+        x-examples: [0s]
+      resources:
+        type: object
+        description: The requests and limits of a Job's pod. If it is unset, there are none.
+        x-examples: [{requests: {cpu: 2, memory: 2Gi}}]
+        properties:
+          requests: *quantities
+          limits: *quantities

@@ -19,6 +19,9 @@ type Build struct {
 	// Selector holds the labels of the nodes that may run the build.
 	Selector map[string]LabelValue `json:"selector,omitempty"`
 
+	// UseNodeHeaders runs the build on a node that has the kernel, and gives it that node's /usr/src and /lib/modules.
+	UseNodeHeaders bool `json:"useNodeHeaders,omitempty"`
+
 	// KanikoParams is accepted for compatibility and has no effect.
 	KanikoParams *KanikoParams `json:"kanikoParams,omitempty"`
 }

@@ -16,7 +16,7 @@ import (
 var _ = Describe("The CRDs", func() {
 	It("have every field of KMM's with its type, and require nothing more", func() {
 		schemas := map[string]*apiextensionsv1.JSONSchemaProps{}
-		for _, resource := range []string{"modules", "nodemodulesconfigs"} {
+		for _, resource := range []string{"modules", "nodemodulesconfigs", "preflightvalidations"} {
 			data, err := os.ReadFile("../../crds/kmm.sigs.x-k8s.io_" + resource + ".yaml")
 			Expect(err).NotTo(HaveOccurred())
 			crd := fixture.FromYAML[apiextensionsv1.CustomResourceDefinition](string(data))

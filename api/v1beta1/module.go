@@ -152,6 +152,9 @@ type ModuleStatus struct {
 	// DRA counts nodes for the DRA driver.
 	DRA *NodeCounts `json:"dra,omitempty"`
 
+	// Images lists those that are built or signed for the matching nodes.
+	Images []ImageStatus `json:"images,omitempty"`
+
 	// NotReady lists the nodes that are not as the spec asks, grouped by reason.
 	NotReady []NodeGroup `json:"notReady,omitempty"`
 

@@ -20,6 +20,9 @@ type ModuleConfig struct {
 	// ContainerImage is the kmod image. It is empty for a module of the node's own tree.
 	ContainerImage string `json:"containerImage"`
 
+	// ImageDigest pins an image that was built or signed in the cluster.
+	ImageDigest string `json:"imageDigest,omitempty"`
+
 	// ImagePullPolicy is the Module's.
 	ImagePullPolicy corev1.PullPolicy `json:"imagePullPolicy,omitempty"`
 
@@ -50,6 +53,14 @@ func KernelVersion(release string) string {
 	return strings.TrimSuffix(release, "+")
 }
 
+// Reference returns the name to pull: the image's, with the digest if it is pinned.
+func (c *ModuleConfig) Reference() string {
+	if c.ImageDigest == "" || strings.Contains(c.ContainerImage, "@") {
+		return c.ContainerImage
+	}
+	return c.ContainerImage + "@" + c.ImageDigest
+}
+
 // InTreeModules returns the in-tree modules to remove, from whichever field holds them.
 func (c *ModuleConfig) InTreeModules() []string {
 	if len(c.InTreeModulesToRemove) == 0 && c.InTreeModuleToRemove != "" {
@@ -72,7 +83,7 @@ func (c *ModuleConfig) Fingerprint() string {
 		raw = *m.RawArgs
 	}
 	text := fmt.Appendf(nil, "%q %q", m.Options, [][]string{
-		{c.KernelVersion, c.ContainerImage, m.ModuleName, m.Dir(), m.FirmwareDir()},
+		{c.KernelVersion, c.Reference(), m.ModuleName, m.Dir(), m.FirmwareDir()},
 		m.Parameters, args.Load, raw.Load, m.ModulesLoadingOrder,
 		slices.Sorted(slices.Values(c.InTreeModules())),
 	})

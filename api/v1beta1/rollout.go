@@ -103,6 +103,9 @@ type Halt struct {
 	// Attempt identifies the spec and the retry that it holds for.
 	Attempt string `json:"attempt"`
 
+	// ImageDigest is that of the built image that failed. Another build lifts the halt.
+	ImageDigest string `json:"imageDigest,omitempty"`
+
 	// Node is the node that failed.
 	Node string `json:"node"`
 

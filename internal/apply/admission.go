@@ -86,7 +86,7 @@ func (w *Writer) labelNamespaces(ctx context.Context, namespaces []*corev1.Names
 	for _, namespace := range namespaces {
 		_, labelled := namespace.Labels[v1beta1.NamespaceLabel]
 		if holds := slices.ContainsFunc(modules, func(m *intake.Module) bool { return m.Namespace == namespace.Name }); holds != labelled {
-			w.failed(w.labelNamespace(ctx, namespace.Name, holds), "label a namespace", namespace.Name)
+			w.Failed(w.labelNamespace(ctx, namespace.Name, holds), "label a namespace", namespace.Name)
 		}
 	}
 }

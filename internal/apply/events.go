@@ -14,8 +14,8 @@ import (
 
 const eventSource = "kernel-modules"
 
-// recordEvents is called by the one run whose write to the object went through, so no event is repeated.
-func (w *Writer) recordEvents(ctx context.Context, on corev1.ObjectReference, events []plan.Event) {
+// RecordEvents is called by the one run whose write to the object went through, so no event is repeated.
+func (w *Writer) RecordEvents(ctx context.Context, on corev1.ObjectReference, events []plan.Event) {
 	// A node's name may use up all the room of an event's.
 	prefix := strings.TrimRight(fmt.Sprintf("%.200s", on.Name), ".-")
 	for _, e := range events {
@@ -34,6 +34,6 @@ func (w *Writer) recordEvents(ctx context.Context, on corev1.ObjectReference, ev
 			LastTimestamp:  now,
 			Count:          1,
 		}, metav1.CreateOptions{})
-		w.failed(err, "record an event", on.Name)
+		w.Failed(err, "record an event", on.Name)
 	}
 }

@@ -47,7 +47,7 @@ func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster, current
 	}
 	if current.MayWrite() {
 		kube.InParallel(verdicts, func(v *intake.Verdict) { w.admit(ctx, v, namespaces[v.Module.Namespace], current) })
-		w.failed(w.gatherPullSecrets(ctx, verdicts), "gather the pull secrets", credentials.SecretName)
+		w.Failed(w.gatherPullSecrets(ctx, verdicts), "gather the pull secrets", credentials.SecretName)
 		w.labelNamespaces(ctx, cluster.Namespaces, modules)
 	}
 	kube.InParallel(verdicts, func(v *intake.Verdict) {
@@ -59,7 +59,7 @@ func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster, current
 			v.Spec = nil // what is not recorded is not rendered
 		}
 		if !errors.Is(err, errSuperseded) {
-			w.failed(err, "record the verdict on a Module", v.Module.Ref().String())
+			w.Failed(err, "record the verdict on a Module", v.Module.Ref().String())
 		}
 	})
 	deleting := slices.DeleteFunc(slices.Clone(modules), func(m *intake.Module) bool { return m.DeletionTimestamp == nil })
@@ -105,7 +105,7 @@ func (w *Writer) record(ctx context.Context, v *intake.Verdict, history []*appsv
 		return kube.Guarded(m.ResourceVersion).Set("/status", status)
 	}, "status")
 	if err == nil {
-		w.failed(w.prune(ctx, history, current, v.OlderRevisions(&v.Module.Status)), "remove old revisions", v.Module.Ref().String())
+		w.Failed(w.prune(ctx, history, current, v.OlderRevisions(&v.Module.Status)), "remove old revisions", v.Module.Ref().String())
 	}
 	return err
 }
@@ -132,7 +132,7 @@ func (w *Writer) editModule(ctx context.Context, seen *intake.Module, edit func(
 			return errSuperseded
 		}
 		if patch := edit(live); patch != nil {
-			return w.patchModule(ctx, seen.Ref(), patch, subresources...)
+			return w.PatchModule(ctx, seen.Ref(), patch, subresources...)
 		}
 		return nil
 	})

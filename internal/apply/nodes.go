@@ -96,7 +96,7 @@ func (a *fleetAPI) WriteNode(ctx context.Context, np *plan.NodePlan) (*plan.Node
 	if err != nil {
 		return nil, err
 	}
-	a.w.recordEvents(ctx, corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}, np.Events)
+	a.w.RecordEvents(ctx, corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}, np.Events)
 	return plan.NodeFrom(node), nil
 }
 
@@ -115,11 +115,9 @@ func (a *fleetAPI) Evict(ctx context.Context, pod *corev1.Pod) error {
 }
 
 func (a *fleetAPI) WriteStatus(ctx context.Context, m *plan.Module, status *v1beta1.ModuleStatus, events []plan.Event) error {
-	err := a.w.patchModule(ctx, m.Ref(), kube.Guarded(m.ResourceVersion).Set("/status", status), "status")
+	err := a.w.PatchModule(ctx, m.Ref(), kube.Guarded(m.ResourceVersion).Set("/status", status), "status")
 	if err == nil {
-		a.w.recordEvents(ctx, corev1.ObjectReference{
-			APIVersion: v1beta1.GroupVersion.String(), Kind: v1beta1.KindModule, Namespace: m.Namespace, Name: m.Name, UID: m.UID,
-		}, events)
+		a.w.RecordEvents(ctx, ModuleReference(&m.ObjectMeta), events)
 	}
 	return err
 }
@@ -129,7 +127,7 @@ func (a *fleetAPI) RemoveFinalizer(ctx context.Context, m *plan.Module) error {
 }
 
 func (a *fleetAPI) Failed(err error, doing, object string) {
-	a.w.failed(err, doing, object)
+	a.w.Failed(err, doing, object)
 }
 
 func (w *Writer) removeFinalizer(ctx context.Context, m *metav1.ObjectMeta) error {
@@ -138,5 +136,5 @@ func (w *Writer) removeFinalizer(ctx context.Context, m *metav1.ObjectMeta) erro
 		return nil
 	}
 	ref := v1beta1.ModuleRef{Namespace: m.Namespace, Name: m.Name}
-	return w.patchModule(ctx, ref, kube.Guarded(m.ResourceVersion).Set("/metadata/finalizers", rest))
+	return w.PatchModule(ctx, ref, kube.Guarded(m.ResourceVersion).Set("/metadata/finalizers", rest))
 }

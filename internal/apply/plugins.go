@@ -86,7 +86,7 @@ func (r *rendering) choose(ctx context.Context, object plugin.Object) ([]plugin.
 	case err != nil && rendered == nil:
 		return nil, err // leaving it out could delete it
 	case err != nil:
-		r.failed(err, "look at a plugin", object.String())
+		r.Failed(err, "look at a plugin", object.String())
 		return slices.DeleteFunc(slices.Clone(rendered), func(o plugin.Object) bool { return o.String() != object.String() }), nil
 	case holder == gate.ThisRelease:
 		return []plugin.Object{object}, nil
@@ -99,7 +99,7 @@ func (r *rendering) choose(ctx context.Context, object plugin.Object) ([]plugin.
 		err = r.core.Discovery().RESTClient().Delete().AbsPath(object.Collection(), object.Name).Do(ctx).Error()
 	}
 	// Two plugins for one resource would take each other's socket away.
-	if r.failed(err, "render a plugin", object.String()); err == nil && (object.Kind != plugin.KindDaemonSet || r.retireKMMPlugins(ctx, object.Module)) {
+	if r.Failed(err, "render a plugin", object.String()); err == nil && (object.Kind != plugin.KindDaemonSet || r.retireKMMPlugins(ctx, object.Module)) {
 		return []plugin.Object{object}, nil
 	}
 	return nil, nil
@@ -131,7 +131,7 @@ func (r *rendering) retireKMMPlugins(ctx context.Context, module string) bool {
 			pods := labels.Set{v1beta1.ModuleNameLabel: set.Labels[v1beta1.ModuleNameLabel]}
 			err = lifecycle.Cluster{Core: r.core}.FreePods(ctx, set.Namespace, pods.String())
 		}
-		if r.failed(err, "retire a plugin of KMM's", set.Namespace+"/"+set.Name); err != nil && !kube.IsStale(err) {
+		if r.Failed(err, "retire a plugin of KMM's", set.Namespace+"/"+set.Name); err != nil && !kube.IsStale(err) {
 			return false
 		}
 	}

@@ -42,7 +42,7 @@ func (w *Writer) Release(ctx context.Context) error {
 	kube.InParallel(modules, func(m *intake.Module) {
 		err := w.removeFinalizer(ctx, &m.ObjectMeta)
 		if err == nil {
-			err = w.patchModule(ctx, m.Ref(), kube.Patch{}.Set("/status", plan.Abandoned(m.Status)), "status")
+			err = w.PatchModule(ctx, m.Ref(), kube.Patch{}.Set("/status", plan.Abandoned(m.Status)), "status")
 		}
 		note(err)
 	})

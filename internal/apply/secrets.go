@@ -41,7 +41,7 @@ func (w *Writer) gatherPullSecrets(ctx context.Context, verdicts []*intake.Verdi
 		data := stored.Data[credentials.Key(v.Module.Ref())] // stays if its sources cannot be read now
 		if v.InForce() != nil {
 			fresh, err := w.pullSecretsOf(ctx, v.Module.Namespace, v.InForce())
-			if w.failed(err, "read the pull secrets", v.Module.Ref().String()); err == nil {
+			if w.Failed(err, "read the pull secrets", v.Module.Ref().String()); err == nil {
 				data = fresh
 			}
 		}
@@ -78,7 +78,25 @@ func (w *Writer) pullSecretsOf(ctx context.Context, namespace string, spec *v1be
 	if len(images) == 0 {
 		return nil, nil
 	}
-	var set credentials.Set
+	secrets, err := w.PullSecrets(ctx, namespace, spec)
+	if err != nil {
+		return nil, err
+	}
+	if secrets.Logins = intake.NeededLogins(secrets.Logins, images); len(secrets.Logins)+len(secrets.Problems) == 0 {
+		return nil, nil
+	}
+	return json.Marshal(secrets.Set)
+}
+
+// PullSecrets are those of a spec's loader, in the order in which to try them.
+type PullSecrets struct {
+	Names []string
+	credentials.Set
+}
+
+// PullSecrets reads imageRepoSecret, and those of the ServiceAccount.
+func (w *Writer) PullSecrets(ctx context.Context, namespace string, spec *v1beta1.ModuleSpec) (*PullSecrets, error) {
+	var set PullSecrets
 	var sources []corev1.LocalObjectReference
 	if spec.ImageRepoSecret != nil {
 		sources = append(sources, *spec.ImageRepoSecret)
@@ -96,6 +114,7 @@ func (w *Writer) pullSecretsOf(ctx context.Context, namespace string, spec *v1be
 		if source.Name == "" {
 			continue
 		}
+		set.Names = append(set.Names, source.Name)
 		secret, err := w.core.CoreV1().Secrets(namespace).Get(ctx, source.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			set.Problems = append(set.Problems, fmt.Sprintf("pull secret %s/%s does not exist", namespace, source.Name))
@@ -107,10 +126,7 @@ func (w *Writer) pullSecretsOf(ctx context.Context, namespace string, spec *v1be
 		if err != nil {
 			set.Problems = append(set.Problems, fmt.Sprintf("pull secret %s/%s is unusable: %v", namespace, source.Name, err))
 		}
-		set.Logins = append(set.Logins, intake.NeededLogins(logins, images)...)
+		set.Logins = append(set.Logins, logins...)
 	}
-	if len(set.Logins)+len(set.Problems) == 0 {
-		return nil, nil
-	}
-	return json.Marshal(set)
+	return &set, nil
 }

@@ -8,6 +8,10 @@ import (
 	"context"
 
 	"github.com/deckhouse/module-sdk/pkg"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -16,6 +20,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/intake"
 	"github.com/kernelmodules/kernel-modules/internal/kmmclient"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
 )
 
 // Writer holds the clients of one hook run.
@@ -31,8 +36,8 @@ func NewWriter(config *rest.Config, core kubernetes.Interface, log pkg.Logger) (
 	return &Writer{core: core, kmm: kmm, log: log}, err
 }
 
-// failed logs an error, unless it only says that the object has moved on.
-func (w *Writer) failed(err error, doing, object string) {
+// Failed logs an error, unless it only says that the object has moved on.
+func (w *Writer) Failed(err error, doing, object string) {
 	if err != nil && !kube.IsStale(err) {
 		w.log.Warn("cannot "+doing+"; the next run tries again", "object", object, "error", err.Error())
 	}
@@ -51,7 +56,33 @@ func (w *Writer) getModule(ctx context.Context, ref v1beta1.ModuleRef) (*intake.
 	return module, kube.Decode(w.kmm.Get().Namespace(ref.Namespace).Resource(kube.Modules).Name(ref.Name).Do(ctx), module)
 }
 
-func (w *Writer) patchModule(ctx context.Context, ref v1beta1.ModuleRef, patch kube.Patch, subresources ...string) error {
+// PatchModule patches a Module, or one of its subresources.
+func (w *Writer) PatchModule(ctx context.Context, ref v1beta1.ModuleRef, patch kube.Patch, subresources ...string) error {
 	return w.kmm.Patch(types.JSONPatchType).Namespace(ref.Namespace).Resource(kube.Modules).Name(ref.Name).
 		SubResource(subresources...).Body(patch.JSON()).Do(ctx).Error()
+}
+
+// ModulesInForce reads the Modules live, each with its last accepted spec and no other history.
+func (w *Writer) ModulesInForce(ctx context.Context) ([]*plan.Module, error) {
+	modules, err := w.listModules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var revisions []*appsv1.ControllerRevision
+	for _, m := range intake.InForce(modules, nil) {
+		if m.Spec != nil || m.Status.CurrentRevision == "" {
+			continue
+		}
+		if revision, err := w.core.AppsV1().ControllerRevisions(m.Namespace).Get(ctx, m.Status.CurrentRevision, metav1.GetOptions{}); err == nil {
+			revisions = append(revisions, revision)
+		} else if !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	return intake.InForce(modules, revisions), nil
+}
+
+// ModuleReference returns what events and Jobs refer to a Module by.
+func ModuleReference(m *metav1.ObjectMeta) corev1.ObjectReference {
+	return corev1.ObjectReference{APIVersion: v1beta1.GroupVersion.String(), Kind: v1beta1.KindModule, Namespace: m.Namespace, Name: m.Name, UID: m.UID}
 }

@@ -90,5 +90,5 @@ func describe(config *v1beta1.ModuleConfig) string {
 	if config == nil {
 		return ""
 	}
-	return strings.Join(append([]string{cmp.Or(config.ContainerImage, "(the node's own)")}, config.Modprobe.Parameters...), " ")
+	return strings.Join(append([]string{cmp.Or(config.Reference(), "(the node's own)")}, config.Modprobe.Parameters...), " ")
 }

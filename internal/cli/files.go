@@ -18,12 +18,18 @@ import (
 type moduleFiles struct {
 	paths     []string
 	namespace string
+	// objects are all that read has found.
+	objects []manifest.Object
 }
 
 func (f *moduleFiles) addFlags(cmd *cobra.Command) {
+	f.addOptionalFlags(cmd)
+	_ = cmd.MarkFlagRequired("filename")
+}
+
+func (f *moduleFiles) addOptionalFlags(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "file or directory with Modules, or - for standard input; may be repeated")
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "namespace of the Modules that name none")
-	_ = cmd.MarkFlagRequired("filename")
 }
 
 // read returns the valid Modules, and an error with a line for each fault of the others.
@@ -34,6 +40,7 @@ func (f *moduleFiles) read(cmd *cobra.Command) ([]*manifest.Module, error) {
 		more, err := manifest.Read(path, cmd.InOrStdin())
 		objects, errs = append(objects, more...), errors.Join(errs, err)
 	}
+	f.objects = objects
 	modules := manifest.Modules(objects, cmp.Or(f.namespace, metav1.NamespaceDefault))
 	if len(modules) == 0 && errs == nil {
 		return nil, fmt.Errorf("%s: found no Module of %s", strings.Join(f.paths, ", "), v1beta1.GroupVersion)
@@ -75,4 +82,14 @@ func check(m *manifest.Module, earlier map[v1beta1.ModuleRef]*v1beta1.ModuleSpec
 
 func label(m *manifest.Module) string {
 	return fmt.Sprintf("%s: Module %s", m.Source, m.Ref())
+}
+
+// dockerfile returns the one of a ConfigMap in the files, or "".
+func (f *moduleFiles) dockerfile(namespace, name string) string {
+	for _, configMap := range manifest.ConfigMaps(f.objects) {
+		if configMap.Name == name && cmp.Or(configMap.Namespace, f.namespace, metav1.NamespaceDefault) == namespace {
+			return configMap.Data["dockerfile"]
+		}
+	}
+	return ""
 }

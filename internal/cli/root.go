@@ -18,7 +18,8 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(validateCommand(), planCommand(), statusCommand(), explainCommand(), rolloutCommand(), migrateCommand())
+	root.AddCommand(validateCommand(), planCommand(), statusCommand(), explainCommand(), rolloutCommand(), migrateCommand(),
+		packCommand(), signCommand(), inspectCommand(), imagesCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kernelmodules/kernel-modules/internal/apply"
+	"github.com/kernelmodules/kernel-modules/internal/build"
+	"github.com/kernelmodules/kernel-modules/internal/forge"
 	"github.com/kernelmodules/kernel-modules/internal/lifecycle"
 	"github.com/kernelmodules/kernel-modules/internal/settings"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
@@ -103,4 +105,19 @@ func (r *Run) connect() error {
 	}
 	r.Writer, err = apply.NewWriter(config, r.Lifecycle.Core, r.Logger)
 	return err
+}
+
+// Forge returns what makes images. The release's images are known once the run may write.
+func (r *Run) Forge() *forge.Forge {
+	images, _ := r.Current.Images()
+	builds := &r.Current.Builds
+	return &forge.Forge{Writer: r.Writer, Core: r.Lifecycle.Core, Log: r.Logger, Settings: &build.Settings{
+		Image: images.Builder, DockerConfig: r.Current.Registry.DockerCfg, Network: r.Current.Network,
+		Timeout: builds.Timeout.Duration, KeepFinished: builds.KeepFinishedJobs.Duration, Resources: builds.Resources,
+	}}
+}
+
+// Sees reports whether a binding's snapshot has anything in it.
+func (r *Run) Sees(binding pkg.KubernetesConfig) bool {
+	return len(r.Snapshots.Get(binding.Name)) > 0
 }

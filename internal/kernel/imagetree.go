@@ -12,6 +12,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
+	"github.com/kernelmodules/kernel-modules/internal/modfile"
 	"github.com/kernelmodules/kernel-modules/internal/reason"
 )
 
@@ -38,7 +39,7 @@ func readImageTree(root string, spec *v1beta1.ModprobeSpec, release string) (*im
 		}
 		ranks := map[string]int{}
 		err = kmodimage.Walk(root, dir, func(relative, file string) error {
-			name, ok := moduleOf(relative)
+			name, ok := modfile.NameOf(relative)
 			if rank := tree.rank(name, relative); ok && rank > ranks[name] {
 				ranks[name], tree.files[name] = rank, file
 			}

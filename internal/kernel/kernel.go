@@ -4,6 +4,8 @@ package kernel
 import (
 	"os"
 	"slices"
+
+	"github.com/kernelmodules/kernel-modules/internal/modfile"
 )
 
 // Boot is one run of a kernel.
@@ -13,18 +15,7 @@ type Boot struct {
 }
 
 // Identity tells one binary of a module from another of the same name.
-type Identity struct {
-	BuildID    string `json:"buildId,omitempty"`
-	SrcVersion string `json:"srcVersion,omitempty"`
-}
-
-// Matches compares by build ID where both have one, and else by srcversion.
-func (i Identity) Matches(other Identity) bool {
-	if i.BuildID != "" && other.BuildID != "" {
-		return i.BuildID == other.BuildID
-	}
-	return i.SrcVersion == other.SrcVersion
-}
+type Identity = modfile.Identity
 
 // Resident is a module that is in the kernel.
 type Resident struct {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/modfile"
 	"github.com/kernelmodules/kernel-modules/internal/modprobe"
 	"github.com/kernelmodules/kernel-modules/internal/reason"
 	"github.com/kernelmodules/kernel-modules/internal/text"
@@ -100,7 +101,7 @@ func (s *System) index(ctx context.Context, d *Driver, image string, spec *v1bet
 		}
 		needs = append(needs, tree.deps[name].needs...)
 		// An unreadable file matters only if it is loaded, and checkParts then says so.
-		if info, err := readInfoFile(s.imageModule(d, name)); err == nil {
+		if info, err := modfile.ReadInfoFile(s.imageModule(d, name)); err == nil {
 			needs = append(needs, info.Needs...)
 		}
 	}
@@ -154,7 +155,7 @@ func (s *System) listParts(ctx context.Context, d *Driver, spec *v1beta1.Modprob
 		case len(fields) > 1 && fields[0] == "builtin":
 			builtin = append(builtin, modprobe.Canonical(fields[1]))
 		case len(fields) > 1 && fields[0] == "insmod":
-			if name, ok := moduleOf(fields[1]); ok && !d.has(name) {
+			if name, ok := modfile.NameOf(fields[1]); ok && !d.has(name) {
 				_, notInImage := os.Lstat(s.imageModule(d, name))
 				d.Parts = append(d.Parts, Part{
 					Name: name, Parameters: parameters[name], Named: slices.Contains(named, name), FromHost: errors.Is(notInImage, fs.ErrNotExist),
@@ -192,7 +193,7 @@ func (s *System) checkParts(d *Driver, line *modprobe.CommandLine) error {
 			continue
 		}
 		target := s.target()
-		info, err := readInfoFile(s.imageModule(d, part.Name))
+		info, err := modfile.ReadInfoFile(s.imageModule(d, part.Name))
 		if err == nil {
 			err = target.CheckMachine(info)
 		}

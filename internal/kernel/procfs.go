@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kernelmodules/kernel-modules/internal/modfile"
 	"github.com/kernelmodules/kernel-modules/internal/modprobe"
 )
 
@@ -44,7 +45,7 @@ func parseResidents(procModules string) map[string]Resident {
 func (s *System) Identity(name string) Identity {
 	note, _ := readSysModule(name, "notes", ".note.gnu.build-id")
 	srcVersion, _ := readSysModule(name, "srcversion")
-	return Identity{BuildID: buildID([]byte(note), binary.NativeEndian), SrcVersion: strings.TrimSpace(srcVersion)}
+	return Identity{BuildID: modfile.BuildID([]byte(note), binary.NativeEndian), SrcVersion: strings.TrimSpace(srcVersion)}
 }
 
 // Contradicted returns those of a part's parameters for which the module in the

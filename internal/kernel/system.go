@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/modfile"
 	"github.com/kernelmodules/kernel-modules/internal/modprobe"
 	"github.com/kernelmodules/kernel-modules/internal/reason"
 )
@@ -34,7 +35,7 @@ type System struct {
 	boot     Boot
 	hostRoot string
 	workDir  string
-	target   func() *Target
+	target   func() *modfile.Target
 }
 
 // NewSystem returns the running kernel. The node's lib/modules and etc are under
@@ -49,14 +50,14 @@ func NewSystem(hostRoot, workDir string) (*System, error) {
 		boot:     Boot{ID: string(bytes.TrimSpace(id)), Release: string(bytes.TrimSpace(release))},
 		hostRoot: hostRoot, workDir: workDir,
 	}
-	s.target = sync.OnceValue(func() *Target {
-		return &Target{Release: s.boot.Release, Machine: machines[runtime.GOARCH], Sample: s.sample()}
+	s.target = sync.OnceValue(func() *modfile.Target {
+		return &modfile.Target{Release: s.boot.Release, Machine: modfile.Machine(runtime.GOARCH), Sample: s.sample()}
 	})
 	return s, nil
 }
 
 // sample returns one of the kernel's own modules that needs no other, or nil.
-func (s *System) sample() *Info {
+func (s *System) sample() *modfile.Info {
 	dir := s.moduleDir(s.hostRoot)
 	deps, _ := readDeps(filepath.Join(dir, "modules.dep"))
 	scratch := filepath.Join(s.workDir, "sample.ko")
@@ -65,7 +66,7 @@ func (s *System) sample() *Info {
 			continue
 		}
 		placed := placeUncompressed(filepath.Join(dir, deps[name].path), scratch)
-		info, err := readInfoFile(scratch)
+		info, err := modfile.ReadInfoFile(scratch)
 		_ = os.Remove(scratch)
 		if placed == nil && err == nil && strings.HasPrefix(info.Vermagic, s.boot.Release+" ") {
 			return info

@@ -38,7 +38,7 @@ type Request struct {
 // RequestFor returns the request for a config's image on a kernel.
 func RequestFor(config *v1beta1.ModuleConfig, release, pullSecret string) Request {
 	request := Request{
-		Reference: config.ContainerImage, Paths: ModuleDirs(&config.Modprobe, release), PullPolicy: config.ImagePullPolicy,
+		Reference: config.Reference(), Paths: ModuleDirs(&config.Modprobe, release), PullPolicy: config.ImagePullPolicy,
 		Insecure: config.InsecurePull, InsecureSkipTLSVerify: config.InsecureSkipTLSVerify, PullSecret: pullSecret,
 	}
 	if firmware := config.Modprobe.FirmwareDir(); firmware != "" {

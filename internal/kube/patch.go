@@ -43,6 +43,11 @@ func (p Patch) Set(path string, value any) Patch {
 	return append(p, Operation{Op: "add", Path: path, Value: value})
 }
 
+// Replace replaces the value at path. In a list, Set would insert.
+func (p Patch) Replace(path string, value any) Patch {
+	return append(p, Operation{Op: "replace", Path: path, Value: value})
+}
+
 // Remove removes the value at path.
 func (p Patch) Remove(path string) Patch {
 	return append(p, Operation{Op: "remove", Path: path})

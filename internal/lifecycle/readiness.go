@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/api/v1beta2"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
 	"github.com/kernelmodules/kernel-modules/internal/plan"
@@ -52,9 +54,9 @@ func (c Cluster) workloadsReady(ctx context.Context, v *values.Values) (string, 
 	case v.Internal.Rival != "":
 		return "", reason.Errorf(ReasonKMMRunning, "KMM's controller %s is still running, and nothing is changed until it has stopped", v.Internal.Rival)
 	}
-	for _, resource := range []string{kube.Modules, kube.NodeModulesConfigs} {
-		if err := c.Core.Discovery().RESTClient().Get().AbsPath(apiPath, resource).Param("limit", "1").Do(ctx).Error(); err != nil {
-			return "", reason.Errorf(ReasonNotServed, "%s are not served: %w", resource, err)
+	for _, resource := range []string{apiPath + "/" + kube.Modules, apiPath + "/" + kube.NodeModulesConfigs, v1beta2.Path} {
+		if err := c.Core.Discovery().RESTClient().Get().AbsPath(resource).Param("limit", "1").Do(ctx).Error(); err != nil {
+			return "", reason.Errorf(ReasonNotServed, "%s are not served: %w", path.Base(resource), err)
 		}
 	}
 	webhook, err := c.Core.AppsV1().Deployments(v1beta1.Namespace).Get(ctx, Webhook, metav1.GetOptions{})

@@ -99,3 +99,14 @@ func Nodes(objects []Object) ([]*corev1.Node, error) {
 	}
 	return nodes, nil
 }
+
+// ConfigMaps picks out those that can be read.
+func ConfigMaps(objects []Object) []*corev1.ConfigMap {
+	var configMaps []*corev1.ConfigMap
+	for _, object := range objects {
+		if configMap := new(corev1.ConfigMap); object.Kind == "ConfigMap" && json.Unmarshal(object.JSON, configMap) == nil {
+			configMaps = append(configMaps, configMap)
+		}
+	}
+	return configMaps
+}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"sync"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
@@ -12,39 +13,66 @@ import (
 // ErrNoMatch means that no mapping matches the node.
 var ErrNoMatch = errors.New("no kernel mapping matches")
 
-// Resolver resolves the mappings of one Module. It is not safe for concurrent use.
+// Resolver resolves the mappings of one Module.
 type Resolver struct {
 	module    v1beta1.ModuleRef
 	container *v1beta1.ModuleLoaderContainerSpec
+	trigger   *int64
+
+	mu sync.Mutex
 	// A fleet has many nodes and few kernels, so the work is done once for each kernel.
-	byRelease map[string][]candidate
+	byRelease map[string][]*Match
 }
 
-// candidate is a mapping that matches a kernel, and that a node's labels may still rule out.
-type candidate struct {
-	nodeSelector map[string]v1beta1.LabelValue
-	config       v1beta1.ModuleConfig
-	err          error
+// Match is a mapping that matches a kernel, and that a node's labels may still rule out.
+type Match struct {
+	Release      string
+	NodeSelector map[string]v1beta1.LabelValue
+	Config       v1beta1.ModuleConfig
+	// Recipe is nil if the image is neither built nor signed.
+	Recipe *Recipe
+	// Err says why there is no config.
+	Err error
 }
 
-// NewResolver returns a Resolver for a Module's loader.
-func NewResolver(module v1beta1.ModuleRef, container *v1beta1.ModuleLoaderContainerSpec) *Resolver {
-	return &Resolver{module: module, container: container, byRelease: map[string][]candidate{}}
+// Key names the image that the recipe gives for an architecture.
+func (m *Match) Key(architecture string) v1beta1.ImageKey {
+	return v1beta1.ImageKey{Image: m.Config.ContainerImage, Kernel: m.Release, Architecture: architecture, Recipe: m.Recipe.ID}
+}
+
+// NewResolver returns a Resolver for a spec that has a loader.
+func NewResolver(module v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) *Resolver {
+	return &Resolver{module: module, container: &spec.ModuleLoader.Container, trigger: spec.ImageRebuildTriggerGeneration, byRelease: map[string][]*Match{}}
 }
 
 // Resolve returns the config for a node with this kernel release and these labels.
 func (r *Resolver) Resolve(release string, labels map[string]string) (v1beta1.ModuleConfig, error) {
-	candidates, known := r.byRelease[release]
-	if !known {
-		candidates = r.candidates(release)
-		r.byRelease[release] = candidates
-	}
-	for i := range candidates {
-		if c := &candidates[i]; Selects(c.nodeSelector, labels) {
-			return c.config, c.err
+	match := r.Match(release, labels)
+	return match.Config, match.Err
+}
+
+var noMatch = &Match{Err: ErrNoMatch}
+
+// Match returns the mapping that wins on a node. It is never nil.
+func (r *Resolver) Match(release string, labels map[string]string) *Match {
+	for _, match := range r.Matches(release) {
+		if Selects(match.NodeSelector, labels) {
+			return match
 		}
 	}
-	return v1beta1.ModuleConfig{}, ErrNoMatch
+	return noMatch
+}
+
+// Matches returns the mappings that could win on some node with this kernel, in their order.
+func (r *Resolver) Matches(release string) []*Match {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	found, known := r.byRelease[release]
+	if !known {
+		found = r.resolve(release)
+		r.byRelease[release] = found
+	}
+	return found
 }
 
 // Selects reports whether labels holds every label of selector.
@@ -57,19 +85,23 @@ func Selects(selector map[string]v1beta1.LabelValue, labels map[string]string) b
 	return true
 }
 
-func (r *Resolver) candidates(release string) []candidate {
+func (r *Resolver) resolve(release string) []*Match {
 	if len(r.container.KernelMappings) == 0 {
-		return []candidate{{config: r.merge(&v1beta1.KernelMapping{}, release)}}
+		return []*Match{{Release: release, Config: r.merge(&v1beta1.KernelMapping{}, release)}}
 	}
-	var found []candidate
+	var found []*Match
 	for i := range r.container.KernelMappings {
 		m := &r.container.KernelMappings[i]
 		if !matches(m, release) {
 			continue
 		}
-		c := candidate{nodeSelector: m.NodeSelector, config: r.merge(m, release)}
-		c.config.ContainerImage, c.err = ExpandImage(cmp.Or(m.ContainerImage, r.container.ContainerImage), r.module, release)
-		found = append(found, c)
+		match := &Match{Release: release, NodeSelector: m.NodeSelector, Config: r.merge(m, release)}
+		if match.Config.ContainerImage, match.Err = ExpandImage(cmp.Or(m.ContainerImage, r.container.ContainerImage), r.module, release); match.Err == nil {
+			match.Recipe, match.Err = r.recipe(m, release)
+		}
+		if found = append(found, match); len(m.NodeSelector) == 0 {
+			break
+		}
 	}
 	return found
 }

@@ -14,7 +14,7 @@ import (
 var module = v1beta1.ModuleRef{Namespace: "drv", Name: "acme"}
 
 func resolver(container string) *mapping.Resolver {
-	return mapping.NewResolver(module, fixture.FromYAML[v1beta1.ModuleLoaderContainerSpec](container))
+	return mapping.NewResolver(module, &v1beta1.ModuleSpec{ModuleLoader: &v1beta1.ModuleLoaderSpec{Container: *fixture.FromYAML[v1beta1.ModuleLoaderContainerSpec](container)}})
 }
 
 var _ = Describe("Variables in an image name", func() {

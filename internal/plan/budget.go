@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/mapping"
 	"github.com/kernelmodules/kernel-modules/internal/text"
 )
 
@@ -50,8 +50,7 @@ func IsHalted(m *Module) bool {
 func (m *module) attempt() string {
 	spec := *m.Spec
 	spec.Rollout = nil
-	data, _ := json.Marshal(&spec) // it cannot fail on the API's own types
-	return fmt.Sprintf("%.8x", sha256.Sum256(append(data, m.retry...)))
+	return mapping.Hash(&spec, m.retry)
 }
 
 // budget returns how many of so many matching nodes the rollout may take out at once.
@@ -108,12 +107,17 @@ func (m *module) rolloutStatus(placements []*placement, vacant []v1beta1.Place, 
 func (m *module) findHalt(placements []*placement, budget int) *v1beta1.Halt {
 	var lost []string
 	halt := m.halt
+	// A rebuild is an edit too, though the spec is the same.
+	if halt != nil && halt.ImageDigest != "" && AllReady(m.Status.Images) && len(m.Status.Images) > 0 &&
+		!slices.ContainsFunc(m.Status.Images, func(s v1beta1.ImageStatus) bool { return s.Digest == halt.ImageDigest }) {
+		halt = nil
+	}
 	for _, p := range placements {
 		if p.action != load || p.old == nil || p.old.Retry != m.retry || len(p.Config.Status.Pending) == 0 && !p.Node.Down || !same(&p.old.Config, &p.resolved) {
 			continue
 		}
 		if failure := p.haltingFailure(); failure != nil && (halt == nil || halt.Node == p.Node.Name) {
-			halt = &v1beta1.Halt{Attempt: m.attempt(), Node: p.Node.Name, Reason: failure.Reason, Message: text.Clip(failure.Message, maxMessageLength)}
+			halt = &v1beta1.Halt{Attempt: m.attempt(), ImageDigest: p.resolved.ImageDigest, Node: p.Node.Name, Reason: failure.Reason, Message: text.Clip(failure.Message, maxMessageLength)}
 		} else if p.isLost() {
 			lost = append(lost, p.Node.Name)
 		}

@@ -26,7 +26,7 @@ func (m *module) history() []olderRevision {
 		m.older = []olderRevision{}
 		for _, r := range m.History() {
 			if r.Spec.ModuleLoader != nil {
-				m.older = append(m.older, olderRevision{r, mapping.NewResolver(m.ref, &r.Spec.ModuleLoader.Container)})
+				m.older = append(m.older, olderRevision{r, mapping.NewResolver(m.ref, r.Spec)})
 			}
 		}
 	}
@@ -38,6 +38,7 @@ func (m *module) history() []olderRevision {
 func (p *placement) revisionOf(version string, config *v1beta1.ModuleConfig) *olderRevision {
 	gives := func(resolver *mapping.Resolver) bool {
 		resolved, err := resolver.Resolve(config.KernelVersion, p.Node.Labels)
+		resolved.ImageDigest = config.ImageDigest
 		return err == nil && same(&resolved, config)
 	}
 	otherVersion := version != p.module.Spec.Version()
@@ -59,8 +60,9 @@ func (p *placement) olderConfig() *v1beta1.ModuleConfig {
 		return nil
 	}
 	if r := p.revisionOf(p.old.Version, &p.old.Config); r != nil {
-		if config, err := r.resolver.Resolve(p.Node.Kernel, p.Node.Labels); err == nil {
-			return &config
+		// Only the latest spec is built. A node that a label holds on its version can but hope that the image is there.
+		if match := r.resolver.Match(p.Node.Kernel, p.Node.Labels); match.Err == nil && (match.Recipe == nil || p.old.Version != p.module.Spec.Version()) {
+			return new(match.Config)
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,13 +40,14 @@ func (m *Module) Ref() v1beta1.ModuleRef {
 
 // Node is what the planner needs of a Node.
 type Node struct {
-	Name        string
-	UID         types.UID
-	Labels      map[string]string
-	Annotations map[string]string
-	Taints      []corev1.Taint
-	Kernel      string
-	BootID      string
+	Name         string
+	UID          types.UID
+	Labels       map[string]string
+	Annotations  map[string]string
+	Taints       []corev1.Taint
+	Kernel       string
+	BootID       string
+	Architecture string
 	// Down is true if the Node's Ready condition is false or unknown.
 	Down bool
 	// Pods are the plugins' pods on the node.
@@ -70,6 +72,7 @@ func NodeFrom(node *corev1.Node) *Node {
 		Taints:          node.Spec.Taints,
 		Kernel:          node.Status.NodeInfo.KernelVersion,
 		BootID:          node.Status.NodeInfo.BootID,
+		Architecture:    cmp.Or(node.Status.NodeInfo.Architecture, node.Labels[corev1.LabelArchStable]),
 		Down: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
 		}),

@@ -133,3 +133,10 @@ func changes(have, want map[string]string, ours func(string) bool) []Change {
 	slices.SortFunc(list, func(a, b Change) int { return strings.Compare(a.Key, b.Key) })
 	return list
 }
+
+// WithoutReadyLabels returns what a selector asks of a node, whatever is loaded there at the moment.
+func WithoutReadyLabels(selector map[string]v1beta1.LabelValue) map[string]v1beta1.LabelValue {
+	selector = maps.Clone(selector)
+	maps.DeleteFunc(selector, func(key string, _ v1beta1.LabelValue) bool { return IsReadyLabel(key) })
+	return selector
+}

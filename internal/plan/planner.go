@@ -104,7 +104,7 @@ func prepare(given *Module) *module {
 		m.role, m.template = set.Labels[v1beta1.RoleLabel], set.Spec.Template.Labels[plugin.TemplateLabel]
 	}
 	if m.Spec.ModuleLoader != nil {
-		m.resolver = mapping.NewResolver(ref, &m.Spec.ModuleLoader.Container)
+		m.resolver = mapping.NewResolver(ref, m.Spec)
 	}
 	return m
 }

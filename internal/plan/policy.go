@@ -40,6 +40,7 @@ func policy() []func(*placement) *verdict {
 		versionLabelDiffers,
 		kernelIsUnknown,
 		kernelIsNotMapped,
+		imageIsNotReady,
 		dependencyIsNotLoaded,
 	}
 }

@@ -19,6 +19,12 @@ var passing = []string{
 	v1beta1.ReasonWaitingForTurn, v1beta1.ReasonWaitingForWorker, v1beta1.ReasonWaitingForPlugin, v1beta1.ReasonWaitingForDependency,
 	v1beta1.ReasonPluginNotReady, v1beta1.ReasonPluginOutdated,
 	v1beta1.ReasonLoading, v1beta1.ReasonUnloading, v1beta1.ReasonStaged, v1beta1.ReasonDrifted, v1beta1.ReasonKernelChanged,
+	v1beta1.ReasonCheckingImage, v1beta1.ReasonBuilding, v1beta1.ReasonSigning,
+}
+
+// ImageFailures are the states of an image that do not pass by themselves.
+var ImageFailures = []string{
+	v1beta1.ReasonBuildFailed, v1beta1.ReasonSignFailed, v1beta1.ReasonRegistryUnreachable, v1beta1.ReasonRegistryDenied, v1beta1.ReasonImageConflict,
 }
 
 func groupWith(groups []v1beta1.NodeGroup, reasons ...string) *v1beta1.NodeGroup {
@@ -50,7 +56,7 @@ func degradation(rollout *v1beta1.RolloutStatus, notReady []v1beta1.NodeGroup) m
 	if halt := rollout.Halt; halt != nil {
 		return yes(halt.Reason, halt.Node+": "+halt.Message)
 	}
-	if group := groupWith(notReady, failures...); group != nil {
+	if group := groupWith(notReady, slices.Concat(failures, ImageFailures)...); group != nil {
 		return yes(group.Reason, group.Nodes[0]+": "+group.Message)
 	}
 	return no(v1beta1.ReasonNoFailure, "")

@@ -19,7 +19,7 @@ const (
 	maxGroups           = 16
 	maxNodesPerGroup    = 10
 	maxMessagesPerGroup = 3
-	maxMessageLength    = 700
+	maxMessageLength    = 1500
 )
 
 // Status returns a Module's status, given this Planner's plans for all nodes and
@@ -58,6 +58,9 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan, vacant []v1beta1.Place) v
 	status.Rollout = prepared.rolloutStatus(placements, vacant, int(matched))
 	if m.Spec != nil {
 		status.OlderRevisions = olderRevisions(placements)
+		if status.Images = ImagesFor(wantedImages(placements), status.Images); AllReady(status.Images) {
+			status.ImageRebuildTriggerGeneration = m.Spec.ImageRebuildTriggerGeneration
+		}
 	}
 
 	status.ObservedGeneration = accepted.ObservedGeneration

@@ -16,6 +16,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
+	"github.com/kernelmodules/kernel-modules/internal/registry"
 	"github.com/kernelmodules/kernel-modules/internal/text"
 	"github.com/kernelmodules/kernel-modules/internal/unpack"
 )
@@ -136,7 +137,7 @@ func findDocker(archive *tarIndex, ref name.Reference) (*found, error) {
 // names reports whether one of the candidates is the full name of ref.
 func names(ref name.Reference, candidates ...string) bool {
 	return slices.ContainsFunc(candidates, func(candidate string) bool {
-		other, err := parseReference(candidate)
+		other, err := registry.ParseReference(candidate)
 		return err == nil && other.Name() == ref.Name()
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -12,6 +11,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/kernelmodules/kernel-modules/internal/registry"
 )
 
 const (
@@ -61,13 +62,11 @@ func (e *endpoint) transport(dial Dial) (http.RoundTripper, error) {
 	return e, nil
 }
 
-var errPlainHTTP = errors.New("plain HTTP needs registryTLS.insecure")
-
 // RoundTrip has the last word on the scheme: the registry client would fall back
 // to plain HTTP, credentials and all, for any private address.
 func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme == "http" && e.url.Scheme != "http" {
-		return nil, errPlainHTTP
+		return nil, registry.ErrPlainHTTP
 	}
 	// A redirect names its target in full.
 	if request.URL.Host != e.url.Host || request.Response != nil {

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/distribution/reference"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
+	"github.com/kernelmodules/kernel-modules/internal/registry"
 	"github.com/kernelmodules/kernel-modules/internal/unpack"
 )
 
@@ -48,7 +48,7 @@ type Puller struct {
 // Pull carries out an order, and returns the image's digest.
 func (p *Puller) Pull(ctx context.Context, order kmodimage.Order) (string, error) {
 	request := &order.Job.Request
-	ref, err := parseReference(request.Reference)
+	ref, err := registry.ParseReference(request.Reference)
 	if err != nil {
 		return "", err
 	}
@@ -73,27 +73,13 @@ func (p *Puller) Pull(ctx context.Context, order kmodimage.Order) (string, error
 	return "", fmt.Errorf("cannot pull %s: %s", request.Reference, strings.Join(failures, "; "))
 }
 
-// parseReference reads a name as the kubelet and the validation do. The registry client's own parser refuses a few of those.
-func parseReference(image string) (name.Reference, error) {
-	named, err := reference.ParseDockerRef(image)
-	if err != nil {
-		return nil, err
-	}
-	registry, err := name.NewRegistry(reference.Domain(named))
-	repository := registry.Repo(reference.Path(named))
-	if digested, ok := named.(reference.Digested); ok {
-		return repository.Digest(digested.Digest().String()), err
-	}
-	return repository.Tag(strings.TrimPrefix(named.String(), named.Name()+":")), err
-}
-
 // sources treats an archive as the kubelet does an image that is present.
 func (p *Puller) sources(order *kmodimage.Order) []source {
 	var local []source
 	if p.ArchiveDir != "" {
 		local = []source{archives(p.ArchiveDir)}
 	}
-	remote := &registry{puller: p, request: &order.Job.Request, logins: order.Credentials.Logins}
+	remote := &mirrored{puller: p, request: &order.Job.Request, logins: order.Credentials.Logins}
 	switch order.Job.Request.PullPolicy {
 	case corev1.PullNever:
 		return local

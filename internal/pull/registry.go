@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -15,17 +14,18 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/internal/credentials"
 	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
+	"github.com/kernelmodules/kernel-modules/internal/registry"
 	"github.com/kernelmodules/kernel-modules/internal/unpack"
 )
 
-// registry is an image's registry, behind the mirrors that the node's containerd has for it.
-type registry struct {
+// mirrored is an image's registry, behind the mirrors that the node's containerd has for it.
+type mirrored struct {
 	puller  *Puller
 	request *kmodimage.Request
 	logins  []credentials.Login
 }
 
-func (r *registry) find(ctx context.Context, ref name.Reference) (*found, error) {
+func (r *mirrored) find(ctx context.Context, ref name.Reference) (*found, error) {
 	endpoints, err := endpointsFor(r.puller.HostRoot, ref.Context().RegistryStr(), r.request)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (r *registry) find(ctx context.Context, ref name.Reference) (*found, error)
 		}
 		manifest, err := r.get(ctx, e, ref)
 		if err != nil {
-			failures = append(failures, e.url.Scheme+"://"+e.url.Host+": "+describe(err))
+			failures = append(failures, e.url.Scheme+"://"+e.url.Host+": "+registry.Explain(err).Error())
 			continue
 		}
 		image := &found{digest: manifest.Digest.String()}
@@ -65,7 +65,7 @@ func (r *registry) find(ctx context.Context, ref name.Reference) (*found, error)
 }
 
 // get fetches a manifest, with each login in turn for as long as the answer is a refusal.
-func (r *registry) get(ctx context.Context, e *endpoint, ref name.Reference) (*remote.Descriptor, error) {
+func (r *mirrored) get(ctx context.Context, e *endpoint, ref name.Reference) (*remote.Descriptor, error) {
 	host, err := name.NewRegistry(e.url.Host)
 	if err != nil {
 		return nil, err
@@ -96,21 +96,13 @@ func (r *registry) get(ctx context.Context, e *endpoint, ref name.Reference) (*r
 	return nil, firstErr
 }
 
-// authenticators gives a host only the logins that name it, so a mirror never sees the registry's.
-func (r *registry) authenticators(ctx context.Context, repository name.Repository) []authn.Authenticator {
-	var list []authn.Authenticator
-	for _, login := range r.logins {
-		if login.Serves(repository.RegistryStr(), repository.RepositoryStr()) {
-			list = append(list, authn.FromConfig(authn.AuthConfig{
-				Username: login.Username, Password: login.Password, IdentityToken: login.IdentityToken, RegistryToken: login.RegistryToken,
-			}))
-		}
-	}
+func (r *mirrored) authenticators(ctx context.Context, repository name.Repository) []authn.Authenticator {
+	list := registry.Authenticators(r.logins, repository)
 	list = append(list, r.puller.ECR.authenticators(ctx, repository.RegistryStr())...)
 	return append(list, authn.Anonymous)
 }
 
-func (r *registry) layers(descriptor *remote.Descriptor) ([]unpack.Layer, error) {
+func (r *mirrored) layers(descriptor *remote.Descriptor) ([]unpack.Layer, error) {
 	image, err := descriptor.Image() // picks this platform from an index
 	if err != nil {
 		return nil, err
@@ -132,19 +124,4 @@ func (r *registry) layers(descriptor *remote.Descriptor) ([]unpack.Layer, error)
 		layers = append(layers, layer.Compressed)
 	}
 	return layers, nil
-}
-
-// describe puts a registry's refusal in a few words that are the same on every try.
-func describe(err error) string {
-	refusal, ok := errors.AsType[*transport.Error](err)
-	if !ok {
-		return strings.Join(strings.Fields(err.Error()), " ")
-	}
-	switch refusal.StatusCode {
-	case http.StatusNotFound:
-		return "the image is not there"
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return "access is denied; check the image's name and the pull secret"
-	}
-	return fmt.Sprintf("the registry answers %d %s", refusal.StatusCode, http.StatusText(refusal.StatusCode))
 }

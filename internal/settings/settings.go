@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -28,6 +29,9 @@ type checked struct {
 		NodeSelector map[string]string           `json:"nodeSelector"`
 		Resources    corev1.ResourceRequirements `json:"resources"`
 	} `json:"worker"`
+	Builds struct {
+		Resources corev1.ResourceRequirements `json:"resources"`
+	} `json:"builds"`
 }
 
 // Check finds what the API server would refuse in the rendered objects, and so would fail the release.
@@ -38,13 +42,18 @@ func Check(data []byte) error {
 	}
 	path := field.NewPath("spec", "settings")
 	errs := metav1validation.ValidateLabels(s.Worker.NodeSelector, path.Child("worker", "nodeSelector"))
-	for name, request := range s.Worker.Resources.Requests {
-		if limit, limited := s.Worker.Resources.Limits[name]; limited && request.Cmp(limit) > 0 {
-			errs = append(errs, field.Invalid(path.Child("worker", "resources", "requests", string(name)), request.String(), "must not exceed the limit"))
-		}
-	}
+	errs = slices.Concat(errs, resources(path.Child("worker"), s.Worker.Resources), resources(path.Child("builds"), s.Builds.Resources))
 	if s.TrustedCA != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(s.TrustedCA)) {
 		errs = append(errs, field.Invalid(path.Child("trustedCA"), field.OmitValueType{}, "holds no PEM certificate"))
 	}
 	return errs.ToAggregate()
+}
+
+func resources(path *field.Path, r corev1.ResourceRequirements) (errs field.ErrorList) {
+	for name, request := range r.Requests {
+		if limit, limited := r.Limits[name]; limited && request.Cmp(limit) > 0 {
+			errs = append(errs, field.Invalid(path.Child("resources", "requests", string(name)), request.String(), "must not exceed the limit"))
+		}
+	}
+	return errs
 }

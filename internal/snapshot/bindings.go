@@ -64,7 +64,7 @@ var Nodes = pkg.KubernetesConfig{
 			annotations: (.annotations | if . then with_entries(select(.key | startswith("` + v1beta1.LabelPrefix + `"))) else null end)}),
 		spec: {taints: [.spec.taints[]? | select(.key | startswith("node.kubernetes.io/") | not) | {key, value, effect}]},
 		status: {
-			nodeInfo: (.status.nodeInfo | {kernelVersion, bootID}),
+			nodeInfo: (.status.nodeInfo | {kernelVersion, bootID, architecture}),
 			conditions: [.status.conditions[]? | select(.type == "Ready" and .status != "True") | {type, status}]
 		}
 	}`,

@@ -13,9 +13,12 @@ func Warnings(spec *v1beta1.ModuleSpec) []string {
 		return warnings
 	}
 	top := &spec.ModuleLoader.Container
-	if top.Build != nil || top.Sign != nil ||
-		slices.ContainsFunc(top.KernelMappings, func(m v1beta1.KernelMapping) bool { return m.Build != nil || m.Sign != nil }) {
-		warnings = append(warnings, "build and sign are not acted on: the image must already be in its registry")
+	forKaniko := func(b *v1beta1.Build) bool { return b != nil && b.KanikoParams != nil }
+	if forKaniko(top.Build) || slices.ContainsFunc(top.KernelMappings, func(m v1beta1.KernelMapping) bool { return forKaniko(m.Build) }) {
+		warnings = append(warnings, "build.kanikoParams has no effect: images are built with Buildah")
+	}
+	if (top.Build != nil || top.Sign != nil) && len(top.KernelMappings) == 0 {
+		warnings = append(warnings, "build and sign have no effect without kernelMappings")
 	}
 	if r := spec.Rollout; r != nil && r.Drain != nil && (r.Strategy == v1beta1.RolloutOnReboot || top.UnloadPolicy == v1beta1.UnloadNever) {
 		warnings = append(warnings, "rollout.drain has no effect on a module that is replaced only at a boot")

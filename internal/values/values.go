@@ -7,9 +7,12 @@ import (
 	"fmt"
 
 	"github.com/deckhouse/module-sdk/pkg"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/internal/certificate"
 	"github.com/kernelmodules/kernel-modules/internal/plugin"
+	"github.com/kernelmodules/kernel-modules/internal/registry"
 	"github.com/kernelmodules/kernel-modules/internal/settings"
 )
 
@@ -28,8 +31,16 @@ const (
 type Values struct {
 	ManagementState string `json:"managementState"`
 	Registry        struct {
-		Base string `json:"base"`
+		Base      string `json:"base"`
+		DockerCfg []byte `json:"dockercfg"`
 	} `json:"registry"`
+
+	registry.Network
+	Builds struct {
+		Timeout          metav1.Duration             `json:"timeout"`
+		KeepFinishedJobs metav1.Duration             `json:"keepFinishedJobs"`
+		Resources        corev1.ResourceRequirements `json:"resources"`
+	} `json:"builds"`
 	Internal struct {
 		UpgradedTo  string             `json:"upgradedTo"`
 		Adopted     bool               `json:"adopted"`
@@ -53,17 +64,21 @@ func Read(source pkg.PatchableValuesCollector) (*Values, error) {
 		}
 		return nil
 	}
-	return v, errors.Join(decode(settings.ValuesKey, v), decode(digestsPath, &v.digests))
+	err := errors.Join(decode(settings.ValuesKey, v), decode(digestsPath, &v.digests))
+	if v.Proxy == nil {
+		err = errors.Join(err, decode("global.clusterConfiguration.proxy", &v.Proxy))
+	}
+	return v, err
 }
 
 // Images are the release's own.
 type Images struct {
-	Worker, Webhook string
+	Worker, Webhook, Builder string
 }
 
 // String identifies the release.
 func (i Images) String() string {
-	return i.Worker + " " + i.Webhook
+	return i.Worker + " " + i.Webhook + " " + i.Builder
 }
 
 // Images returns the release's images, or says which value is missing.
@@ -78,7 +93,7 @@ func (v *Values) Images() (Images, error) {
 		}
 		return v.Registry.Base + "/" + settings.ModuleName + "@" + v.digests[name]
 	}
-	images := Images{Worker: image("worker"), Webhook: image("webhook")}
+	images := Images{Worker: image("worker"), Webhook: image("webhook"), Builder: image("builder")}
 	return images, err
 }
 

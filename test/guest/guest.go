@@ -44,6 +44,8 @@ var Series = []string{"6.1", "6.12"}
 type Guest struct {
 	// Series and Release name the kernel that it last booted.
 	Series, Release string
+	// Trusted is a certificate, as DER, whose signatures the kernel accepts from the next boot on. It may be nil.
+	Trusted []byte
 
 	dir, cache string
 	qemu       *cluster.Process
@@ -104,15 +106,21 @@ func (g *Guest) Boot(ctx context.Context, series string) error {
 	if err := errors.Join(baseErr, overlayErr, os.WriteFile(filepath.Join(g.dir, "initramfs.cpio"), bytes.Join([][]byte{base, padding, overlay}, nil), 0o600)); err != nil {
 		return err
 	}
+	var flags []string
 	var err error
+	if g.Trusted != nil {
+		if flags, err = g.uefiFlags(g.Trusted); err != nil {
+			return err
+		}
+	}
 	// /dev/kvm can exist and still hang a guest, so it is used only when asked for.
 	// There is one CPU: with two emulated ones, the kernel now and then trips over its own code patching.
-	g.qemu, err = cluster.Start(g.dir, nil, "qemu-system-x86_64", "-accel", cmp.Or(os.Getenv("KMOD_QEMU_ACCEL"), "tcg"),
+	g.qemu, err = cluster.Start(g.dir, nil, "qemu-system-x86_64", append(flags, "-accel", cmp.Or(os.Getenv("KMOD_QEMU_ACCEL"), "tcg"),
 		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", "-smp", "1", "-m", "2048",
 		"-kernel", filepath.Join(g.cache, "debian", "kernels", series, "boot", "vmlinuz-"+g.Release), "-initrd", "initramfs.cpio",
 		"-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
 		"-drive", "file=root.img,format=raw,if=virtio,cache=unsafe",
-		"-netdev", "tap,id=net,script=no,downscript=no,ifname="+tapDevice, "-device", "virtio-net-pci,netdev=net,romfile=")
+		"-netdev", "tap,id=net,script=no,downscript=no,ifname="+tapDevice, "-device", "virtio-net-pci,netdev=net,romfile=")...)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,13 +53,14 @@ func (l *Lab) PushRelease(ctx context.Context) (cluster.Release, error) {
 	pause, pauseErr := images.Program(l.Checkout.Path("bin", "guest-agent"))
 	worker, workerErr := l.WorkerImage()
 	webhook, webhookErr := images.Program(l.Checkout.Path("bin", "webhook"))
-	if err := errors.Join(pauseErr, workerErr, webhookErr); err != nil {
+	builder, builderErr := images.Builder(l.Checkout.Path("bin"), filepath.Join(l.Guest.cache, "debian", "root"))
+	if err := errors.Join(pauseErr, workerErr, webhookErr, builderErr); err != nil {
 		return release, err
 	}
 	if _, err := l.Push(ctx, "pause:v1", pause); err != nil {
 		return release, err
 	}
-	for name, image := range map[string]v1.Image{"worker": worker, "webhook": webhook} {
+	for name, image := range map[string]v1.Image{"worker": worker, "webhook": webhook, "builder": builder} {
 		digest, err := image.Digest()
 		if err == nil {
 			_, err = l.Push(ctx, "modules/kernel-modules:"+name, image)

@@ -74,8 +74,16 @@ func Program(binary string) (v1.Image, error) {
 
 // Worker returns what images/worker/Dockerfile describes, from the programs in bin and an unpacked Debian.
 func Worker(bin, debian string) (v1.Image, error) {
-	var files []File
-	if err := addWithLibraries(&files, debian, "bin/kmod"); err != nil {
+	return withTool(bin, debian, "bin/kmod", nil, "worker", "kmod-pull")
+}
+
+// Builder is as Worker, for images/builder/Dockerfile.
+func Builder(bin, debian string) (v1.Image, error) {
+	return withTool(bin, debian, "usr/bin/buildah", []File{{Name: "etc/passwd", Data: []byte("root:x:0:0:root:/work:\n")}, {Name: "var/tmp/.keep"}}, "builder")
+}
+
+func withTool(bin, debian, tool string, files []File, programs ...string) (v1.Image, error) {
+	if err := addWithLibraries(&files, debian, tool); err != nil {
 		return nil, err
 	}
 	roots := File{Name: "etc/ssl/certs/ca-certificates.crt"}
@@ -88,14 +96,14 @@ func Worker(bin, debian string) (v1.Image, error) {
 		roots.Data = append(append(roots.Data, data...), '\n')
 	}
 	files = append(files, roots)
-	for _, program := range []string{"worker", "kmod-pull"} {
+	for _, program := range programs {
 		data, err := os.ReadFile(filepath.Join(bin, program))
 		if err != nil {
 			return nil, err
 		}
 		files = append(files, File{Name: "usr/bin/" + program, Data: data})
 	}
-	return New([]string{"/usr/bin/worker"}, files...)
+	return New([]string{"/usr/bin/" + programs[0]}, files...)
 }
 
 // addWithLibraries adds a file of the tree under root, and what the dynamic linker needs for it.

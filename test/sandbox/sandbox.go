@@ -33,7 +33,7 @@ type Sandbox struct {
 // Release returns a release whose images are never pulled. Each version has its own digests.
 func Release(version string) cluster.Release {
 	digests := map[string]string{}
-	for _, image := range []string{"worker", "webhook"} {
+	for _, image := range []string{"worker", "webhook", "builder"} {
 		digests[image] = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(image+version)))
 	}
 	return cluster.Release{Registry: "registry.invalid/modules", Digests: digests}

@@ -18,6 +18,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 
 // Kit fails the running spec on any error.
@@ -181,4 +182,20 @@ func (k Kit) Events(name string) []string {
 		reasons = append(reasons, events.Items[i].Reason)
 	}
 	return reasons
+}
+
+// SetConfigMap creates or replaces a ConfigMap of one key.
+func (k Kit) SetConfigMap(namespace, name, key, value string) {
+	ginkgo.GinkgoHelper()
+	k.Apply(fixture.JSON(&corev1.ConfigMap{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: map[string]string{key: value},
+	}))
+}
+
+// SetSecret creates or replaces a Secret.
+func (k Kit) SetSecret(namespace, name string, data map[string][]byte) {
+	ginkgo.GinkgoHelper()
+	k.Apply(fixture.JSON(&corev1.Secret{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: data,
+	}))
 }

@@ -133,7 +133,7 @@ var _ = Describe("A rollout", func() {
 
 		kmod(0, "rollout retry acme")
 		kmod(1, "rollout status acme --timeout=1m")
-		k.Status(ref, halted)
+		k.Status(ref, Counts(2, 2, 2), progressing(metav1.ConditionFalse, v1beta1.ReasonHalted), HaveField("Rollout.Places", BeEmpty()))
 		Expect(append(historyAfterCatchUp(first), history(second)...)).To(HaveLen(6))
 
 		kmod(0, "rollout undo acme")

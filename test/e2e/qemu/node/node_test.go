@@ -33,6 +33,7 @@ var _ = BeforeSuite(func() {
 	lab = Must(guest.StartLab(ctx, SuiteDir()))
 	DeferCleanup(lab.Stop)
 	k = Kit{Cluster: lab.Cluster}
+	lab.Guest.Trusted = certificate
 	release := Must(lab.PushRelease(ctx))
 	var group errgroup.Group
 	group.Go(func() error { return lab.BootNode(ctx, "6.1") })
@@ -80,7 +81,11 @@ var _ = Describe("A node with containerd and the kubelet", Ordered, func() {
 		Expect(onNode(greeting)).To(Equal("second"))
 	})
 
+	// Only a reboot ends the enforcement.
+	It("builds, signs and loads a module where the kernel refuses it unsigned", buildsAndSigns)
+
 	It("loads the other kernel's image after a reboot into it", func() {
+		lab.Guest.Trusted = nil
 		Expect(lab.BootNode(ctx, "6.12")).To(Succeed())
 		Eventually(onNode).WithArguments(greeting).Should(Equal("second"))
 		k.WaitReady(ref, 1)

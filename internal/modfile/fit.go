@@ -1,4 +1,4 @@
-package kernel
+package modfile
 
 import (
 	"debug/elf"
@@ -20,7 +20,7 @@ type Target struct {
 // CheckMachine refuses a module for another architecture, which not even --force would load.
 func (t *Target) CheckMachine(module *Info) error {
 	if module.Machine != t.Machine {
-		return fmt.Errorf("it is built for %s, and the node is %s", machineName(module.Machine), machineName(t.Machine))
+		return fmt.Errorf("it is built for %s, and the node is %s", Architecture(module.Machine), Architecture(t.Machine))
 	}
 	return nil
 }
@@ -59,7 +59,13 @@ var machines = map[string]elf.Machine{
 	"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "ppc64le": elf.EM_PPC64, "s390x": elf.EM_S390, "riscv64": elf.EM_RISCV,
 }
 
-func machineName(machine elf.Machine) string {
+// Machine returns the ELF machine of one of Kubernetes' architectures.
+func Machine(architecture string) elf.Machine {
+	return machines[architecture]
+}
+
+// Architecture returns Kubernetes' name for an ELF machine.
+func Architecture(machine elf.Machine) string {
 	for name, m := range machines {
 		if m == machine {
 			return name

@@ -1,4 +1,5 @@
-package kernel
+// Package modfile reads the files of kernel modules.
+package modfile
 
 import (
 	"bytes"
@@ -15,6 +16,20 @@ import (
 
 // maxSection bounds what is read into memory. Real sections of these kinds are under 1 MiB.
 const maxSection = 8 << 20
+
+// Identity tells one binary of a module from another of the same name.
+type Identity struct {
+	BuildID    string `json:"buildId,omitempty"`
+	SrcVersion string `json:"srcVersion,omitempty"`
+}
+
+// Matches compares by build ID where both have one, and else by srcversion.
+func (i Identity) Matches(other Identity) bool {
+	if i.BuildID != "" && other.BuildID != "" {
+		return i.BuildID == other.BuildID
+	}
+	return i.SrcVersion == other.SrcVersion
+}
 
 // Info is what a module's file says about it.
 type Info struct {
@@ -58,13 +73,19 @@ func ReadInfo(r io.ReaderAt) (info *Info, err error) {
 		return nil, err
 	}
 	info = &Info{
-		Machine: file.Machine, Identity: Identity{BuildID: buildID(notes, file.ByteOrder)},
+		Machine: file.Machine, Identity: Identity{BuildID: BuildID(notes, file.ByteOrder)},
 		Versioned: versions != nil, Checksums: checksums(versions, file.ByteOrder),
 	}
 	for entry := range strings.SplitSeq(string(modinfo), "\x00") {
 		info.set(entry)
 	}
 	return info, nil
+}
+
+// Release returns the kernel that the module was built for.
+func (i *Info) Release() string {
+	release, _, _ := strings.Cut(i.Vermagic, " ")
+	return release
 }
 
 func (i *Info) set(entry string) {
@@ -100,8 +121,8 @@ func section(file *elf.File, name string) ([]byte, error) {
 	return data, nil
 }
 
-// buildID reads an ELF note, from a file or from sysfs.
-func buildID(note []byte, order binary.ByteOrder) string {
+// BuildID reads an ELF note, from a file or from sysfs.
+func BuildID(note []byte, order binary.ByteOrder) string {
 	const header, gnuBuildID = 16, 3
 	if len(note) < header || order.Uint32(note[8:]) != gnuBuildID || string(note[12:header]) != "GNU\x00" {
 		return ""

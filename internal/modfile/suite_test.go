@@ -1,4 +1,4 @@
-package kernel_test
+package modfile_test
 
 import (
 	"testing"
@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestKernel(t *testing.T) {
+func TestModfile(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "kernel")
+	RunSpecs(t, "modfile")
 }

@@ -1,0 +1,23 @@
+package hooks
+
+import (
+	"context"
+
+	"github.com/deckhouse/module-sdk/pkg"
+	"github.com/deckhouse/module-sdk/pkg/registry"
+
+	"github.com/kernelmodules/kernel-modules/internal/hook"
+	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+)
+
+// preflight checks every Module against the kernel of each PreflightValidation.
+var _ = registry.RegisterFunc(&pkg.HookConfig{
+	Queue:      "/modules/kernel-modules/preflight",
+	Kubernetes: inBackground(snapshot.Preflights, snapshot.ModuleRevisions, snapshot.Jobs),
+	Schedule:   retries,
+}, hook.Handler(func(ctx context.Context, run *hook.Run) error {
+	if run.Current.MayWrite() && run.Sees(snapshot.Preflights) {
+		run.Retry(run.Forge().Preflights(ctx), "run the preflights")
+	}
+	return nil
+}))

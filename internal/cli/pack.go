@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/spf13/cobra"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/contents"
+	"github.com/kernelmodules/kernel-modules/internal/mapping"
+	"github.com/kernelmodules/kernel-modules/internal/modfile"
+)
+
+// packer gathers the files of a kmod image.
+type packer struct {
+	dirName, kernel        string
+	firmware, firmwarePath string
+
+	files        contents.Files
+	architecture string
+	kernels      []string
+}
+
+func packCommand() *cobra.Command {
+	var s store
+	var tag string
+	p := &packer{files: contents.Files{}}
+	cmd := &cobra.Command{
+		Use:   "pack --tag IMAGE FILE.ko|DIR...",
+		Short: "Make a kmod image of module files, without Docker",
+		Long: "Put each module under the kernel that it was built for, and push the image or write it to an archive.\n" +
+			"The image's name may hold the kernel's variables. The same files give the same digest.",
+		Example: "  kubectl kmod pack --tag 'registry.example.com/hello:${KERNEL_FULL_VERSION}' hello.ko",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			for _, path := range paths {
+				if err := p.addModules(path); err != nil {
+					return err
+				}
+			}
+			if err := p.addFirmware(); err != nil {
+				return err
+			}
+			name, err := p.name(tag)
+			if err != nil {
+				return err
+			}
+			image, err := p.files.Image(p.architecture, v1.Config{})
+			if err != nil {
+				return err
+			}
+			return s.write(cmd, name, image)
+		},
+	}
+	s.addFlags(cmd, false, true)
+	cmd.Flags().StringVarP(&tag, "tag", "t", "", "the image's name")
+	cmd.Flags().StringVar(&p.dirName, "dir-name", v1beta1.DefaultDirName, "the Module's dirName")
+	cmd.Flags().StringVar(&p.kernel, "kernel", "", "the kernel to put the modules under, if not the one that they were built for")
+	cmd.Flags().StringVar(&p.firmware, "firmware", "", "a directory of firmware to add")
+	cmd.Flags().StringVar(&p.firmwarePath, "firmware-path", "/firmware", "the Module's firmwarePath")
+	_ = cmd.MarkFlagRequired("tag")
+	return cmd
+}
+
+func (p *packer) addModules(start string) error {
+	if info, err := os.Stat(start); err != nil || !info.IsDir() {
+		return cmp.Or(err, p.addModule(start))
+	}
+	found := false
+	err := fs.WalkDir(os.DirFS(start), ".", func(relative string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !isModuleFile(relative) {
+			return err
+		}
+		found = true
+		return p.addModule(filepath.Join(start, relative))
+	})
+	if err == nil && !found {
+		return fmt.Errorf("%s has no kernel module", start)
+	}
+	return err
+}
+
+func (p *packer) addModule(file string) error {
+	name, isModule := modfile.NameOf(file)
+	if !isModule {
+		return fmt.Errorf("%s: a module's name ends in .ko, .ko.xz, .ko.zst or .ko.gz", file)
+	}
+	info, err := modfile.ReadInfoFile(file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	kernel, architecture := cmp.Or(p.kernel, info.Release()), modfile.Architecture(info.Machine)
+	if !filepath.IsLocal(kernel) || strings.Contains(kernel, "/") {
+		return fmt.Errorf("%s: %q is not a kernel's release; give one with --kernel", file, kernel)
+	}
+	if p.architecture = cmp.Or(p.architecture, architecture); p.architecture != architecture {
+		return fmt.Errorf("%s is for %s, and an earlier module is for %s", file, architecture, p.architecture)
+	}
+	if !slices.Contains(p.kernels, kernel) {
+		p.kernels = append(p.kernels, kernel)
+	}
+	dir := path.Join("/", p.dirName, "lib/modules", kernel)
+	for other := range p.files {
+		if otherName, _ := modfile.NameOf(other); path.Dir(other) == dir && otherName == name {
+			return fmt.Errorf("%s: module %s comes twice for kernel %s", file, name, kernel)
+		}
+	}
+	data, err := os.ReadFile(file)
+	p.files[path.Join(dir, filepath.Base(file))] = contents.File{Data: data}
+	return err
+}
+
+func (p *packer) addFirmware() error {
+	if p.firmware == "" {
+		return nil
+	}
+	dir := os.DirFS(p.firmware)
+	err := fs.WalkDir(dir, ".", func(relative string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(dir, relative)
+		p.files[path.Join("/", p.firmwarePath, relative)] = contents.File{Data: data}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("--firmware %s: %w", p.firmware, err)
+	}
+	return nil
+}
+
+func (p *packer) name(tag string) (string, error) {
+	switch {
+	case !strings.Contains(tag, "$"):
+		return tag, nil
+	case strings.Contains(tag, "MOD_NAME"):
+		return "", errors.New("--tag: only the kernel's variables are known here")
+	case len(p.kernels) > 1:
+		return "", fmt.Errorf("--tag has a variable, and the modules are for several kernels: %s", strings.Join(p.kernels, ", "))
+	}
+	return mapping.ExpandImage(tag, v1beta1.ModuleRef{}, p.kernels[0])
+}

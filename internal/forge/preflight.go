@@ -1,0 +1,179 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/api/v1beta2"
+	"github.com/kernelmodules/kernel-modules/internal/build"
+	"github.com/kernelmodules/kernel-modules/internal/contents"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/mapping"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/internal/preflight"
+	"github.com/kernelmodules/kernel-modules/internal/registry"
+)
+
+// fetchTimeout bounds looking into one image.
+const fetchTimeout = 5 * time.Minute
+
+// validation is one PreflightValidation in one run.
+type validation struct {
+	mu     sync.Mutex
+	object *v1beta2.PreflightValidation
+	stored *v1beta2.PreflightValidationStatus
+	checks []*preflight.Check
+}
+
+// Preflights advances every PreflightValidation.
+func (f *Forge) Preflights(ctx context.Context) error {
+	if err := f.ReadJobs(ctx); err != nil {
+		return err
+	}
+	var list struct {
+		Items []*v1beta2.PreflightValidation `json:"items"`
+	}
+	if err := kube.Decode(f.Core.Discovery().RESTClient().Get().AbsPath(v1beta2.Path).Do(ctx), &list); err != nil {
+		return err
+	}
+	modules, inUse, err := f.modules(ctx)
+	if err != nil {
+		return err
+	}
+
+	nodes := sync.OnceValues(func() ([]map[string]string, error) { return f.nodeLabels(ctx) })
+	var validations []*validation
+	var wants []*build.Want
+	for _, p := range list.Items {
+		v := &validation{object: p, stored: p.Status.DeepCopy()}
+		inputs := map[v1beta1.ModuleRef]string{}
+		for _, m := range modules {
+			inputs[m.Ref()] = preflight.Inputs(p, m, f.dockerfilesOf(ctx, m, p.Spec.KernelVersion))
+		}
+		preflight.Begin(p, inputs, time.Now())
+		for _, m := range modules {
+			if preflight.Find(&p.Status, m.Ref()).VerificationStatus != v1beta2.VerificationSuccess {
+				labels, err := nodes()
+				if err != nil {
+					return err
+				}
+				check := preflight.Plan(p, m, labels)
+				v.checks, wants = append(v.checks, check), append(wants, check.Wants...)
+			}
+		}
+		f.store(ctx, v)
+		validations = append(validations, v)
+	}
+	wants = slices.DeleteFunc(wants, func(w *build.Want) bool { return w.Match.Recipe == nil })
+	f.Read(ctx, wants)
+	f.Collect(ctx, v1beta2.KindPreflightValidation, wants)
+
+	InParallel(validations, func(v *validation) {
+		kube.InParallel(v.checks, func(check *preflight.Check) { f.check(ctx, v, check, inUse, wants) })
+	})
+	return nil
+}
+
+func (f *Forge) check(ctx context.Context, v *validation, check *preflight.Check, inUse, future []*build.Want) {
+	v.mu.Lock()
+	last := *preflight.Find(&v.object.Status, check.Module.Ref())
+	v.mu.Unlock()
+
+	verdict := check.Verdict
+	if verdict.Status == "" {
+		verdicts := make([]preflight.Verdict, len(check.Wants))
+		for i, w := range check.Wants {
+			// What nodes use holds its name against any preflight.
+			others := inUse
+			if !slices.ContainsFunc(inUse, func(other *build.Want) bool { return other.Recorded.Image == w.Recorded.Image }) {
+				others = future
+			}
+			verdicts[i] = f.verify(ctx, w, others, &last)
+		}
+		verdict = preflight.Worst(verdicts)
+	}
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	preflight.Record(v.object, check.Module.Ref(), verdict, time.Now())
+	f.store(ctx, v)
+}
+
+func (f *Forge) verify(ctx context.Context, w *build.Want, others []*build.Want, last *v1beta2.ModuleResult) preflight.Verdict {
+	at := w.Final()
+	if w.Match.Recipe != nil {
+		status := f.Advance(ctx, w, others, time.Duration(Patient))
+		if status.State != v1beta1.ImageReady {
+			return preflight.Of(status)
+		}
+		at = build.Pinned(at, status.Digest)
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	silent := time.AfterFunc(time.Duration(Patient), cancel)
+	image, err := f.get(ctx, w, at)
+	if !silent.Stop() {
+		return preflight.Fail("%s: the registry does not answer in time", at.Image)
+	} else if err != nil {
+		return preflight.Fail("%v", err)
+	}
+	if image.Resolved == last.UnfitDigest {
+		return preflight.Verdict{Status: v1beta2.VerificationFailure, Reason: last.StatusReason, UnfitDigest: last.UnfitDigest}
+	}
+	note, err := w.Expectation().Verify(image.Image)
+	if err == nil {
+		return preflight.Pass("image %s has the module for %s%s", w.Recorded.Image, w.Recorded.Architecture, preflight.Note(note))
+	}
+	verdict := preflight.Fail("%s: %v", w.Recorded.Image, registry.Explain(err))
+	if errors.Is(err, contents.ErrUnfit) {
+		verdict.UnfitDigest = image.Resolved
+	}
+	return verdict
+}
+
+// dockerfilesOf returns those of the mappings that match a kernel.
+func (f *Forge) dockerfilesOf(ctx context.Context, m *plan.Module, kernel string) []string {
+	if m.Spec == nil || m.Spec.ModuleLoader == nil {
+		return nil
+	}
+	var dockerfiles []string
+	for _, match := range mapping.NewResolver(m.Ref(), m.Spec).Matches(kernel) {
+		w := &build.Want{Subject: SubjectOf(m), Match: match}
+		f.Read(ctx, []*build.Want{w})
+		dockerfiles = append(dockerfiles, w.Dockerfile)
+	}
+	return dockerfiles
+}
+
+func (f *Forge) nodeLabels(ctx context.Context) ([]map[string]string, error) {
+	var list metav1.PartialObjectMetadataList
+	err := kube.Decode(f.Core.Discovery().RESTClient().Get().AbsPath("/api/v1/nodes").Param("resourceVersion", "0").
+		SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1").Do(ctx), &list)
+	labels := make([]map[string]string, len(list.Items))
+	for i := range list.Items {
+		labels[i] = list.Items[i].Labels
+	}
+	return labels, err
+}
+
+// store writes the status if it has changed, and is still about the same spec.
+func (f *Forge) store(ctx context.Context, v *validation) {
+	p := v.object
+	if equality.Semantic.DeepEqual(&p.Status, v.stored) {
+		return
+	}
+	patch := kube.Patch{}.Test("/metadata/uid", p.UID).Test("/metadata/generation", p.Generation).Set("/status", p.Status)
+	err := f.Core.Discovery().RESTClient().Patch(types.JSONPatchType).AbsPath(v1beta2.Path, p.Name, "status").Body(patch.JSON()).Do(ctx).Error()
+	if f.Failed(err, "record a preflight's results", p.Name); err == nil {
+		v.stored = p.Status.DeepCopy()
+	}
+}

@@ -1,0 +1,62 @@
+package node_test
+
+import (
+	"os"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+	"github.com/kernelmodules/kernel-modules/test/guest"
+	"github.com/kernelmodules/kernel-modules/test/images"
+)
+
+var key, certificate = fixture.SigningKey("kernel-modules test")
+
+// The base image has the module compiled: the emulated CPU would take minutes over that.
+const dockerfile = `ARG BASE
+FROM ${BASE} AS compiled
+ARG KERNEL_FULL_VERSION MOD_NAME
+RUN ["/bin/busybox", "sh", "-ec", "/bin/busybox grep -q open /run/secrets/licence.key/word; /bin/busybox ls /host/lib/modules/$KERNEL_FULL_VERSION/kernel /lib/modules/$KERNEL_FULL_VERSION/build/Makefile; /bin/busybox gzip /$MOD_NAME.ko"]
+FROM scratch
+ARG KERNEL_FULL_VERSION
+COPY --from=compiled /*.ko.gz /opt/lib/modules/${KERNEL_FULL_VERSION}/
+`
+
+func buildsAndSigns() {
+	Must(onNode(`echo 1 >/sys/module/module/parameters/sig_enforce
+		mkdir -p /usr/src/headers; touch /usr/src/headers/Makefile; ln -sfn /usr/src/headers /lib/modules/$(uname -r)/build`))
+	base := Must(lab.Push(ctx, "base:v1", Must(images.New(nil,
+		images.File{Name: "bin/busybox", Data: Must(os.ReadFile(lab.Guest.Busybox()))},
+		images.File{Name: "kbase.ko", Data: Must(lab.Guest.Module(lab.Guest.Series, "kbase"))}))))
+	k.SetConfigMap("default", "kbase", "dockerfile", dockerfile)
+	k.SetSecret("default", "licence.key", map[string][]byte{"word": []byte("open")})
+	k.SetSecret("default", "signing", map[string][]byte{"key": key, "cert": certificate})
+
+	m := fixture.Module("default", "kbase", guest.RegistryHost+"/built:${KERNEL_FULL_VERSION}", fixture.Selector{})
+	loader := &m.Spec.ModuleLoader.Container
+	loader.RegistryTLS = &v1beta1.TLSOptions{Insecure: true}
+	loader.Build = fixture.FromYAML[v1beta1.Build](`{dockerfileConfigMap: {name: kbase}, secrets: [{name: licence.key}], useNodeHeaders: true,
+		baseImageRegistryTLS: {insecure: true}, buildArgs: [{name: BASE, value: "` + base + `"}, {name: MOD_NAME, value: overridden}]}`)
+	ref := k.Create(m)
+	built := func() {
+		GinkgoHelper()
+		status := k.Status(ref, HaveField("Images", ConsistOf(HaveField("State", Or(Equal(v1beta1.ImageReady), HaveSuffix("Failed"))))))
+		Expect(status.Images[0].Message).To(BeEmpty())
+	}
+	built()
+	k.Status(ref, NotReady(v1beta1.ReasonLoadFailed, "Key was rejected", guest.NodeName), NotReady(v1beta1.ReasonLoadFailed, "unsigned module", guest.NodeName))
+
+	k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
+		spec.ModuleLoader.Container.Sign = fixture.FromYAML[v1beta1.Sign](`{keySecret: {name: signing}, certSecret: {name: signing}, filesToSign: ["/opt/lib/modules/*/*"]}`)
+	})
+	built()
+	k.WaitReady(ref, 1)
+	Expect(onNode("cat /sys/module/kbase/taint")).To(Equal("O"), "E would mean unsigned")
+	Expect(k.Events("kbase")).To(ContainElements("BuildCreated", "BuildSucceeded", "SignCreated", "SignSucceeded"))
+	Expect(onNode("modinfo $(find /var/lib/kernel-modules/images -name kbase.ko.gz)")).To(MatchRegexp(`sig_id: +PKCS#7\nsigner: +kernel-modules test\n(?s:.*)sig_hashalgo: +sha256`))
+	k.Delete(ref)
+	k.WaitGone(ref)
+}
