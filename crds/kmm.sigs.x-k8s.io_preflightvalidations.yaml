@@ -136,6 +136,31 @@ spec:
                 items:
                   description: ModuleResult is the result for one Module.
                   properties:
+                    findings:
+                      description: Findings are those about the images that have been
+                        looked into, which are not fetched again.
+                      items:
+                        description: Finding is what an image holds for one architecture.
+                        properties:
+                          architecture:
+                            description: Architecture is that of the nodes.
+                            type: string
+                          digest:
+                            description: Digest is the image's.
+                            type: string
+                          fits:
+                            description: Fits is true if the image has the module
+                              for the kernel.
+                            type: boolean
+                          message:
+                            description: Message gives the details.
+                            type: string
+                        required:
+                        - architecture
+                        - digest
+                        - fits
+                        type: object
+                      type: array
                     inputs:
                       description: Inputs identifies the specs that the result is
                         for.
@@ -153,10 +178,6 @@ spec:
                       type: string
                     statusReason:
                       description: StatusReason says what was found.
-                      type: string
-                    unfitDigest:
-                      description: UnfitDigest is that of an image that was looked
-                        into and failed. It is not fetched again.
                       type: string
                     verificationStage:
                       description: VerificationStage is Image while the check goes

@@ -81,8 +81,20 @@ type ModuleResult struct {
 	// Inputs identifies the specs that the result is for.
 	Inputs string `json:"inputs,omitempty"`
 
-	// UnfitDigest is that of an image that was looked into and failed. It is not fetched again.
-	UnfitDigest string `json:"unfitDigest,omitempty"`
+	// Findings are those about the images that have been looked into, which are not fetched again.
+	Findings []Finding `json:"findings,omitempty"`
+}
+
+// Finding is what an image holds for one architecture.
+type Finding struct {
+	// Digest is the image's.
+	Digest string `json:"digest"`
+	// Architecture is that of the nodes.
+	Architecture string `json:"architecture"`
+	// Fits is true if the image has the module for the kernel.
+	Fits bool `json:"fits"`
+	// Message gives the details.
+	Message string `json:"message,omitempty"`
 }
 
 // The values of a ModuleResult, and the condition.

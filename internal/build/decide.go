@@ -56,6 +56,9 @@ const Passed = "Passed"
 
 // Decide returns the next thing to do for a want.
 func (s *Situation) Decide(w *Want) Decision {
+	if w.Unread != nil {
+		return *w.is(v1beta1.ReasonBuildFailed, "%v", w.Unread)
+	}
 	// The registry has nothing new to say while a Job runs, or waits for its next try.
 	for _, stage := range w.stages() {
 		if d := s.wait(w, stage, false); d != nil {
@@ -66,9 +69,11 @@ func (s *Situation) Decide(w *Want) Decision {
 	found, err := s.Look(w.Final())
 	// An image that was made elsewhere stands for the recipe that it was first found under.
 	origin := cmp.Or(found.Origin, w.Recorded.Origin, w.Origin())
-	absent := errors.Is(err, registry.ErrAbsent)
+	if sign := w.Match.Recipe.Sign; sign != nil && sign.UnsignedImage == w.Recorded.Image {
+		origin.Sign = found.Origin.Sign // unless it is the very image to sign
+	}
 	switch {
-	case absent:
+	case errors.Is(err, registry.ErrAbsent):
 		gone := *w
 		gone.Recorded.Digest, gone.Recorded.Origin = "", v1beta1.ImageOrigin{}
 		w, origin = &gone, v1beta1.ImageOrigin{}
@@ -108,8 +113,6 @@ func (s *Situation) Decide(w *Want) Decision {
 func (s *Situation) obstacle(w *Want) *Decision {
 	recipe := w.Match.Recipe
 	switch rival := w.Rival(s.Others); {
-	case w.Unread != nil:
-		return w.is(v1beta1.ReasonBuildFailed, "%v", w.Unread)
 	case recipe.Build == nil && recipe.Sign.UnsignedImage == "":
 		return w.is(v1beta1.ReasonSignFailed, "there is nothing to sign: set sign.unsignedImage, or build")
 	case strings.Contains(w.Recorded.Image, "@"):
@@ -147,7 +150,9 @@ func (s *Situation) wait(w *Want, stage Stage, needed bool) *Decision {
 	if last == nil {
 		return nil
 	}
-	edited := metav1.IsControlledBy(last, &metav1.ObjectMeta{UID: w.Owner.UID}) && last.Annotations[setupAnnotation] != w.setup(s.Settings)
+	// Only the Module that a Job was made for may replace it, or two that share it would take turns.
+	edited := metav1.IsControlledBy(last, &metav1.ObjectMeta{UID: w.Owner.UID}) && last.Labels[v1beta1.ModuleNameLabel] == w.Module.Name &&
+		last.Annotations[setupAnnotation] != w.setup(s.Settings)
 	ended, finished := FinishedAt(last)
 	if !finished {
 		d := s.atWork(w, stage, last.Name, attempt(last))

@@ -19,16 +19,18 @@ func Args(module v1beta1.ModuleRef, match *mapping.Match) []v1beta1.BuildArg {
 	})
 }
 
+var fromFlag = regexp.MustCompile(`^--(?:mount=(?:.*,)?)?from=([^,]+)`)
+
 var continuation = regexp.MustCompile(`\\[ \t]*\r?\n`)
 
-// BaseImages returns those that a Dockerfile names in FROM and in COPY --from.
+// BaseImages returns those that a Dockerfile names in FROM, COPY --from and RUN --mount. A name with an unknown variable stays as it is written.
 func BaseImages(dockerfile string, args []v1beta1.BuildArg) []string {
 	var env, images []string // the first of a name in env wins
 	for _, arg := range slices.Backward(args) {
 		env = append(env, arg.Name+"="+arg.Value)
 	}
 	expand := func(text string) string {
-		expanded, err := parse.New("", env, parse.Relaxed).Parse(strings.Trim(text, `"'`))
+		expanded, err := parse.New("", env, parse.NoUnset).Parse(strings.Trim(text, `"'`))
 		if err != nil {
 			return text
 		}
@@ -52,10 +54,10 @@ func BaseImages(dockerfile string, args []v1beta1.BuildArg) []string {
 					env = append(env, name+"="+expand(value))
 				}
 			}
-		case "COPY":
-			for _, flag := range rest {
-				if from, ok := strings.CutPrefix(flag, "--from="); ok {
-					use(from)
+		case "COPY", "RUN":
+			for _, word := range rest {
+				if from := fromFlag.FindStringSubmatch(word); from != nil {
+					use(from[1])
 				}
 			}
 		case "FROM":

@@ -180,13 +180,10 @@ func (p *podBuilder) forBuild(w *Want, nodes []string) {
 // BuildSelector returns the labels of the nodes that may run the build.
 func (w *Want) BuildSelector() map[string]string {
 	selector := map[string]string{corev1.LabelOSStable: "linux"}
-	add := func(labels map[string]v1beta1.LabelValue) {
+	for _, labels := range []map[string]v1beta1.LabelValue{w.Match.Recipe.Build.Selector, w.Match.Recipe.HeadersFrom} {
 		for key, value := range labels {
 			selector[key] = string(value)
 		}
-	}
-	if add(w.Match.Recipe.Build.Selector); w.Match.Recipe.Build.UseNodeHeaders {
-		add(w.Match.NodeSelector) // one release may be two kernels
 	}
 	if w.Recorded.Architecture != "" {
 		selector[corev1.LabelArchStable] = w.Recorded.Architecture

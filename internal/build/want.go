@@ -96,7 +96,7 @@ func (w *Want) Unsigned() registry.Location {
 	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
 		name = name[:colon]
 	}
-	at.Image = name + ":unsigned-" + w.Origin().Build
+	at.Image = name + ":unsigned-" + mapping.Hash(at.Image, w.Origin().Build)
 	return at
 }
 
@@ -115,7 +115,7 @@ func (w *Want) Expectation() *contents.Expectation {
 // all has the oldest first, and need not have w.
 func (w *Want) Rival(all []*Want) *Want {
 	claim := func(other *Want) (strength int) {
-		for _, has := range []bool{other.Recorded.Digest != "", other.Match.Recipe.Sign != nil, other.Recorded.State == v1beta1.ReasonBuilding || other.Recorded.State == v1beta1.ReasonSigning} {
+		for _, has := range []bool{other.Recorded.Digest != "" || other.Recorded.Origin != v1beta1.ImageOrigin{}, other.Match.Recipe.Sign != nil, other.Recorded.State == v1beta1.ReasonBuilding || other.Recorded.State == v1beta1.ReasonSigning} {
 			if strength *= 2; has {
 				strength++
 			}

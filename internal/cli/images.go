@@ -136,8 +136,11 @@ func (l *imageLister) addModule(m *plan.Module) {
 		}
 	}
 	for _, kernel := range l.kernels {
-		for _, match := range append(resolver.Matches(kernel), resolver.Match(kernel, nil)) {
+		for _, match := range resolver.Matches(kernel) {
 			matches[match] = true
+		}
+		if len(resolver.Matches(kernel)) == 0 {
+			matches[resolver.Match(kernel, nil)] = true
 		}
 	}
 	for match := range matches {
@@ -154,7 +157,11 @@ func (l *imageLister) addModule(m *plan.Module) {
 				l.cmd.PrintErrf("warning: the base images of Module %s are left out: there is no Dockerfile in ConfigMap %s\n", m.Ref(), recipe.Build.DockerfileConfigMap.Name)
 			}
 			for _, base := range build.BaseImages(dockerfile, build.Args(m.Ref(), match)) {
-				l.add(m, "Base", base)
+				if strings.Contains(base, "$") {
+					l.cmd.PrintErrf("warning: the base image %s of Module %s is left out: only the build knows its name\n", base, m.Ref())
+				} else {
+					l.add(m, "Base", base)
+				}
 			}
 		}
 	}

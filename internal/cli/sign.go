@@ -39,6 +39,7 @@ func signCommand() *cobra.Command {
 			if source == "" {
 				return signFiles(cmd, signer, files)
 			}
+			s.wholeOnly = !cmd.Flags().Changed("arch")
 			return s.read(cmd.Context(), source, func(image v1.Image) error {
 				image, signed, err := contents.Sign(image, globs, signer)
 				if err != nil {

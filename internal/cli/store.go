@@ -25,6 +25,8 @@ import (
 type store struct {
 	tls          v1beta1.TLSOptions
 	architecture string
+	// wholeOnly refuses an index, of which a command would take one image and drop the rest.
+	wholeOnly bool
 	// archive takes the result in place of the registry.
 	archive string
 }
@@ -53,6 +55,9 @@ func (s *store) read(ctx context.Context, source string, use func(v1.Image) erro
 	image, err := registries.Get(ctx, registry.Location{Image: source, TLS: s.tls}, s.architecture)
 	if err != nil {
 		return err
+	}
+	if digest, _ := image.Digest(); s.wholeOnly && digest.String() != image.Resolved {
+		return fmt.Errorf("%s is an index, and the result would have one architecture; name it with --arch", source)
 	}
 	return use(image.Image)
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/build"
 	"github.com/kernelmodules/kernel-modules/internal/contents"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
 	"github.com/kernelmodules/kernel-modules/internal/registry"
 	"github.com/kernelmodules/kernel-modules/internal/text"
 )
@@ -142,4 +143,16 @@ func InParallel[T any](items []T, do func(T)) {
 		})
 	}
 	_ = group.Wait()
+}
+
+func (f *Forge) nodes(ctx context.Context, selector string) ([]*plan.Node, error) {
+	list, err := f.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector, ResourceVersion: "0"})
+	if err != nil {
+		return nil, err
+	}
+	nodes := make([]*plan.Node, len(list.Items))
+	for i := range list.Items {
+		nodes[i] = plan.NodeFrom(&list.Items[i])
+	}
+	return nodes, nil
 }

@@ -122,13 +122,13 @@ func (f *Forge) create(ctx context.Context, w *build.Want, step *build.Step) err
 // lenders returns nodes that run the kernel of a build.
 func (f *Forge) lenders(ctx context.Context, w *build.Want) ([]string, error) {
 	selector := labels.Set(w.BuildSelector()).String()
-	list, err := f.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: selector, ResourceVersion: "0"})
+	nodes, err := f.nodes(ctx, selector)
 	if err != nil {
 		return nil, err
 	}
 	var names []string
-	for i := range list.Items {
-		if node := plan.NodeFrom(&list.Items[i]); node.Kernel == w.Recorded.Kernel && !node.Down && !node.Cordoned {
+	for _, node := range nodes {
+		if node.Kernel == w.Recorded.Kernel && !node.Down && !node.Cordoned {
 			names = append(names, node.Name)
 		}
 	}

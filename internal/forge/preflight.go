@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -20,6 +19,8 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/plan"
 	"github.com/kernelmodules/kernel-modules/internal/preflight"
 	"github.com/kernelmodules/kernel-modules/internal/registry"
+	"github.com/kernelmodules/kernel-modules/internal/text"
+	"github.com/kernelmodules/kernel-modules/internal/unpack"
 )
 
 // fetchTimeout bounds looking into one image.
@@ -49,7 +50,7 @@ func (f *Forge) Preflights(ctx context.Context) error {
 		return err
 	}
 
-	nodes := sync.OnceValues(func() ([]map[string]string, error) { return f.nodeLabels(ctx) })
+	nodes := sync.OnceValues(func() ([]*plan.Node, error) { return f.nodes(ctx, "") })
 	var validations []*validation
 	var wants []*build.Want
 	for _, p := range list.Items {
@@ -61,11 +62,11 @@ func (f *Forge) Preflights(ctx context.Context) error {
 		preflight.Begin(p, inputs, time.Now())
 		for _, m := range modules {
 			if preflight.Find(&p.Status, m.Ref()).VerificationStatus != v1beta2.VerificationSuccess {
-				labels, err := nodes()
+				all, err := nodes()
 				if err != nil {
 					return err
 				}
-				check := preflight.Plan(p, m, labels)
+				check := preflight.Plan(p, m, all)
 				v.checks, wants = append(v.checks, check), append(wants, check.Wants...)
 			}
 		}
@@ -126,18 +127,18 @@ func (f *Forge) verify(ctx context.Context, w *build.Want, others []*build.Want,
 	} else if err != nil {
 		return preflight.Fail("%v", err)
 	}
-	if image.Resolved == last.UnfitDigest {
-		return preflight.Verdict{Status: v1beta2.VerificationFailure, Reason: last.StatusReason, UnfitDigest: last.UnfitDigest}
+	for _, known := range last.Findings {
+		if known.Digest == image.Resolved && known.Architecture == w.Recorded.Architecture {
+			return preflight.Found(w.Recorded.Image, known)
+		}
 	}
 	note, err := w.Expectation().Verify(image.Image)
-	if err == nil {
-		return preflight.Pass("image %s has the module for %s%s", w.Recorded.Image, w.Recorded.Architecture, preflight.Note(note))
+	if errors.Is(err, contents.ErrUnfit) || errors.Is(err, unpack.ErrLimit) {
+		note = err.Error()
+	} else if err != nil {
+		return preflight.Fail("%s: %v", w.Recorded.Image, registry.Explain(err))
 	}
-	verdict := preflight.Fail("%s: %v", w.Recorded.Image, registry.Explain(err))
-	if errors.Is(err, contents.ErrUnfit) {
-		verdict.UnfitDigest = image.Resolved
-	}
-	return verdict
+	return preflight.Found(w.Recorded.Image, v1beta2.Finding{Digest: image.Resolved, Architecture: w.Recorded.Architecture, Fits: err == nil, Message: text.Clip(note, 300)})
 }
 
 // dockerfilesOf returns those of the mappings that match a kernel.
@@ -152,17 +153,6 @@ func (f *Forge) dockerfilesOf(ctx context.Context, m *plan.Module, kernel string
 		dockerfiles = append(dockerfiles, w.Dockerfile)
 	}
 	return dockerfiles
-}
-
-func (f *Forge) nodeLabels(ctx context.Context) ([]map[string]string, error) {
-	var list metav1.PartialObjectMetadataList
-	err := kube.Decode(f.Core.Discovery().RESTClient().Get().AbsPath("/api/v1/nodes").Param("resourceVersion", "0").
-		SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1").Do(ctx), &list)
-	labels := make([]map[string]string, len(list.Items))
-	for i := range list.Items {
-		labels[i] = list.Items[i].Labels
-	}
-	return labels, err
 }
 
 // store writes the status if it has changed, and is still about the same spec.

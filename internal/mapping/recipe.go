@@ -19,6 +19,8 @@ type Recipe struct {
 	Sign  *v1beta1.Sign
 	// Trigger is the Module's imageRebuildTriggerGeneration.
 	Trigger int64
+	// HeadersFrom is the mapping's nodeSelector, if the build takes a node's headers: one release may be two kernels.
+	HeadersFrom map[string]v1beta1.LabelValue
 	// ID changes with anything in the spec that calls for another image.
 	ID string
 }
@@ -34,7 +36,7 @@ func (r *Recipe) BuildInputs() string {
 	if r.Build == nil {
 		return ""
 	}
-	return Hash(r.Build.BuildArgs, r.Build.Secrets, r.Trigger)
+	return Hash(r.Build.BuildArgs, r.Build.Secrets, r.Trigger, r.HeadersFrom)
 }
 
 // SignInputs is as BuildInputs.
@@ -50,6 +52,9 @@ func (r *Resolver) recipe(m *v1beta1.KernelMapping, release string) (_ *Recipe, 
 	recipe := &Recipe{Build: mergeBuild(r.container.Build, m.Build), Sign: mergeSign(r.container.Sign, m.Sign), Trigger: ptr.Deref(r.trigger, 0)}
 	if recipe.Build == nil && recipe.Sign == nil {
 		return nil, nil
+	}
+	if recipe.Build != nil && recipe.Build.UseNodeHeaders {
+		recipe.HeadersFrom = m.NodeSelector
 	}
 	if sign := recipe.Sign; sign != nil {
 		for i := 0; i < len(sign.FilesToSign) && err == nil; i++ {

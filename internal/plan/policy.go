@@ -95,11 +95,16 @@ func selectorDoesNotMatch(p *placement) *verdict {
 }
 
 func taintKeepsItOut(p *placement) *verdict {
-	return unloadIf(slices.ContainsFunc(p.Node.Taints, func(taint corev1.Taint) bool {
-		applies := taint.Effect == corev1.TaintEffectNoExecute || taint.Effect == corev1.TaintEffectNoSchedule && !p.isPresent()
+	return unloadIf(p.Node.KeepsOut(p.module.Spec, p.isPresent()), "the node has a taint that the Module does not tolerate")
+}
+
+// KeepsOut reports whether one of the node's taints keeps a spec off it. NoSchedule stops only a first load.
+func (n *Node) KeepsOut(spec *v1beta1.ModuleSpec, isPresent bool) bool {
+	return slices.ContainsFunc(n.Taints, func(taint corev1.Taint) bool {
+		applies := taint.Effect == corev1.TaintEffectNoExecute || taint.Effect == corev1.TaintEffectNoSchedule && !isPresent
 		return applies && !v1beta1.IsKubernetesTaint(taint.Key) &&
-			!slices.ContainsFunc(p.module.Spec.AllTolerations(), func(t corev1.Toleration) bool { return t.ToleratesTaint(&taint) })
-	}), "the node has a taint that the Module does not tolerate")
+			!slices.ContainsFunc(spec.AllTolerations(), func(t corev1.Toleration) bool { return t.ToleratesTaint(&taint) })
+	})
 }
 
 // dependencyIsUnwanted looks at the other Module's entry and not at its label,

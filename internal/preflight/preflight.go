@@ -23,8 +23,7 @@ import (
 // Verdict is the result for one image, or for one Module.
 type Verdict struct {
 	Status, Reason string
-	// UnfitDigest is set if an image was looked into and failed.
-	UnfitDigest string
+	Findings       []v1beta2.Finding
 }
 
 // Pass returns a success.
@@ -49,8 +48,8 @@ type Check struct {
 	Wants   []*build.Want
 }
 
-// Plan returns the check of a Module. nodes are the labels of all nodes.
-func Plan(p *v1beta2.PreflightValidation, m *plan.Module, nodes []map[string]string) *Check {
+// Plan returns the check of a Module.
+func Plan(p *v1beta2.PreflightValidation, m *plan.Module, nodes []*plan.Node) *Check {
 	check, kernel := &Check{Module: m}, p.Spec.KernelVersion
 	switch accepted := meta.FindStatusCondition(m.Status.Conditions, v1beta1.ConditionAccepted); {
 	case m.Spec == nil && (accepted == nil || accepted.Status != metav1.ConditionFalse):
@@ -87,7 +86,7 @@ type target struct {
 }
 
 // targetsOf returns what the Module's nodes would get. Without any, each mapping that could match stands for one.
-func targetsOf(m *plan.Module, kernel string, nodes []map[string]string) []target {
+func targetsOf(m *plan.Module, kernel string, nodes []*plan.Node) []target {
 	resolver := mapping.NewResolver(m.Ref(), m.Spec)
 	selector := plan.WithoutReadyLabels(m.Spec.Selector)
 	var targets []target
@@ -96,9 +95,10 @@ func targetsOf(m *plan.Module, kernel string, nodes []map[string]string) []targe
 			targets = append(targets, t)
 		}
 	}
-	for _, labels := range nodes {
-		if mapping.Selects(selector, labels) {
-			add(resolver.Match(kernel, labels), labels[corev1.LabelArchStable])
+	for _, node := range nodes {
+		_, hasIt := node.Labels[m.Ref().ReadyLabel()]
+		if mapping.Selects(selector, node.Labels) && !node.KeepsOut(m.Spec, hasIt) {
+			add(resolver.Match(kernel, node.Labels), node.Architecture)
 		}
 	}
 	if len(targets) == 0 {
@@ -124,15 +124,24 @@ func Inputs(p *v1beta2.PreflightValidation, m *plan.Module, dockerfiles []string
 func Of(image v1beta1.ImageStatus) Verdict {
 	switch image.State {
 	case build.Passed:
-		return Pass("image %s can be made, and was not pushed%s", image.Image, Note(image.Message))
+		return Pass("image %s can be made, and was not pushed%s", image.Image, remark(image.Message))
 	case v1beta1.ReasonBuilding, v1beta1.ReasonSigning:
 		return Wait("%s image %s: %s", image.State, image.Image, image.Message)
 	}
 	return Fail("%s for image %s: %s", image.State, image.Image, image.Message)
 }
 
-// Note returns a remark to go after a success.
-func Note(note string) string {
+// Found returns what a finding about an image means for its Module.
+func Found(image string, finding v1beta2.Finding) Verdict {
+	verdict := Fail("%s: %s", image, finding.Message)
+	if finding.Fits {
+		verdict = Pass("image %s has the module for %s%s", image, finding.Architecture, remark(finding.Message))
+	}
+	verdict.Findings = []v1beta2.Finding{finding}
+	return verdict
+}
+
+func remark(note string) string {
 	if note == "" {
 		return ""
 	}
@@ -141,9 +150,13 @@ func Note(note string) string {
 
 // Worst returns a Module's verdict from those of its images.
 func Worst(verdicts []Verdict) Verdict {
+	var findings []v1beta2.Finding
+	for _, v := range verdicts {
+		findings = append(findings, v.Findings...)
+	}
 	for _, status := range []string{v1beta2.VerificationFailure, v1beta2.VerificationInProgress} {
 		if i := slices.IndexFunc(verdicts, func(v Verdict) bool { return v.Status == status }); i >= 0 {
-			return verdicts[i]
+			return Verdict{status, verdicts[i].Reason, findings}
 		}
 	}
 	reasons := make([]string, len(verdicts))

@@ -46,7 +46,7 @@ func Record(p *v1beta2.PreflightValidation, ref v1beta1.ModuleRef, verdict Verdi
 	if result.VerificationStatus != verdict.Status {
 		result.LastTransitionTime = metav1.NewTime(now)
 	}
-	result.VerificationStatus, result.StatusReason, result.UnfitDigest = verdict.Status, text.Clip(verdict.Reason, 1600), verdict.UnfitDigest
+	result.VerificationStatus, result.StatusReason, result.Findings = verdict.Status, text.Clip(verdict.Reason, 1600), verdict.Findings
 	if result.VerificationStage = v1beta2.StageDone; verdict.Status == v1beta2.VerificationInProgress {
 		result.VerificationStage = v1beta2.StageImage
 	}

@@ -10,8 +10,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 )
 
-// ownPort differs with each connection.
-var ownPort = regexp.MustCompile(`\S+:\d+->`)
+// fleeting is what differs from one try to the next: the addresses of a connection, and the time.
+var fleeting = regexp.MustCompile(`\S+:\d+->|current time \S+ `)
+
+var dialled = regexp.MustCompile(`\b(tcp|udp) \S+:\d+:`)
 
 // Explain puts a registry's error in words that are the same on every try, so that a status that quotes it stays as it is.
 func Explain(err error) error {
@@ -20,10 +22,11 @@ func Explain(err error) error {
 	case err == nil:
 		return nil
 	case !answered:
-		return errors.New(ownPort.ReplaceAllString(strings.Join(strings.Fields(err.Error()), " "), ""))
+		return errors.New(dialled.ReplaceAllString(fleeting.ReplaceAllString(strings.Join(strings.Fields(err.Error()), " "), ""), "$1:"))
 	case refusal.StatusCode == http.StatusUnauthorized, refusal.StatusCode == http.StatusForbidden:
 		return ErrDenied
-	case refusal.StatusCode == http.StatusNotFound:
+	case refusal.StatusCode == http.StatusNotFound && refusal.Request != nil && strings.Contains(refusal.Request.URL.Path, "/manifests/"):
+		// Elsewhere, it may come from an ingress whose registry is down.
 		return ErrAbsent
 	}
 	return fmt.Errorf("the registry answers %d %s", refusal.StatusCode, http.StatusText(refusal.StatusCode))

@@ -109,7 +109,7 @@ func (c *Client) try(ctx context.Context, at Location, do func(name.Reference, .
 		if err == nil {
 			return nil
 		}
-		if verdict == nil || errors.Is(err, ErrAbsent) {
+		if verdict == nil || errors.Is(err, ErrAbsent) && auth != authn.Anonymous {
 			verdict = err
 		}
 		if !errors.Is(err, ErrDenied) && !errors.Is(err, ErrAbsent) {

@@ -67,6 +67,9 @@ func parseKey(data []byte) (crypto.Signer, error) {
 		key, err = x509.ParsePKCS8PrivateKey(data)
 	}
 	if err != nil {
+		key, err = x509.ParseECPrivateKey(data)
+	}
+	if err != nil {
 		key, _ = x509.ParsePKCS1PrivateKey(data)
 	}
 	switch key := key.(type) {
