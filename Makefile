@@ -3,14 +3,17 @@ export CGO_ENABLED := 0
 export GOFLAGS := -trimpath -buildvcs=false -gcflags=all=-dwarf=false
 
 MODULE_DIR := bin/modules/kernel-modules
-MODULE_FILES := Chart.yaml module.yaml .helmignore crds openapi templates
+MODULE_FILES := Chart.yaml module.yaml .helmignore crds openapi templates monitoring
 FUZZTIME ?= 1m
+DIST ?= dist
+ARCHES ?= amd64 arm64
+CHANNEL ?= stable
 GO_BUILD := go build -ldflags='-s -w'
 
-.PHONY: build module demo test test-unit test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean
+.PHONY: build module dist push tools demo test test-unit test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean
 
 build: module ## Write bin/kubectl-kmod and bin/sandbox, and all that the sandbox runs
-	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./images/... ./examples/... ./test/cmd/...
+	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./cmd/publish ./hack/assemble ./images/... ./examples/... ./test/cmd/...
 
 module:
 	@command -v go >/dev/null || { echo "error: Go is not installed; go.mod names the version" >&2; exit 1; }
@@ -22,6 +25,13 @@ module:
 	@cd $(MODULE_DIR) && rm -rf $(MODULE_FILES)
 	@cp -r $(MODULE_FILES) $(MODULE_DIR)/
 	@cp --remove-destination bin/hooks $(MODULE_DIR)/hooks/kernel-modules
+
+dist: build ## Write the images, the Deckhouse bundle, the chart and the programs to dist/
+	@hack/dist.sh "$(DIST)" $(ARCHES)
+
+push: ## Push dist/ to REPO, and package the chart for it
+	@[ -x "$(DIST)/publish" ] || $(MAKE) dist
+	@"$(DIST)/publish" --repo "$(REPO)" --channel "$(CHANNEL)" $(if $(INSECURE),--insecure)
 
 demo: control-plane guest build ## Load and unload a real module on a real node, in QEMU
 	@hack/in-netns.sh bin/demo
@@ -63,6 +73,11 @@ control-plane:
 
 guest:
 	@hack/setup-guest.sh >/dev/null
+	@hack/setup-image-files.sh >/dev/null
+
+tools:
+	@hack/setup-tools.sh >/dev/null
+	@hack/setup-image-files.sh >/dev/null
 
 clean:
 	rm -rf bin dist

@@ -588,12 +588,21 @@ spec:
                         load moves it.
                       format: date-time
                       type: string
+                    loadMilliseconds:
+                      description: LoadMilliseconds is how long the load took.
+                      format: int64
+                      type: integer
                     name:
                       description: Name is the Module's name.
                       type: string
                     namespace:
                       description: Namespace is the Module's namespace.
                       type: string
+                    pullMilliseconds:
+                      description: PullMilliseconds is how long fetching the image
+                        took. It is absent if the node knew the image already.
+                      format: int64
+                      type: integer
                     repairedDrift:
                       description: RepairedDrift says what someone else had changed
                         in the kernel, if this load repaired that.

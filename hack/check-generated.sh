@@ -3,7 +3,7 @@
 . "$(dirname "$0")/lib.sh"
 cd "$root"
 
-sums() { find api crds deploy internal -type f \( -name 'zz_generated*' -o -path '*crds/*' \) -exec sha256sum {} + | sort -k2; }
+sums() { find api crds deploy docs internal -type f \( -path '*reference/*' -o -name 'zz_generated*' -o -path '*crds/*' \) -exec sha256sum {} + | sort -k2; }
 
 say "Checking that generated files are current"
 before=$(sums)

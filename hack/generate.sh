@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes the CRDs and the deep-copy code from the Go types.
+# Writes the CRDs and the deep-copy code from the Go types, and the reference pages from the schemas.
 . "$(dirname "$0")/lib.sh"
 cd "$root"
 
@@ -21,3 +21,6 @@ cat >>crds/kmm.sigs.x-k8s.io_preflightvalidations.yaml <<EOF
     served: false
     storage: false
 EOF
+
+mkdir -p docs/reference
+go run ./hack/reference

@@ -30,6 +30,7 @@ need() {
     as_root=(sudo)
   fi
   say "Installing ${missing[*]}"
+  as_root=(flock "$cache/apt.lock" "${as_root[@]}") # the set-up scripts may run side by side
   # One unreachable third-party source fails the update, and is no reason to stop.
   "${as_root[@]}" apt-get update >/dev/null 2>&1 || true
   quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Puts what the QEMU guests are made of in the cache, and prints the cache's path:
-#   debian/root             the node's files: containerd, runc, kmod, busybox, CNI plugins; also Buildah and UEFI firmware
+#   debian/root             the node's files: containerd, runc, kmod, busybox, CNI plugins; also UEFI firmware
 #   debian/registry         the image registry
 #   debian/kernels/SERIES   a kernel with its modules and headers; the file "release" names it
 #   disk                    the node's disk, and an initramfs for each kernel
@@ -9,7 +9,7 @@
 . "$(dirname "$0")/lib.sh"
 
 series=(6.1 6.12)
-node_packages=containerd,runc,kmod,busybox-static,containernetworking-plugins,iptables,mount,util-linux,libc-bin,ca-certificates,buildah,ovmf
+node_packages=containerd,runc,kmod,busybox-static,containernetworking-plugins,iptables,mount,util-linux,libc-bin,ca-certificates,ovmf
 
 [ "$(uname -m)" = x86_64 ] || die "the QEMU guests need an x86_64 host, and this one is $(uname -m)"
 need qemu-system-x86_64:qemu-system-x86 mmdebstrap:mmdebstrap mke2fs:e2fsprogs ip:iproute2 \

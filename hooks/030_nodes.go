@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/internal/hook"
 	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/internal/settings"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
 	"github.com/kernelmodules/kernel-modules/internal/values"
 )
@@ -23,7 +25,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 }, hook.Handler(func(ctx context.Context, run *hook.Run) error {
 	run.Values.Set(values.MultiNode, len(run.Cluster.Nodes) > 1)
 	if run.Current.MayWrite() {
-		run.Writer.Nodes(ctx, run.Cluster, plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: os.Getenv("ADDON_OPERATOR_NAMESPACE")})
+		run.Writer.Nodes(ctx, run.Cluster, plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: cmp.Or(os.Getenv(settings.PodNamespaceVariable), os.Getenv("ADDON_OPERATOR_NAMESPACE"))})
 	}
 	return nil
 }))

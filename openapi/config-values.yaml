@@ -11,7 +11,7 @@ properties:
     type: string
     enum: [Managed, Unmanaged]
     default: Managed
-    description: With `Unmanaged`, status is still reported, but no node's spec, labels or kernel is changed.
+    description: With `Unmanaged`, status is still reported, but no node's spec, labels or kernel is changed, also after a reboot. Deleted Modules wait, and KMM's plugins are not replaced.
     x-examples: [Unmanaged]
   highAvailability:
     type: boolean
@@ -22,7 +22,7 @@ properties:
   trustedCA:
     type: string
     maxLength: 131072
-    description: PEM certificates to trust for registries, beside the public ones and those of the node's containerd.
+    description: PEM certificates to trust for registries, beside the public ones and those of the node's containerd. Up to 128 KiB.
     x-examples: ["-----BEGIN CERTIFICATE-----\n...\n-----END CERTIFICATE-----\n"]
   proxy:
     type: object
@@ -62,7 +62,7 @@ properties:
           type: string
       resources:
         type: object
-        description: The worker's requests and limits. If it is unset, the worker requests 10m of CPU and 32Mi of memory.
+        description: The worker's requests and limits. If it is unset, the worker requests 10m of CPU and 32Mi of memory. A pull needs up to 100 MiB more for a while.
         x-examples: [{requests: {cpu: 50m, memory: 64Mi}, limits: {memory: 512Mi}}]
         properties:
           requests: &quantities
@@ -81,7 +81,7 @@ properties:
         default: /var/lib/firmware
         pattern: &hostPath '^(/[A-Za-z0-9_-][A-Za-z0-9_.-]*)+$'
         maxLength: 255
-        description: Where on a node the contents of a Module's `firmwarePath` go.
+        description: Where on a node the contents of a Module's `firmwarePath` go. After a change, files stay in the old directory, and the new one is filled at each Module's next load.
         x-examples: [/var/lib/firmware]
       imageArchiveDirectory:
         type: string
@@ -112,3 +112,19 @@ properties:
         properties:
           requests: *quantities
           limits: *quantities
+  monitoring:
+    type: object
+    default: {}
+    description: Metrics, alerts and the dashboard.
+    properties:
+      enabled:
+        type: boolean
+        default: true
+        description: Whether to run the exporter, and to render what the cluster has the kinds for.
+        x-examples: [false]
+      labels:
+        type: object
+        description: More labels for the ServiceMonitor, the rules and the dashboard, for a Prometheus that selects by them.
+        x-examples: [{release: kube-prometheus-stack}]
+        additionalProperties:
+          type: string

@@ -28,6 +28,11 @@ properties:
       rival:
         type: string
         description: KMM's controller, while it runs.
+      served:
+        type: array
+        default: []
+        description: The optional CRDs that the cluster has.
+        items: {type: string}
       multiNode:
         type: boolean
         description: Whether the cluster has the nodes for a second webhook.

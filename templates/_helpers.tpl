@@ -34,3 +34,29 @@ werf.io/fail-mode: IgnoreAndContinueDeployProcess
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{- /* A pod's pull secret for the module's own images. */}}
+{{- define "kmod.pullSecrets" -}}
+{{- if (.Values.kernelModules.registry).dockercfg -}}
+imagePullSecrets: [{name: registry}]
+{{- end }}
+{{- end }}
+
+{{- /* Where the module's Deployments may run. */}}
+{{- define "kmod.placement" -}}
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations:
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+  - {key: dedicated.deckhouse.io, value: system}
+{{- end }}
+
+{{- /* "true" if another Deckhouse module is enabled. Takes the root context and its name. */}}
+{{- define "kmod.enabled" -}}
+{{- if has (index . 1) (((index . 0).Values.global).enabledModules | default list) }}true{{ end }}
+{{- end }}
+
+{{- /* The labels of what Prometheus and Grafana look for. Takes the root context and the object's own. */}}
+{{- define "kmod.monitoringLabels" -}}
+{{- merge (dict) ((index . 0).Values.kernelModules.monitoring.labels | default dict) (index . 1) (dict "app" "metrics" "module" "kernel-modules") | toJson }}
+{{- end }}

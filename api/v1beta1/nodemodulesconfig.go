@@ -130,6 +130,12 @@ type NodeModuleStatus struct {
 
 	// RepairedDrift says what someone else had changed in the kernel, if this load repaired that.
 	RepairedDrift string `json:"repairedDrift,omitempty"`
+
+	// PullMilliseconds is how long fetching the image took. It is absent if the node knew the image already.
+	PullMilliseconds int64 `json:"pullMilliseconds,omitempty"`
+
+	// LoadMilliseconds is how long the load took.
+	LoadMilliseconds int64 `json:"loadMilliseconds,omitempty"`
 }
 
 // PendingModule says why a Module is not as the spec asks.

@@ -5,10 +5,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/deckhouse/deckhouse/pkg/log"
 	addonoperator "github.com/flant/addon-operator/pkg/addon-operator"
@@ -27,17 +30,52 @@ import (
 
 func main() {
 	cli := kingpin.New("operator", "Runs the kernel-modules module.")
-	app.DefineStartCommandFlags(cli, cli.Command("start", "Run until SIGTERM.").Default())
-	kingpin.MustParse(cli.Parse(os.Args[1:]))
-	if err := run(); err != nil {
+	start := cli.Command("start", "Run until SIGTERM.").Default()
+	app.DefineStartCommandFlags(cli, start)
+	elect := start.Flag("leader-elect", "Run only while holding a Lease in the operator's namespace.").Envar("LEADER_ELECT").Bool()
+	probes := start.Flag("probe-address", "Serve /healthz here.").String()
+
+	wait := cli.Command("wait", "Wait until the module is ready with the images of a values file, or say why it is not.")
+	valuesFile := wait.Flag("values", "The values file.").Required().String()
+	deployment := wait.Flag("deployment", "The operator's Deployment, as namespace/name, which has to roll out first.").String()
+	waitTimeout := wait.Flag("timeout", "How long to wait.").Default("4m").Duration()
+	disable := cli.Command("disable", "Disable the module, and wait until it has let go of everything.")
+	disableTimeout := disable.Flag("timeout", "How long to wait.").Default("4m").Duration()
+	cli.Command("nothing", "Exit at once, which shows that this image runs.")
+
+	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	var err error
+	switch kingpin.MustParse(cli.Parse(os.Args[1:])) {
+	case start.FullCommand():
+		err = run(stopped, *elect, *probes)
+	case wait.FullCommand():
+		err = operator.WaitUntilReady(stopped, *valuesFile, *deployment, *waitTimeout)
+	case disable.FullCommand():
+		err = operator.Disable(stopped, *disableTimeout)
+	}
+	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "operator:", err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
-	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	defer stop()
+func run(stopped context.Context, elect bool, probes string) error {
+	if probes != "" {
+		listener, err := net.Listen("tcp", probes)
+		if err != nil {
+			return err
+		}
+		// The engine's own server also has its metrics and its profiler, and stays on loopback.
+		server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})}
+		go func() { _ = server.Serve(listener) }()
+	}
+	if elect {
+		return operator.WhileLeading(stopped, app.Namespace, runEngine)
+	}
+	return runEngine(stopped)
+}
+
+func runEngine(stopped context.Context) error {
 	logger := log.NewLogger()
 	log.SetDefault(logger)
 	klogtolog.InitAdapter(shellapp.DebugKubernetesAPI, logger.Named("klog"))

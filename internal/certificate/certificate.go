@@ -21,6 +21,8 @@ const (
 	SecretName = "webhook-tls"
 	// DNSName is the name under which the API server calls the webhook.
 	DNSName = "webhook." + v1beta1.Namespace + ".svc"
+	// MetricsDNSName is the exporter's, which serves the same certificate.
+	MetricsDNSName = "metrics." + v1beta1.Namespace + ".svc"
 
 	lifetime    = 365 * 24 * time.Hour
 	renewBefore = 90 * 24 * time.Hour
@@ -36,7 +38,7 @@ type Bundle struct {
 
 func (b *Bundle) leaf() *x509.Certificate {
 	pair, err := tls.X509KeyPair([]byte(b.Certificate), []byte(b.Key))
-	if err != nil || pair.Leaf.VerifyHostname(DNSName) != nil {
+	if err != nil || pair.Leaf.VerifyHostname(DNSName) != nil || pair.Leaf.VerifyHostname(MetricsDNSName) != nil {
 		return nil
 	}
 	return pair.Leaf
@@ -55,7 +57,7 @@ func (b *Bundle) Renew(now time.Time) (Bundle, error) {
 		return Bundle{}, err
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: DNSName}, DNSNames: []string{DNSName},
+		Subject: pkix.Name{CommonName: DNSName}, DNSNames: []string{DNSName, MetricsDNSName},
 		NotBefore: now.Add(-time.Hour), NotAfter: now.Add(lifetime),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}

@@ -13,11 +13,11 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kernelmodules/kernel-modules/internal/apply"
 	"github.com/kernelmodules/kernel-modules/internal/build"
 	"github.com/kernelmodules/kernel-modules/internal/forge"
+	"github.com/kernelmodules/kernel-modules/internal/kubeconfig"
 	"github.com/kernelmodules/kernel-modules/internal/lifecycle"
 	"github.com/kernelmodules/kernel-modules/internal/settings"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
@@ -91,10 +91,8 @@ func (r *Run) Retry(err error, doing string) {
 	}
 }
 
-// connect uses the file that KUBECONFIG names, or else the pod's own cluster. Never the one in the home directory.
 func (r *Run) connect() error {
-	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: os.Getenv(clientcmd.RecommendedConfigPathEnvVar)}
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
+	config, err := kubeconfig.Load()
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func degradation(rollout *v1beta1.RolloutStatus, notReady []v1beta1.NodeGroup) m
 	if halt := rollout.Halt; halt != nil {
 		return yes(halt.Reason, halt.Node+": "+halt.Message)
 	}
-	if group := groupWith(notReady, slices.Concat(failures, ImageFailures)...); group != nil {
+	if group := groupWith(notReady, slices.Concat(Failures, ImageFailures)...); group != nil {
 		return yes(group.Reason, group.Nodes[0]+": "+group.Message)
 	}
 	return no(v1beta1.ReasonNoFailure, "")

@@ -9,8 +9,8 @@ import (
 
 // This file makes the entry of a node that should have the latest spec.
 
-// failures are the reasons with which a worker says that it cannot have a config.
-var failures = []string{
+// Failures are the reasons with which a worker says that it cannot have a config.
+var Failures = []string{
 	v1beta1.ReasonImagePullFailed, v1beta1.ReasonModuleNotFound, v1beta1.ReasonIncompatibleModule, v1beta1.ReasonModuleConflict,
 	v1beta1.ReasonForeignModule, v1beta1.ReasonInTreeModuleInUse, v1beta1.ReasonCrashedNode, v1beta1.ReasonHostError,
 	v1beta1.ReasonLoadFailed, v1beta1.ReasonRolledBack,
@@ -33,7 +33,7 @@ func (p *placement) latestEntry() *v1beta1.NodeModuleSpec {
 		return entry
 	}
 	staged := p.reported(&p.resolved) == v1beta1.ReasonStaged
-	nothingToLose := p.loaded == nil && slices.Contains(failures, p.reported(&standing.Config))
+	nothingToLose := p.loaded == nil && slices.Contains(Failures, p.reported(&standing.Config))
 	if staged && (nothingToLose || p.whyAtBoot() != "" && !p.module.rollout.Paused && !p.isHalted()) {
 		return entry
 	}

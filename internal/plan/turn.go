@@ -174,7 +174,7 @@ func (p *placement) isBackInService() bool {
 	return !slices.ContainsFunc(p.withDependants()[1:], func(m *module) bool {
 		_, labelled := p.Node.Labels[m.readyLabel]
 		pending := p.report.pendingFor(m.ref)
-		return !labelled && (pending == nil || !slices.Contains(failures, pending.Reason))
+		return !labelled && (pending == nil || !slices.Contains(Failures, pending.Reason))
 	})
 }
 

@@ -19,6 +19,8 @@ const (
 	ValuesKey = "kernelModules"
 	// OwnOperatorVariable is set for hooks that run under this project's operator, and not under Deckhouse.
 	OwnOperatorVariable = "KERNEL_MODULES_OPERATOR"
+	// PodNamespaceVariable is where that operator runs, if not in the namespace that keeps its Helm release.
+	PodNamespaceVariable = "POD_NAMESPACE"
 	// Version is the version of the settings' schema.
 	Version = 1
 )
@@ -32,6 +34,9 @@ type checked struct {
 	Builds struct {
 		Resources corev1.ResourceRequirements `json:"resources"`
 	} `json:"builds"`
+	Monitoring struct {
+		Labels map[string]string `json:"labels"`
+	} `json:"monitoring"`
 }
 
 // Check finds what the API server would refuse in the rendered objects, and so would fail the release.
@@ -42,7 +47,8 @@ func Check(data []byte) error {
 	}
 	path := field.NewPath("spec", "settings")
 	errs := metav1validation.ValidateLabels(s.Worker.NodeSelector, path.Child("worker", "nodeSelector"))
-	errs = slices.Concat(errs, resources(path.Child("worker"), s.Worker.Resources), resources(path.Child("builds"), s.Builds.Resources))
+	errs = slices.Concat(errs, metav1validation.ValidateLabels(s.Monitoring.Labels, path.Child("monitoring", "labels")),
+		resources(path.Child("worker"), s.Worker.Resources), resources(path.Child("builds"), s.Builds.Resources))
 	if s.TrustedCA != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(s.TrustedCA)) {
 		errs = append(errs, field.Invalid(path.Child("trustedCA"), field.OmitValueType{}, "holds no PEM certificate"))
 	}

@@ -125,3 +125,14 @@ func Workload(kind, name string) pkg.KubernetesConfig {
 		JqFilter:          `{metadata: (.metadata | {name, generation}), status: (.status | del(.conditions))}`,
 	}
 }
+
+// OptionalCRDs follows whether kinds are served that the module can do without.
+var OptionalCRDs = pkg.KubernetesConfig{
+	Name:       "crds",
+	APIVersion: "apiextensions.k8s.io/v1",
+	Kind:       "CustomResourceDefinition",
+	NameSelector: &pkg.NameSelector{MatchNames: []string{
+		"servicemonitors.monitoring.coreos.com", "prometheusrules.monitoring.coreos.com", "grafanadashboarddefinitions.deckhouse.io",
+	}},
+	JqFilter: `{metadata: {name: .metadata.name}, served: (.metadata.deletionTimestamp == null and any(.status.conditions[]?; .type == "Established" and .status == "True"))}`,
+}

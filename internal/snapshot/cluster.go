@@ -22,6 +22,13 @@ type Cluster struct {
 	Nodes      []*plan.Node
 	Namespaces []*corev1.Namespace
 	Configs    []*v1beta1.NodeModulesConfig
+	// Served names those of the OptionalCRDs that are.
+	Served []string
+}
+
+type crd struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Served            bool `json:"served"`
 }
 
 // Read decodes a hook's snapshots.
@@ -39,6 +46,16 @@ func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	}
 	if c.Namespaces, err = decode[corev1.Namespace](snapshots, Namespaces.Name); err != nil {
 		return nil, err
+	}
+	crds, err := decode[crd](snapshots, OptionalCRDs.Name)
+	if err != nil {
+		return nil, err
+	}
+	c.Served = []string{}
+	for _, crd := range crds {
+		if crd.Served {
+			c.Served = append(c.Served, crd.Name)
+		}
 	}
 	pods, err := decode[corev1.Pod](snapshots, PluginPods.Name)
 	if err != nil {

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/deckhouse/module-sdk/pkg"
+	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kernelmodules/kernel-modules/internal/certificate"
 	"github.com/kernelmodules/kernel-modules/internal/plugin"
@@ -25,6 +28,7 @@ const (
 	MultiNode   = internal + "multiNode"
 	Certificate = internal + "certificate"
 	Plugins     = internal + "plugins"
+	Served      = internal + "served"
 )
 
 // Values are those that hooks read. openapi/ describes them.
@@ -57,9 +61,28 @@ const digestsPath = "global.modulesImages.digests." + settings.ValuesKey
 
 // Read decodes a hook's values.
 func Read(source pkg.PatchableValuesCollector) (*Values, error) {
+	return read(source.GetOk)
+}
+
+// ReadFile decodes a values file, without the defaults.
+func ReadFile(path string) (*Values, error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, err = yaml.YAMLToJSON(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return read(func(path string) (gjson.Result, bool) {
+		value := gjson.GetBytes(data, path)
+		return value, value.Exists()
+	})
+}
+
+func read(get func(path string) (gjson.Result, bool)) (*Values, error) {
 	v := &Values{}
 	decode := func(path string, into any) error {
-		if value, ok := source.GetOk(path); ok {
+		if value, ok := get(path); ok {
 			return json.Unmarshal([]byte(value.Raw), into)
 		}
 		return nil

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -85,6 +86,8 @@ type load struct {
 	Time          metav1.Time         `json:"time,omitzero"`
 	Ignored       []string            `json:"ignored,omitempty"`
 	RepairedDrift string              `json:"repairedDrift,omitempty"`
+	PullTime      time.Duration       `json:"pullTime,omitempty"`
+	LoadTime      time.Duration       `json:"loadTime,omitempty"`
 }
 
 type part struct {

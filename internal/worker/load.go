@@ -36,6 +36,7 @@ func (w *Worker) load(ctx context.Context, r *record, t *task) error {
 }
 
 func (w *Worker) tryLoad(ctx context.Context, r *record, t *task) error {
+	started := time.Now()
 	driver, err := w.Kernel.Prepare(ctx, t.staged.image.Root, &t.config.Modprobe)
 	if err != nil {
 		return err
@@ -60,6 +61,7 @@ func (w *Worker) tryLoad(ctx context.Context, r *record, t *task) error {
 	// The kernel has the module whether or not the disk takes the news. The loop writes it again.
 	_ = w.locked(func() {
 		l.Time, l.Ignored, l.RepairedDrift = loadTime(r.Good), slices.Concat(driver.Notes, ignored), r.Drift
+		l.PullTime, l.LoadTime, t.staged.pullTime = t.staged.pullTime, time.Since(started), 0
 		r.Phase, r.Good, r.Drift, r.Claims = loaded, l, "", l.touches()
 		if r.Trouble.Fingerprint == t.key {
 			r.Trouble = trouble{}

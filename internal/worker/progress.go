@@ -48,6 +48,8 @@ type progress struct {
 type staged struct {
 	image kmodimage.Image
 	parts []kernel.Part
+	// pullTime is zero for an image that the node knew.
+	pullTime time.Duration
 }
 
 type failure struct {

@@ -46,8 +46,12 @@ func (w *Worker) stage(ctx context.Context, f *fetch) (*staged, error) {
 	s := &staged{}
 	if f.config.ContainerImage != "" {
 		var err error
+		started := time.Now()
 		if s.image, err = w.image(ctx, f); err != nil {
 			return nil, reason.Errorf(v1beta1.ReasonImagePullFailed, "%w", err)
+		}
+		if s.image.Digest != f.known.Digest {
+			s.pullTime = time.Since(started)
 		}
 	}
 	driver, err := w.Kernel.Prepare(ctx, s.image.Root, &f.config.Modprobe)

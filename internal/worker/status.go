@@ -3,6 +3,7 @@ package worker
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/text"
@@ -17,6 +18,7 @@ func (j *journal) status(generation int64) v1beta1.NodeModulesConfigStatus {
 			status.Modules = append(status.Modules, v1beta1.NodeModuleStatus{
 				ModuleItem: l.Item, Config: l.Config, BootID: j.Boot.ID,
 				LastTransitionTime: l.Time, ImageDigest: l.Image.Digest, RepairedDrift: l.RepairedDrift,
+				PullMilliseconds: milliseconds(l.PullTime), LoadMilliseconds: milliseconds(l.LoadTime),
 			})
 		}
 		before := len(status.Pending)
@@ -41,6 +43,11 @@ func (j *journal) status(generation int64) v1beta1.NodeModulesConfigStatus {
 		}
 	}
 	return status
+}
+
+// milliseconds rounds up, so that only what did not happen is zero.
+func milliseconds(d time.Duration) int64 {
+	return (d + time.Millisecond - 1).Milliseconds()
 }
 
 type explanation struct {

@@ -46,12 +46,10 @@ spec:
         checksum/certificate: {{ sha256sum $certificate.crt | quote }}
     spec:
       serviceAccountName: webhook
+      {{- include "kmod.pullSecrets" . | nindent 6 }}
       enableServiceLinks: false
       priorityClassName: system-cluster-critical
-      nodeSelector:
-        kubernetes.io/os: linux
-      tolerations:
-        - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+      {{- include "kmod.placement" . | nindent 6 }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname

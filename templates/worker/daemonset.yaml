@@ -26,6 +26,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: worker
+      {{- include "kmod.pullSecrets" . | nindent 6 }}
       # The worker may be loading the driver that the pod network needs.
       hostNetwork: true
       dnsPolicy: Default

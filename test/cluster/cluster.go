@@ -126,6 +126,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcd, peer string) error {
 		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--token-auth-file=tokens.csv",
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
 		"--authorization-mode=Node,RBAC", "--allow-privileged", fmt.Sprint("--enable-aggregator-routing=", c.RealNode),
+		"--kubelet-preferred-address-types=InternalIP",
 		"--disable-admission-plugins=TaintNodesByCondition", // nothing here would lift the taint
 		"--audit-policy-file=audit-policy.yaml", "--audit-log-path=logs/audit.log", "--audit-log-maxsize=0")
 	if err != nil {
@@ -174,8 +175,11 @@ func (c *Cluster) writeCredentials() error {
 	var tokens strings.Builder
 	for _, user := range []string{Admin, OperatorUser, Simulator, Controllers, Kubelet} {
 		group := "system:masters"
-		if user == Kubelet {
+		switch user {
+		case Kubelet:
 			group = "system:nodes"
+		case OperatorUser:
+			group = "operators" // with the chart's role
 		}
 		c.tokens[user] = rand.Text()
 		fmt.Fprintf(&tokens, "%s,%s,%s,%s\n", c.tokens[user], user, user, group)

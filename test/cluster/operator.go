@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,11 +39,20 @@ type Release struct {
 	Overrides string
 	// Nelm uses nelm in place of Helm, as recent Deckhouse does.
 	Nelm bool
+	// Globals is YAML for the global section of a values file, and RegistryValues for the rest of the module's registry.
+	Globals, RegistryValues string
+	// ModulesDir holds the module, if that is not to be the one that make build wrote.
+	ModulesDir string
+	// Elect has the operator wait for its Lease.
+	Elect bool
 }
 
 // Install enables the module, starts the operator, and waits until the module has been installed.
 func (c *Cluster) Install(ctx context.Context, release Release) error {
-	if _, err := c.Kubectl(ctx, "", "create", "-f", c.Checkout.Path("deploy", "crds")); err != nil {
+	if _, err := c.Kubectl(ctx, "", "create", "-f", c.Checkout.Path("deploy", "crds"), "-f", c.Checkout.Path("deploy", "templates", "role.yaml")); err != nil {
+		return err
+	}
+	if _, err := c.Kubectl(ctx, "", "create", "clusterrolebinding", "operator", "--clusterrole=kernel-modules-operator", "--user="+OperatorUser); err != nil {
 		return err
 	}
 	if err := c.processes[1].WaitFor(ctx, "the ModuleConfig CRD", startTimeout, func(ctx context.Context) error {
@@ -52,7 +62,7 @@ func (c *Cluster) Install(ctx context.Context, release Release) error {
 		return err
 	}
 	// The sandbox keeps running from this copy while make rebuilds bin/.
-	if err := os.CopyFS(filepath.Join(c.Dir, "modules"), os.DirFS(c.Checkout.Path("bin", "modules"))); err != nil {
+	if err := os.CopyFS(filepath.Join(c.Dir, "modules"), os.DirFS(cmp.Or(release.ModulesDir, c.Checkout.Path("bin", "modules")))); err != nil {
 		return fmt.Errorf("run make build first: %w", err)
 	}
 	return c.StartOperator(ctx, release)
@@ -95,7 +105,7 @@ func (c *Cluster) LaunchOperator(ctx context.Context, release Release) error {
 		"ADDON_OPERATOR_NAMESPACE=" + namespace, "ADDON_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "ADDON_OPERATOR_LISTEN_PORT=" + c.operatorPort,
 		"MODULES_DIR=" + filepath.Join(c.Dir, "modules"), "GLOBAL_HOOKS_DIR=" + filepath.Join(c.Dir, "global-hooks"),
 		"TMPDIR=" + filepath.Join(c.Dir, "tmp"), "ADDON_OPERATOR_TMP_DIR=" + filepath.Join(c.Dir, "tmp"), "DEBUG_UNIX_SOCKET=tmp/debug.socket",
-		"LOG_LEVEL=info", "USE_NELM=" + strconv.FormatBool(release.Nelm),
+		"LOG_LEVEL=info", "USE_NELM=" + strconv.FormatBool(release.Nelm), "LEADER_ELECT=" + strconv.FormatBool(release.Elect),
 	}, c.Checkout.Path("bin", "operator"), "start")
 	return err
 }
@@ -104,8 +114,8 @@ func (c *Cluster) LaunchOperator(ctx context.Context, release Release) error {
 func (r *Release) Values() (string, error) {
 	digests, err := yaml.Marshal(r.Digests)
 	indent := func(text, by string) string { return by + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n"+by) }
-	return fmt.Sprintf("global:\n  modulesImages:\n    digests:\n      kernelModules:\n%s\nkernelModules:\n  registry:\n    base: %s\n%s\n",
-		indent(string(digests), "        "), r.Registry, indent(r.Overrides, "  ")), err
+	return fmt.Sprintf("global:\n  modulesImages:\n    digests:\n      kernelModules:\n%s\n%s\nkernelModules:\n  registry:\n    base: %s\n%s\n%s\n",
+		indent(string(digests), "        "), indent(r.Globals, "  "), r.Registry, indent(r.RegistryValues, "    "), indent(r.Overrides, "  ")), err
 }
 
 // StopOperator kills the operator and any hook that it runs.

@@ -12,7 +12,7 @@ import (
 // InstallBareWorker unpacks the worker's image on the guest's disk. StartBareWorker runs it there
 // with no kubelet, which saves half a minute on each boot for tests that are about the kernel.
 func (l *Lab) InstallBareWorker(ctx context.Context) error {
-	image, err := l.WorkerImage()
+	image, err := l.sources.Image("worker")
 	if err != nil {
 		return err
 	}

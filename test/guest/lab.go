@@ -12,6 +12,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
+	"github.com/kernelmodules/kernel-modules/internal/dist"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	"github.com/kernelmodules/kernel-modules/test/images"
 )
@@ -26,6 +27,7 @@ http: {addr: "` + RegistryHost + `"}
 type Lab struct {
 	*cluster.Cluster
 	Guest    *Guest
+	sources  dist.Sources
 	registry *cluster.Process
 }
 
@@ -48,6 +50,10 @@ func StartLab(ctx context.Context, dir string) (_ *Lab, err error) {
 	if err != nil {
 		return nil, err
 	}
+	lab.sources.Bin = c.Checkout.Path("bin")
+	if lab.sources.Debian, err = c.Checkout.SetUp(ctx, "image-files"); err != nil {
+		return nil, err
+	}
 	files, err := nodeFiles(c)
 	if err != nil {
 		return nil, err
@@ -55,7 +61,14 @@ func StartLab(ctx context.Context, dir string) (_ *Lab, err error) {
 	if lab.Guest, err = newGuest(ctx, c.Checkout, dir, cache, files); err != nil {
 		return nil, err
 	}
-	return lab, lab.StartRegistry(ctx)
+	if err := lab.StartRegistry(ctx); err != nil {
+		return nil, err
+	}
+	pause, err := images.Program(c.Checkout.Path("bin", "guest-agent"))
+	if err == nil {
+		_, err = lab.Push(ctx, "pause:v1", pause)
+	}
+	return lab, err
 }
 
 // StartRegistry starts the registry, with the images that it had.
@@ -86,11 +99,6 @@ func (l *Lab) Push(ctx context.Context, repositoryAndTag string, image v1.Image)
 		return "", fmt.Errorf("pushing %s: %w", repositoryAndTag, err)
 	}
 	return ref.Name(), nil
-}
-
-// WorkerImage assembles the worker's image from bin/ and the guest's own kmod.
-func (l *Lab) WorkerImage() (v1.Image, error) {
-	return images.Worker(l.Checkout.Path("bin"), filepath.Join(l.Guest.cache, "debian", "root"))
 }
 
 // Stop ends the guest, the registry and the control plane.

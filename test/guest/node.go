@@ -2,12 +2,9 @@ package guest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -27,9 +24,8 @@ cgroupDriver: cgroupfs
 makeIPTablesUtilChains: false
 serializeImagePulls: false
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
-authentication: {webhook: {enabled: false}, x509: {}}
+authentication: {webhook: {enabled: false}, anonymous: {enabled: true}}
 authorization: {mode: AlwaysAllow}
-enableServer: false
 `,
 		"etc/containerd/config.toml": `version = 2
 [plugins."io.containerd.grpc.v1.cri"]
@@ -50,17 +46,11 @@ enableServer: false
 // PushRelease assembles the module's images, pushes them, and returns the release that names them.
 func (l *Lab) PushRelease(ctx context.Context) (cluster.Release, error) {
 	release := cluster.Release{Registry: RegistryHost + "/modules", Digests: map[string]string{}}
-	pause, pauseErr := images.Program(l.Checkout.Path("bin", "guest-agent"))
-	worker, workerErr := l.WorkerImage()
-	webhook, webhookErr := images.Program(l.Checkout.Path("bin", "webhook"))
-	builder, builderErr := images.Builder(l.Checkout.Path("bin"), filepath.Join(l.Guest.cache, "debian", "root"))
-	if err := errors.Join(pauseErr, workerErr, webhookErr, builderErr); err != nil {
-		return release, err
-	}
-	if _, err := l.Push(ctx, "pause:v1", pause); err != nil {
-		return release, err
-	}
-	for name, image := range map[string]v1.Image{"worker": worker, "webhook": webhook, "builder": builder} {
+	for _, name := range []string{"worker", "webhook", "builder"} {
+		image, err := l.sources.Image(name)
+		if err != nil {
+			return release, err
+		}
 		digest, err := image.Digest()
 		if err == nil {
 			_, err = l.Push(ctx, "modules/kernel-modules:"+name, image)

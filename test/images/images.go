@@ -1,18 +1,13 @@
-// Package images assembles container images without a daemon.
+// Package images makes the images of tests.
 package images
 
 import (
 	"archive/tar"
 	"bytes"
-	"debug/elf"
-	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 
-	securejoin "github.com/cyphar/filepath-securejoin"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
@@ -70,76 +65,4 @@ func Program(binary string) (v1.Image, error) {
 	}
 	name := "usr/bin/" + filepath.Base(binary)
 	return New([]string{"/" + name}, File{Name: name, Data: data})
-}
-
-// Worker returns what images/worker/Dockerfile describes, from the programs in bin and an unpacked Debian.
-func Worker(bin, debian string) (v1.Image, error) {
-	return withTool(bin, debian, "bin/kmod", nil, "worker", "kmod-pull")
-}
-
-// Builder is as Worker, for images/builder/Dockerfile.
-func Builder(bin, debian string) (v1.Image, error) {
-	return withTool(bin, debian, "usr/bin/buildah", []File{{Name: "etc/passwd", Data: []byte("root:x:0:0:root:/work:\n")}, {Name: "var/tmp/.keep"}}, "builder")
-}
-
-func withTool(bin, debian, tool string, files []File, programs ...string) (v1.Image, error) {
-	if err := addWithLibraries(&files, debian, tool); err != nil {
-		return nil, err
-	}
-	roots := File{Name: "etc/ssl/certs/ca-certificates.crt"}
-	certificates, _ := filepath.Glob(filepath.Join(debian, "usr/share/ca-certificates/mozilla/*.crt"))
-	for _, certificate := range certificates {
-		data, err := os.ReadFile(certificate)
-		if err != nil {
-			return nil, err
-		}
-		roots.Data = append(append(roots.Data, data...), '\n')
-	}
-	files = append(files, roots)
-	for _, program := range programs {
-		data, err := os.ReadFile(filepath.Join(bin, program))
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, File{Name: "usr/bin/" + program, Data: data})
-	}
-	return New([]string{"/usr/bin/" + programs[0]}, files...)
-}
-
-// addWithLibraries adds a file of the tree under root, and what the dynamic linker needs for it.
-func addWithLibraries(files *[]File, root, name string) error {
-	if slices.ContainsFunc(*files, func(f File) bool { return f.Name == name }) {
-		return nil
-	}
-	onHost, err := securejoin.SecureJoin(root, name)
-	if err != nil {
-		return err
-	}
-	data, err := os.ReadFile(onHost)
-	if err != nil {
-		return err
-	}
-	*files = append(*files, File{Name: name, Data: data})
-	program, err := elf.NewFile(bytes.NewReader(data))
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	libraries, err := program.ImportedLibraries()
-	if err != nil {
-		return err
-	}
-	for _, library := range libraries {
-		dirs := []string{"lib64", "lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu"}
-		i := slices.IndexFunc(dirs, func(dir string) bool {
-			_, err := os.Lstat(filepath.Join(root, dir, library))
-			return err == nil
-		})
-		if i < 0 {
-			return fmt.Errorf("%s needs %s, which is not under %s", name, library, root)
-		}
-		if err := addWithLibraries(files, root, path.Join(dirs[i], library)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

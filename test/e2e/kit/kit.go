@@ -4,7 +4,10 @@ package kit
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2"
@@ -198,4 +201,33 @@ func (k Kit) SetSecret(namespace, name string, data map[string][]byte) {
 	k.Apply(fixture.JSON(&corev1.Secret{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: data,
 	}))
+}
+
+// DefineKind installs a CRD that takes any content. name is plural.group.
+func (k Kit) DefineKind(name, version, kind, scope string) {
+	ginkgo.GinkgoHelper()
+	plural, group, _ := strings.Cut(name, ".")
+	k.Apply(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s}, spec: {group: %s, scope: %s, names: {kind: %s, plural: %s},
+  versions: [{name: %s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, name, group, scope, kind, plural, version))
+	gomega.Eventually(k.Kubectl).WithArguments(context.Background(), "", "get", name).Should(gomega.ContainSubstring("No resources"))
+}
+
+// Output runs a program in dir with nothing but env and a home of its own, and returns all that it prints.
+func Output(dir string, env []string, program string, args ...string) (string, error) {
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Env = dir, append([]string{"HOME=" + filepath.Join(dir, "home")}, env...)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%s: %w: %s", filepath.Base(program), err, output)
+	}
+	return string(output), err
+}
+
+// Dist has make dist's script fill a new directory outside the checkout, for amd64.
+func Dist(checkout cluster.Checkout, parent string) string {
+	ginkgo.GinkgoHelper()
+	dir := Must(os.MkdirTemp(parent, "dist-"))
+	output, err := exec.Command(checkout.Path("hack", "dist.sh"), dir, "amd64").CombinedOutput()
+	gomega.Expect(err).NotTo(gomega.HaveOccurred(), "%s", output)
+	return dir
 }

@@ -24,7 +24,7 @@ var _ = Describe("A Module", func() {
 		k.Run("wait --for=condition=Ready --timeout=1m kmod/acme --namespace " + ns)
 		Expect(k.Labels(node)).To(HaveKeyWithValue("kmm.node.kubernetes.io/"+ns+".acme.ready", ""))
 		Expect(k.Module(ref).Finalizers).To(ConsistOf("kmm.node.kubernetes.io/module-finalizer"))
-		Expect(k.Run("get kmod --namespace " + ns)).To(MatchRegexp(`acme +True +1 +1 +1 +Loaded`))
+		Expect(k.Run("get kmod --namespace " + ns)).To(MatchRegexp(`acme +True +1 +1 +1 +1 +Loaded`))
 		Expect(k.Run("get nmc")).To(MatchRegexp(node + ` +1 +1 +0`))
 		first := k.NMC(node)
 		Expect(first.OwnerReferences).To(ConsistOf(HaveField("UID", k.Node(node).UID)))

@@ -1,0 +1,9 @@
+apiVersion: deckhouse.io/v1alpha1
+kind: ModuleConfig
+metadata:
+  name: kernel-modules
+spec:
+  enabled: true
+  version: 1
+  settings:
+    logLevel: Info

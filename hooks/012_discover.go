@@ -1,0 +1,22 @@
+package hooks
+
+import (
+	"context"
+
+	"github.com/deckhouse/module-sdk/pkg"
+	"github.com/deckhouse/module-sdk/pkg/registry"
+
+	"github.com/kernelmodules/kernel-modules/internal/hook"
+	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/values"
+)
+
+// discover tells the templates which optional kinds the cluster serves. The engine would not render again when one appears.
+var _ = registry.RegisterFunc(&pkg.HookConfig{
+	OnBeforeHelm: &pkg.OrderedConfig{Order: 12},
+	Queue:        "/modules/kernel-modules/lifecycle",
+	Kubernetes:   []pkg.KubernetesConfig{snapshot.OptionalCRDs},
+}, hook.Handler(func(_ context.Context, run *hook.Run) error {
+	run.Values.Set(values.Served, run.Cluster.Served)
+	return nil
+}))

@@ -1,0 +1,15 @@
+// Package kubeconfig finds the cluster of the hooks and the operator.
+package kubeconfig
+
+import (
+	"os"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Load uses the file that KUBECONFIG names, or else the pod's own cluster. Never the one in the home directory.
+func Load() (*rest.Config, error) {
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: os.Getenv(clientcmd.RecommendedConfigPathEnvVar)}
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
+}

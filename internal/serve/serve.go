@@ -1,0 +1,59 @@
+// Package serve runs the HTTPS servers of the webhook and the exporter.
+package serve
+
+import (
+	"context"
+	"crypto/tls"
+	"flag"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Main parses the flags, serves what routes adds until SIGTERM, and exits with 1 on an error.
+func Main(routes func(ctx context.Context, config *rest.Config, mux *http.ServeMux) error) {
+	listen := flag.String("listen", ":9443", "address to serve on")
+	certDir := flag.String("cert-dir", "/tls", "directory with tls.crt and tls.key")
+	kubeconfig := flag.String("kubeconfig", "", "kubeconfig, for running outside a pod")
+	flag.Parse()
+	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+
+	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	config, err := rest.InClusterConfig()
+	if *kubeconfig != "" {
+		config, err = clientcmd.BuildConfigFromFlags("", *kubeconfig)
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
+	if err == nil {
+		err = routes(stopped, config, mux)
+	}
+	if err == nil {
+		err = run(stopped, &http.Server{Addr: *listen, Handler: mux, ReadTimeout: 30 * time.Second, TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13}}, *certDir)
+	}
+	if stop(); err != nil {
+		slog.Error("stopping", "error", err)
+		os.Exit(1)
+	}
+}
+
+func run(stopped context.Context, server *http.Server, certDir string) error {
+	served := make(chan error, 1)
+	// A new certificate restarts the pod, so it is read once.
+	go func() {
+		served <- server.ListenAndServeTLS(filepath.Join(certDir, "tls.crt"), filepath.Join(certDir, "tls.key"))
+	}()
+	select {
+	case err := <-served:
+		return err
+	case <-stopped.Done():
+		return server.Shutdown(context.WithoutCancel(stopped))
+	}
+}

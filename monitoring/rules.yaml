@@ -1,0 +1,60 @@
+groups:
+  - name: kernel-modules
+    rules:
+      - alert: KernelModuleUnavailable
+        expr: >-
+          sum by (namespace, module) (kmm_module_nodes{state="matching"})
+          - sum by (namespace, module) (kmm_module_nodes{state="available"}) > 0
+        for: 30m
+        labels: {severity: warning, severity_level: "5"}
+        annotations:
+          summary: Module {{ $labels.namespace }}/{{ $labels.module }} is missing on {{ $value }} of its nodes.
+          runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmoduleunavailable
+      - alert: KernelModuleRolloutHalted
+        expr: >-
+          max by (namespace, module) (kmm_rollout_halted) == 1
+        for: 1m
+        labels: {severity: critical, severity_level: "4"}
+        annotations:
+          summary: The rollout of Module {{ $labels.namespace }}/{{ $labels.module }} has halted.
+          runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulerollouthalted
+      - alert: KernelModuleRolloutStuck
+        expr: >-
+          max by (namespace, module) (kmm_module_condition{type="Progressing", reason="RollingOut"})
+          and on (namespace, module) changes(kmm_module_nodes{state="updated"}[1h]) == 0
+        for: 1h
+        labels: {severity: warning, severity_level: "6"}
+        annotations:
+          summary: The rollout of Module {{ $labels.namespace }}/{{ $labels.module }} has updated no node for an hour.
+          runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulerolloutstuck
+      - alert: KernelModuleRefused
+        expr: >-
+          max by (namespace, module) (kmm_module_condition{type="Accepted", status!="True"})
+        for: 15m
+        labels: {severity: warning, severity_level: "6"}
+        annotations:
+          summary: The latest spec of Module {{ $labels.namespace }}/{{ $labels.module }} is not in force.
+          runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulerefused
+      - alert: KernelModuleImageFailing
+        expr: >-
+          sum by (namespace, module) (kmm_module_images{state!~"Ready|CheckingImage|Building|Signing"}) > 0
+        for: 15m
+        labels: {severity: warning, severity_level: "6"}
+        annotations:
+          summary: An image of Module {{ $labels.namespace }}/{{ $labels.module }} cannot be made.
+          runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmoduleimagefailing
+      - alert: KernelModuleDrifting
+        expr: >-
+          sum by (namespace, module) (increase(kmm_drift_total[1h])) > 2
+        labels: {severity: warning, severity_level: "6"}
+        annotations:
+          summary: Something keeps unloading or replacing Module {{ $labels.namespace }}/{{ $labels.module }}.
+          runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmoduledrifting
+      - alert: KernelModulesMetricsMissing
+        expr: >-
+          absent(kmm_module_num)
+        for: 15m
+        labels: {severity: warning, severity_level: "7"}
+        annotations:
+          summary: The metrics of kernel-modules are not being scraped, so its other alerts cannot fire.
+          runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulesmetricsmissing

@@ -1,0 +1,62 @@
+{{- if .Values.kernelModules.monitoring.enabled }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: metrics
+  namespace: {{ include "kmod.namespace" . }}
+  labels: {{- include "kmod.labels" "metrics" | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: d8:kernel-modules:metrics
+  labels: {{- include "kmod.labels" "metrics" | nindent 4 }}
+rules:
+  - apiGroups: [kmm.sigs.x-k8s.io]
+    resources: [modules, nodemodulesconfigs, preflightvalidations]
+    verbs: [list, watch]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: d8:kernel-modules:metrics
+  labels: {{- include "kmod.labels" "metrics" | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "d8:kernel-modules:metrics"}
+subjects:
+  - {kind: ServiceAccount, name: metrics, namespace: {{ include "kmod.namespace" . }}}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: scraper
+  namespace: {{ include "kmod.namespace" . }}
+  labels: {{- include "kmod.labels" "metrics" | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: scraper
+  namespace: {{ include "kmod.namespace" . }}
+  labels: {{- include "kmod.labels" "metrics" | nindent 4 }}
+rules:
+  - apiGroups: [apps]
+    resources: [deployments/prometheus-metrics]
+    resourceNames: [metrics]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: scraper
+  namespace: {{ include "kmod.namespace" . }}
+  labels: {{- include "kmod.labels" "metrics" | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: scraper}
+subjects:
+  - {kind: ServiceAccount, name: scraper, namespace: {{ include "kmod.namespace" . }}}
+{{- end }}

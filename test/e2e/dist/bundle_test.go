@@ -1,0 +1,79 @@
+package dist_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/registry"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+var _ = Describe("The bundle", func() {
+	It("is the same when it is made again", func() {
+		index := func(dist string) []byte { return Must(os.ReadFile(filepath.Join(dist, "images", "index.json"))) }
+		Expect(index(Dist(checkout, GinkgoT().TempDir()))).To(Equal(index(dir)))
+	})
+
+	It("names images that are there, and follows Deckhouse's values", func() {
+		Expect(release.Digests).To(HaveLen(4))
+		for _, digest := range release.Digests {
+			Must(remote.Head(Must(registry.ParseReference(repo + "/kernel-modules@" + digest))))
+		}
+		in := func(args string) string { return k.Run(args + " --namespace " + v1beta1.Namespace) }
+		Expect(strings.Fields(in("get daemonsets,deployments -o jsonpath={..imagePullSecrets[*].name}"))).To(Equal([]string{"registry", "registry", "registry"}))
+		Expect(in("get secret registry")).To(ContainSubstring("dockerconfigjson"))
+		Expect(in("get daemonset worker -o yaml")).To(And(ContainSubstring(release.Digests["worker"]), ContainSubstring(".svc,10.0.0.0/8")))
+		Expect(in("get deployment webhook -o jsonpath={.spec.replicas}")).To(Equal("1"))
+		Expect(in("get deployment metrics -o jsonpath={..priorityClassName}")).To(Equal("cluster-low"))
+		Expect(k.Run("get clusterroles -l module=kernel-modules -o yaml")).To(ContainSubstring("access-level: ClusterAdmin"))
+	})
+
+	It("lends a Job the login for the builder's image, and the proxy", func() {
+		k.SetConfigMap("default", "d", "dockerfile", "FROM scratch")
+		m := fixture.Module("default", "acme", repo+"/acme:1", fixture.Selector{})
+		loader := &m.Spec.ModuleLoader.Container
+		loader.RegistryTLS, loader.Build = &v1beta1.TLSOptions{Insecure: true}, fixture.FromYAML[v1beta1.Build]("dockerfileConfigMap: {name: d}")
+		ref := k.Create(m)
+		pod := k.RunJobs("default", 1)[0]
+		k.WaitReady(ref, 2)
+		Expect(pod.Annotations).To(ContainElement(ContainSubstring("proxy.invalid")))
+		Expect(k.Run("get secret " + pod.Spec.ImagePullSecrets[0].Name)).To(ContainSubstring("dockerconfigjson"))
+		k.Delete(ref)
+		Eventually(k.Run).WithArguments("get kmod,secrets").Should(HavePrefix("No resources"))
+	})
+
+	It("is run by one operator at a time", func() {
+		holder := func() string {
+			return k.Run("get lease kernel-modules --namespace kernel-modules-operator -o jsonpath={.spec.holderIdentity}")
+		}
+		first := holder()
+		Expect(k.LaunchOperator(ctx, release)).To(Succeed()) // which kills the first, so its Lease has to run out
+		Eventually(func(g Gomega) {
+			_, err := k.OperatorGet(ctx, "/healthz")
+			if holder() == first && err == nil {
+				StopTrying("the engine runs without the Lease").Now()
+			}
+			g.Expect(k.OperatorGet(ctx, "/readyz")).To(ContainSubstring("done"))
+		}).Should(Succeed())
+		Expect(k.WaitUntilReady(ctx)).To(Succeed())
+	})
+})
+
+var _ = DescribeTable("The chart refuses",
+	func(args, message string) {
+		chart := Must(filepath.Glob(filepath.Join(dir, "*.tgz")))[0]
+		Must(Output(dir, nil, tool("helm"), "template", chart, "--set-file=dockerConfig=LICENSE"))
+		_, err := Output(dir, nil, tool("helm"), "template", chart, args)
+		Expect(err).To(MatchError(ContainSubstring(message)))
+	},
+	Entry("a cluster with Deckhouse", "--api-versions=deckhouse.io/v1alpha1/ModuleSource", "this cluster runs Deckhouse"),
+	Entry("the module's own namespace", "--namespace=d8-kernel-modules", "install it into another"),
+	Entry("a release without an image", "--set=digests.builder=", "digests.builder is not set"),
+)

@@ -1,0 +1,153 @@
+package dist_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kernelmodules/kernel-modules/internal/cli"
+	"github.com/kernelmodules/kernel-modules/internal/operator"
+	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+func read(path ...string) string {
+	return string(Must(os.ReadFile(checkout.Path(path...))))
+}
+
+// pages returns the manual, by each page's path in the checkout.
+func pages() map[string]string {
+	found := map[string]string{}
+	for _, glob := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
+		for _, name := range Must(fs.Glob(os.DirFS(checkout.Path()), glob)) {
+			found[name] = read(name)
+		}
+	}
+	return found
+}
+
+func matches(pattern, text string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func anchors(page string) (found []string) {
+	for _, heading := range matches(`(?m)^#+ (.*)$`, page) {
+		found = append(found, strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-"))
+	}
+	return found
+}
+
+type moduleSource struct {
+	metav1.TypeMeta
+	Metadata metav1.ObjectMeta
+	Spec     struct {
+		Registry struct{ Repo, Scheme, DockerCfg, CA string }
+	}
+}
+
+// expectValid takes a whole object, a Module's spec, or a values file.
+func expectValid(source, document string) {
+	GinkgoHelper()
+	var head struct {
+		metav1.TypeMeta
+		Spec, KernelModules json.RawMessage
+	}
+	Expect(yaml.Unmarshal([]byte(document), &head)).To(Succeed(), source)
+	judge := func(config string) {
+		status := Must(operator.NewJudge(checkout.Path())).Status(fixture.FromYAML[deckhouse.ModuleConfig](config))
+		Expect(status.Message).To(BeEmpty(), source)
+	}
+	switch {
+	case head.KernelModules != nil:
+		own := *fixture.FromYAML[map[string]json.RawMessage](string(head.KernelModules))
+		delete(own, "registry")
+		judge("spec: {version: 1, settings: " + fixture.JSON(own) + "}")
+		return
+	case head.Kind == "ModuleSource": // Deckhouse's CRD is not at hand
+		Expect(fixture.FromYAML[moduleSource](document).Spec.Registry.Repo).NotTo(BeEmpty())
+		return
+	case head.Kind == "ModuleConfig":
+		judge(document)
+	case head.Kind == "":
+		m := fixture.Module("default", "example", "a:1", fixture.Selector{})
+		Expect(yaml.UnmarshalStrict([]byte(document), m)).To(Succeed(), source)
+		document = fixture.JSON(m)
+	}
+	// The real webhook answers this.
+	_, err := k.Kubectl(ctx, document, "apply", "--dry-run=server", "--validate=strict", "-f", "-")
+	Expect(err).NotTo(HaveOccurred(), source)
+}
+
+var _ = Describe("The manual", func() {
+	It("has only examples that a cluster accepts", func() {
+		examples := map[string][]string{}
+		for name, page := range pages() {
+			examples[name] = slices.Concat(matches("(?s)```yaml\n(.*?)```", page), matches("(?s)<<EOF\n(.*?)EOF", page))
+		}
+		for _, name := range slices.Concat(Must(filepath.Glob(dir+"/examples/*.yaml")), Must(filepath.Glob(dir+"/examples/*/*.yaml"))) {
+			examples[name] = []string{string(Must(os.ReadFile(name)))}
+		}
+		checked := 0
+		for name, texts := range examples {
+			for _, text := range texts {
+				for document := range strings.SplitSeq(text, "\n---\n") {
+					expectValid(name, document)
+					checked++
+				}
+			}
+		}
+		Expect(checked).To(BeNumerically(">", 12))
+	})
+
+	It("has only commands and flags that kubectl kmod knows", func() {
+		for name, page := range pages() {
+			for _, command := range matches(`(?m)^(?:\$ )?kubectl kmod ([^#|>\n]*)`, page) {
+				var out strings.Builder
+				Expect(cli.Run(append(strings.Fields(command), "--help"), nil, &out, &out)).To(BeZero(), "%s: %s: %s", name, command, &out)
+			}
+		}
+	})
+
+	It("has no broken link", func() {
+		for name, page := range pages() {
+			for _, link := range matches(`\]\(([^):]+)\)`, page) {
+				file, anchor, hasAnchor := strings.Cut(link, "#")
+				target := path.Join(path.Dir(name), cmp.Or(file, path.Base(name)))
+				if Expect(checkout.Path(target)).To(BeAnExistingFile(), name); hasAnchor {
+					Expect(anchors(read(target))).To(ContainElement(anchor), name)
+				}
+			}
+		}
+	})
+
+	It("explains every reason, alert and series", func() {
+		troubleshooting, rules := read("docs", "troubleshooting.md"), read("monitoring", "rules.yaml")
+		for _, reason := range matches(`\tReason\w+ += "(\w+)"`, read("api", "v1beta1", "reasons.go")+read("api", "v1beta1", "image.go")+read("internal", "lifecycle", "readiness.go")) {
+			Expect(troubleshooting).To(ContainSubstring("`" + reason + "`"))
+		}
+		sections := matches(`troubleshooting.md#(\w+)`, rules)
+		Expect(sections).To(HaveLen(strings.Count(rules, "- alert:")))
+		Expect(anchors(troubleshooting)).To(ContainElements(sections))
+
+		served := matches(`"(kmm_\w+)"`, read("internal", "metrics", "state.go")+read("internal", "metrics", "history.go"))
+		Expect(matches("`(kmm_\\w+)`", read("docs", "monitoring.md"))).To(ContainElements(served))
+		for _, used := range matches(`(kmm_\w+)`, rules+read("monitoring", "dashboard.json")) {
+			Expect(served).To(ContainElement(strings.TrimSuffix(used, "_bucket")))
+		}
+	})
+})

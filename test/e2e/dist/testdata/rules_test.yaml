@@ -1,0 +1,106 @@
+rule_files: [../../../../monitoring/rules.yaml]
+tests:
+  - name: a short gap is no alert, and a long one is
+    interval: 1m
+    input_series:
+      - series: 'kmm_module_nodes{namespace="drv", module="acme", state="matching"}'
+        values: 5+0x100
+      - series: 'kmm_module_nodes{namespace="drv", module="acme", state="available"}'
+        values: 3+0x20 5+0x20 3+0x60
+    alert_rule_test:
+      - {alertname: KernelModuleUnavailable, eval_time: 50m}
+      - alertname: KernelModuleUnavailable
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: {severity: warning, severity_level: "5", namespace: drv, module: acme}
+            exp_annotations:
+              summary: Module drv/acme is missing on 2 of its nodes.
+              runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmoduleunavailable
+  - name: a halt
+    interval: 1m
+    input_series:
+      - series: 'kmm_rollout_halted{namespace="drv", module="acme"}'
+        values: 0+0x10 1+0x10
+    alert_rule_test:
+      - {alertname: KernelModuleRolloutHalted, eval_time: 9m}
+      - alertname: KernelModuleRolloutHalted
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: critical, severity_level: "4", namespace: drv, module: acme}
+            exp_annotations:
+              summary: The rollout of Module drv/acme has halted.
+              runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulerollouthalted
+  - name: a slow rollout is not stuck until it stops
+    interval: 1m
+    input_series:
+      - series: 'kmm_module_condition{namespace="drv", module="acme", type="Progressing", status="True", reason="RollingOut"}'
+        values: 1+0x300
+      - series: 'kmm_module_nodes{namespace="drv", module="acme", state="updated"}'
+        values: 0+1x120 120+0x180
+    alert_rule_test:
+      - {alertname: KernelModuleRolloutStuck, eval_time: 120m}
+      - alertname: KernelModuleRolloutStuck
+        eval_time: 250m
+        exp_alerts:
+          - exp_labels: {severity: warning, severity_level: "6", namespace: drv, module: acme}
+            exp_annotations:
+              summary: The rollout of Module drv/acme has updated no node for an hour.
+              runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulerolloutstuck
+  - name: a refusal
+    interval: 1m
+    input_series:
+      - series: 'kmm_module_condition{namespace="drv", module="acme", type="Accepted", status="False", reason="InvalidSpec"}'
+        values: 1+0x30
+    alert_rule_test:
+      - {alertname: KernelModuleRefused, eval_time: 10m}
+      - alertname: KernelModuleRefused
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, severity_level: "6", namespace: drv, module: acme}
+            exp_annotations:
+              summary: The latest spec of Module drv/acme is not in force.
+              runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulerefused
+  - name: a long build is no failure
+    interval: 1m
+    input_series:
+      - series: 'kmm_module_images{namespace="drv", module="acme", state="Building"}'
+        values: 1+0x30 stale
+      - series: 'kmm_module_images{namespace="drv", module="acme", state="BuildFailed"}'
+        values: _x31 1+0x30
+    alert_rule_test:
+      - {alertname: KernelModuleImageFailing, eval_time: 30m}
+      - alertname: KernelModuleImageFailing
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: warning, severity_level: "6", namespace: drv, module: acme}
+            exp_annotations:
+              summary: An image of Module drv/acme cannot be made.
+              runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmoduleimagefailing
+  - name: one repair is not a pattern
+    interval: 1m
+    input_series:
+      - series: 'kmm_drift_total{namespace="drv", module="acme"}'
+        values: 0+0x30 1+0x60 4+0x10
+    alert_rule_test:
+      - {alertname: KernelModuleDrifting, eval_time: 70m}
+      - alertname: KernelModuleDrifting
+        eval_time: 100m
+        exp_alerts:
+          - exp_labels: {severity: warning, severity_level: "6", namespace: drv, module: acme}
+            exp_annotations:
+              summary: Something keeps unloading or replacing Module drv/acme.
+              runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmoduledrifting
+  - name: the exporter goes
+    interval: 1m
+    input_series:
+      - series: 'kmm_module_num'
+        values: 0+0x20 stale
+    alert_rule_test:
+      - {alertname: KernelModulesMetricsMissing, eval_time: 20m}
+      - alertname: KernelModulesMetricsMissing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, severity_level: "7"}
+            exp_annotations:
+              summary: The metrics of kernel-modules are not being scraped, so its other alerts cannot fire.
+              runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulesmetricsmissing

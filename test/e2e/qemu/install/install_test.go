@@ -1,0 +1,79 @@
+package install_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/guest"
+)
+
+func TestInstall(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(4 * time.Minute)
+	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
+	RunSpecs(t, "the chart on a real node")
+}
+
+var _ = Describe("The chart that is pushed from dist/", Ordered, func() {
+	ctx := context.Background()
+	var (
+		lab              *guest.Lab
+		k                Kit
+		dir, chart, tool string
+	)
+	helm := func(args string) (string, error) {
+		return Output(dir, []string{"KUBECONFIG=" + filepath.Join(lab.Dir, "admin.kubeconfig")}, tool, strings.Fields(args+" --namespace=operator --timeout=10m")...)
+	}
+	// The emulated CPU is slow, and shared with other tests.
+	const flags = " --create-namespace --set replicas=1,readyTimeoutSeconds=540,settings.monitoring.enabled=false"
+	wrong := "sha256:" + strings.Repeat("0", 64)
+
+	BeforeAll(func() {
+		lab = Must(guest.StartLab(ctx, SuiteDir()))
+		DeferCleanup(lab.Stop)
+		k, tool = Kit{Cluster: lab.Cluster}, filepath.Join(Must(lab.Checkout.SetUp(ctx, "tools")), "helm")
+		booted := make(chan error, 1)
+		go func() { booted <- lab.BootNode(ctx, guest.Series[0]) }()
+		dir = Dist(lab.Checkout, lab.Dir)
+		Must(Output(dir, nil, "./publish", "--insecure", "--repo", guest.RegistryHost+"/modules"))
+		chart = Must(filepath.Glob(filepath.Join(dir, "*.tgz")))[0]
+		Expect(<-booted).To(Succeed())
+	})
+
+	It("fails with a wrong image, says which, and can be uninstalled", func() {
+		_, err := helm("install kernel-modules " + chart + flags + ",imageTimeoutSeconds=1,digests.operator=" + wrong)
+		Expect(err).To(MatchError(ContainSubstring("operator-image-can-be-pulled failed")))
+		_, err = helm("upgrade kernel-modules " + chart + flags + ",digests.webhook=" + wrong)
+		Expect(err).To(MatchError(MatchRegexp("the webhook has not rolled out with image .*" + wrong + ": (ErrImagePull|ImagePullBackOff)")))
+		Must(helm("uninstall kernel-modules"))
+		Eventually(k.Run).WithArguments("get namespaces").ShouldNot(ContainSubstring("kernel-modules"))
+	})
+
+	It("takes a Module as soon as it is installed, and leaves nothing stuck when it goes", func() {
+		module := filepath.Join(dir, "hello.ko")
+		Expect(os.WriteFile(module, Must(lab.Guest.Module(lab.Guest.Series, "hello")), 0o600)).To(Succeed())
+		Must(Output(dir, nil, "bin/linux-amd64/kubectl-kmod", "pack", "--insecure", "--tag", guest.RegistryHost+"/hello:${KERNEL_FULL_VERSION}", module))
+
+		Must(helm("install kernel-modules " + chart + flags))
+		k.Apply(strings.ReplaceAll(string(Must(os.ReadFile(filepath.Join(dir, "examples", "hello.yaml")))), "registry.example.com", guest.RegistryHost))
+		ref := v1beta1.ModuleRef{Namespace: "default", Name: "hello"}
+		k.WaitReady(ref, 1)
+		Expect(lab.Guest.Run(ctx, "cat /sys/module/hello/parameters/greeting")).To(Equal("kubernetes"))
+
+		Must(helm("uninstall kernel-modules"))
+		Expect(k.Labels(guest.NodeName)).NotTo(HaveKey(ref.ReadyLabel()))
+		k.Delete(ref)
+		Expect(k.Module(ref)).To(BeNil())
+		Eventually(k.Run).WithArguments("get namespaces,clusterroles,validatingwebhookconfigurations,moduleconfigs").ShouldNot(ContainSubstring("kernel-modules"))
+		Expect(lab.Guest.Run(ctx, "cat /proc/modules")).To(ContainSubstring("hello"))
+	})
+})
