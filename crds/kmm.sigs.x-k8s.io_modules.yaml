@@ -5727,6 +5727,10 @@ spec:
                       type: string
                   type: object
                 type: array
+              report:
+                description: Report is the rest of this status as JSON, for a hub
+                  that has asked for it. Open Cluster Management carries strings whole.
+                type: string
               rollout:
                 description: Rollout says how far the latest spec has come.
                 properties:

@@ -11,12 +11,15 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/values"
 )
 
-// discover tells the templates which optional kinds the cluster serves. The engine would not render again when one appears.
+// discover tells the templates and the other hooks which optional kinds the cluster serves. The engine would not render again when one appears.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnBeforeHelm: &pkg.OrderedConfig{Order: 12},
 	Queue:        "/modules/kernel-modules/lifecycle",
 	Kubernetes:   []pkg.KubernetesConfig{snapshot.OptionalCRDs},
 }, hook.Handler(func(_ context.Context, run *hook.Run) error {
 	run.Values.Set(values.Served, run.Cluster.Served)
+	if run.Current.Internal.Served = run.Cluster.Served; run.Current.Lack() != "" {
+		run.Logger.Warn(run.Current.Lack())
+	}
 	return nil
 }))

@@ -9,6 +9,7 @@ import (
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
 	"github.com/kernelmodules/kernel-modules/internal/hook"
+	"github.com/kernelmodules/kernel-modules/internal/ocm"
 	"github.com/kernelmodules/kernel-modules/internal/plan"
 	"github.com/kernelmodules/kernel-modules/internal/settings"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
@@ -25,6 +26,9 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 }, hook.Handler(func(ctx context.Context, run *hook.Run) error {
 	run.Values.Set(values.MultiNode, len(run.Cluster.Nodes) > 1)
 	if run.Current.MayWrite() {
+		if run.Current.Serves(ocm.ClusterClaimCRD) {
+			run.Retry(run.Writer.Claim(ctx, run.Cluster.Nodes, run.Current.Role == values.RoleSpoke), "publish the kernels")
+		}
 		run.Writer.Nodes(ctx, run.Cluster, plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: cmp.Or(os.Getenv(settings.PodNamespaceVariable), os.Getenv("ADDON_OPERATOR_NAMESPACE"))})
 	}
 	return nil

@@ -13,6 +13,23 @@ properties:
     default: Managed
     description: With `Unmanaged`, status is still reported, but no node's spec, labels or kernel is changed, also after a reboot. Deleted Modules wait, and KMM's plugins are not replaced.
     x-examples: [Unmanaged]
+  role:
+    type: string
+    enum: [Standalone, Hub, Spoke]
+    default: Standalone
+    description: The cluster's part in Open Cluster Management. A `Hub` also serves ManagedClusterModules. A `Spoke` publishes its kernels, and builds nothing.
+    x-examples: [Hub]
+  hub:
+    type: object
+    default: {}
+    description: For the role `Hub`.
+    properties:
+      namespace:
+        type: string
+        default: d8-kernel-modules
+        pattern: '^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'
+        description: Where the Jobs run, and where the ConfigMaps and Secrets that a ManagedClusterModule names are. The default one is deleted when the module is disabled.
+        x-examples: [kmod-builds]
   highAvailability:
     type: boolean
     description: >-

@@ -11,6 +11,9 @@ rules:
   - apiGroups: [kmm.sigs.x-k8s.io]
     resources: [modules, nodemodulesconfigs, preflightvalidations]
     verbs: [get, list, watch]
+  - apiGroups: [hub.kmm.sigs.x-k8s.io]
+    resources: [managedclustermodules]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -23,4 +26,7 @@ metadata:
 rules:
   - apiGroups: [kmm.sigs.x-k8s.io]
     resources: [modules, preflightvalidations]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [hub.kmm.sigs.x-k8s.io]
+    resources: [managedclustermodules]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]

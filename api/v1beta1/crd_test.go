@@ -2,6 +2,7 @@ package v1beta1_test
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,9 +16,10 @@ import (
 
 var _ = Describe("The CRDs", func() {
 	It("have every field of KMM's with its type, and require nothing more", func() {
+		files, _ := filepath.Glob("../../crds/*.yaml")
 		schemas := map[string]*apiextensionsv1.JSONSchemaProps{}
-		for _, resource := range []string{"modules", "nodemodulesconfigs", "preflightvalidations"} {
-			data, err := os.ReadFile("../../crds/kmm.sigs.x-k8s.io_" + resource + ".yaml")
+		for _, resource := range files {
+			data, err := os.ReadFile(resource)
 			Expect(err).NotTo(HaveOccurred())
 			crd := fixture.FromYAML[apiextensionsv1.CustomResourceDefinition](string(data))
 			schemas[crd.Spec.Names.Kind] = crd.Spec.Versions[0].Schema.OpenAPIV3Schema

@@ -158,6 +158,9 @@ type ModuleStatus struct {
 	// NotReady lists the nodes that are not as the spec asks, grouped by reason.
 	NotReady []NodeGroup `json:"notReady,omitempty"`
 
+	// Report is the rest of this status as JSON, for a hub that has asked for it. Open Cluster Management carries strings whole.
+	Report string `json:"report,omitempty"`
+
 	// ImageRebuildTriggerGeneration is the last value of the spec's field that was acted on.
 	ImageRebuildTriggerGeneration *int64 `json:"imageRebuildTriggerGeneration,omitempty"`
 }

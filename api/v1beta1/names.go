@@ -26,6 +26,8 @@ const (
 	// RetryAnnotation on a Module resumes a halted rollout whenever its value changes.
 	RetryAnnotation = LabelPrefix + "retry"
 
+	// SyncStatusAnnotation, if it is "true", has a hub copy its spokes' status. The hub passes it on to their Modules.
+	SyncStatusAnnotation = LabelPrefix + "sync-status"
 	// CordonAnnotation marks a Node that a rollout has cordoned, and so will uncordon.
 	CordonAnnotation = LabelPrefix + "cordoned"
 

@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: kernel-modules-operator
 rules:
-  - apiGroups: [kmm.sigs.x-k8s.io]
+  - apiGroups: [kmm.sigs.x-k8s.io, hub.kmm.sigs.x-k8s.io]
     resources: ["*"]
     verbs: ["*"]
   - apiGroups: [deckhouse.io]
@@ -43,6 +43,12 @@ rules:
     verbs: *manage
   - apiGroups: [monitoring.coreos.com]
     resources: [servicemonitors, prometheusrules]
+    verbs: *manage
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclusters]
+    verbs: [list]
+  - apiGroups: [cluster.open-cluster-management.io, work.open-cluster-management.io]
+    resources: [clusterclaims, manifestworks]
     verbs: *manage
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, validatingadmissionpolicies, validatingadmissionpolicybindings]

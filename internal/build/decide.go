@@ -113,6 +113,10 @@ func (s *Situation) Decide(w *Want) Decision {
 func (s *Situation) obstacle(w *Want) *Decision {
 	recipe := w.Match.Recipe
 	switch rival := w.Rival(s.Others); {
+	case len(w.stages()) == 0:
+		return w.is(v1beta1.ReasonImagePullFailed, "%v", registry.ErrAbsent)
+	case s.Settings.Spoke:
+		return w.is(w.stages()[0].Failed(), "a cluster whose role is Spoke builds and signs nothing; do that on the hub")
 	case recipe.Build == nil && recipe.Sign.UnsignedImage == "":
 		return w.is(v1beta1.ReasonSignFailed, "there is nothing to sign: set sign.unsignedImage, or build")
 	case strings.Contains(w.Recorded.Image, "@"):

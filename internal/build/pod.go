@@ -25,6 +25,9 @@ type Settings struct {
 	Image        string
 	DockerConfig []byte
 
+	// Spoke is true in a cluster that builds nothing.
+	Spoke bool
+
 	Network      registry.Network
 	Timeout      time.Duration
 	KeepFinished time.Duration

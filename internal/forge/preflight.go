@@ -39,10 +39,8 @@ func (f *Forge) Preflights(ctx context.Context) error {
 	if err := f.ReadJobs(ctx); err != nil {
 		return err
 	}
-	var list struct {
-		Items []*v1beta2.PreflightValidation `json:"items"`
-	}
-	if err := kube.Decode(f.Core.Discovery().RESTClient().Get().AbsPath(v1beta2.Path).Do(ctx), &list); err != nil {
+	var all list[v1beta2.PreflightValidation]
+	if err := kube.Decode(f.api().Get().AbsPath(v1beta2.Path).Do(ctx), &all); err != nil {
 		return err
 	}
 	modules, inUse, err := f.modules(ctx)
@@ -53,7 +51,7 @@ func (f *Forge) Preflights(ctx context.Context) error {
 	nodes := sync.OnceValues(func() ([]*plan.Node, error) { return f.nodes(ctx, "") })
 	var validations []*validation
 	var wants []*build.Want
-	for _, p := range list.Items {
+	for _, p := range all.Items {
 		v := &validation{object: p, stored: p.Status.DeepCopy()}
 		inputs := map[v1beta1.ModuleRef]string{}
 		for _, m := range modules {
@@ -62,11 +60,11 @@ func (f *Forge) Preflights(ctx context.Context) error {
 		preflight.Begin(p, inputs, time.Now())
 		for _, m := range modules {
 			if preflight.Find(&p.Status, m.Ref()).VerificationStatus != v1beta2.VerificationSuccess {
-				all, err := nodes()
+				fleet, err := nodes()
 				if err != nil {
 					return err
 				}
-				check := preflight.Plan(p, m, all)
+				check := preflight.Plan(p, m, fleet)
 				v.checks, wants = append(v.checks, check), append(wants, check.Wants...)
 			}
 		}
@@ -162,7 +160,7 @@ func (f *Forge) store(ctx context.Context, v *validation) {
 		return
 	}
 	patch := kube.Patch{}.Test("/metadata/uid", p.UID).Test("/metadata/generation", p.Generation).Set("/status", p.Status)
-	err := f.Core.Discovery().RESTClient().Patch(types.JSONPatchType).AbsPath(v1beta2.Path, p.Name, "status").Body(patch.JSON()).Do(ctx).Error()
+	err := f.api().Patch(types.JSONPatchType).AbsPath(v1beta2.Path, p.Name, "status").Body(patch.JSON()).Do(ctx).Error()
 	if f.Failed(err, "record a preflight's results", p.Name); err == nil {
 		v.stored = p.Status.DeepCopy()
 	}

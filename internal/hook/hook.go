@@ -110,7 +110,7 @@ func (r *Run) Forge() *forge.Forge {
 	images, _ := r.Current.Images()
 	builds := &r.Current.Builds
 	return &forge.Forge{Writer: r.Writer, Core: r.Lifecycle.Core, Log: r.Logger, Settings: &build.Settings{
-		Image: images.Builder, DockerConfig: r.Current.Registry.DockerCfg, Network: r.Current.Network,
+		Image: images.Builder, DockerConfig: r.Current.Registry.DockerCfg, Network: r.Current.Network, Spoke: r.Current.Role == values.RoleSpoke,
 		Timeout: builds.Timeout.Duration, KeepFinished: builds.KeepFinishedJobs.Duration, Resources: builds.Resources,
 	}}
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta2"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
@@ -54,7 +55,7 @@ func (c Cluster) workloadsReady(ctx context.Context, v *values.Values) (string, 
 	case v.Internal.Rival != "":
 		return "", reason.Errorf(ReasonKMMRunning, "KMM's controller %s is still running, and nothing is changed until it has stopped", v.Internal.Rival)
 	}
-	for _, resource := range []string{apiPath + "/" + kube.Modules, apiPath + "/" + kube.NodeModulesConfigs, v1beta2.Path} {
+	for _, resource := range []string{apiPath + "/" + kube.Modules, apiPath + "/" + kube.NodeModulesConfigs, v1beta2.Path, hubapi.Path} {
 		if err := c.Core.Discovery().RESTClient().Get().AbsPath(resource).Param("limit", "1").Do(ctx).Error(); err != nil {
 			return "", reason.Errorf(ReasonNotServed, "%s are not served: %w", path.Base(resource), err)
 		}
@@ -113,6 +114,9 @@ func (c Cluster) webhookAnswers(ctx context.Context) error {
 func (c Cluster) ReportReadiness(ctx context.Context, v *values.Values) error {
 	return c.setReady(ctx, func(current *metav1.Condition) metav1.Condition {
 		message, err := c.workloadsReady(ctx, v)
+		if lack := v.Lack(); lack != "" {
+			message += "; but " + lack // Modules work all the same
+		}
 		if err == nil && !v.MayWrite() {
 			err = reason.Errorf(ReasonStarting, "the hooks are starting")
 		}

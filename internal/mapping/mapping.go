@@ -29,6 +29,8 @@ type Match struct {
 	Release      string
 	NodeSelector map[string]v1beta1.LabelValue
 	Config       v1beta1.ModuleConfig
+	// Mapping is the spec's own, or nil.
+	Mapping *v1beta1.KernelMapping
 	// Recipe is nil if the image is neither built nor signed.
 	Recipe *Recipe
 	// Err says why there is no config.
@@ -95,7 +97,7 @@ func (r *Resolver) resolve(release string) []*Match {
 		if !matches(m, release) {
 			continue
 		}
-		match := &Match{Release: release, NodeSelector: m.NodeSelector, Config: r.merge(m, release)}
+		match := &Match{Release: release, Mapping: m, NodeSelector: m.NodeSelector, Config: r.merge(m, release)}
 		if match.Config.ContainerImage, match.Err = ExpandImage(cmp.Or(m.ContainerImage, r.container.ContainerImage), r.module, release); match.Err == nil {
 			match.Recipe, match.Err = r.recipe(m, release)
 		}

@@ -66,7 +66,7 @@ func wantedImages(placements []*placement) []v1beta1.ImageKey {
 
 // ImagesFor returns the list of a status in which just these images are wanted. An image whose
 // recipe has changed starts anew, but remembers its origin: that alone tells an outdated image from a prebuilt one.
-func ImagesFor(wanted []v1beta1.ImageKey, recorded []v1beta1.ImageStatus) []v1beta1.ImageStatus {
+func ImagesFor(wanted []v1beta1.ImageKey, recorded []v1beta1.ImageStatus, limit int) []v1beta1.ImageStatus {
 	var images []v1beta1.ImageStatus
 	for _, key := range wanted {
 		image := v1beta1.ImageStatus{ImageKey: key}
@@ -85,11 +85,11 @@ func ImagesFor(wanted []v1beta1.ImageKey, recorded []v1beta1.ImageStatus) []v1be
 		return strings.Join([]string{s.Image, s.Kernel, s.Architecture, s.Recipe}, " ")
 	}
 	slices.SortFunc(images, func(a, b v1beta1.ImageStatus) int { return strings.Compare(order(&a), order(&b)) })
-	if len(images) > maxImages {
+	if len(images) > limit {
 		// Those that nodes may have loaded keep their room.
 		slices.SortStableFunc(images, func(a, b v1beta1.ImageStatus) int { return cmp.Compare(count(a.Digest == ""), count(b.Digest == "")) })
 	}
-	return images[:min(len(images), maxImages)]
+	return images[:min(len(images), limit)]
 }
 
 // AllReady reports whether the registry has every image.

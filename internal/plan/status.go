@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,7 @@ const (
 	maxNodesPerGroup    = 10
 	maxMessagesPerGroup = 3
 	maxMessageLength    = 1500
+	maxReport           = 64 << 10
 )
 
 // Status returns a Module's status, given this Planner's plans for all nodes and
@@ -58,7 +60,7 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan, vacant []v1beta1.Place) v
 	status.Rollout = prepared.rolloutStatus(placements, vacant, int(matched))
 	if m.Spec != nil {
 		status.OlderRevisions = olderRevisions(placements)
-		if status.Images = ImagesFor(wantedImages(placements), status.Images); AllReady(status.Images) {
+		if status.Images = ImagesFor(wantedImages(placements), status.Images, maxImages); AllReady(status.Images) {
 			status.ImageRebuildTriggerGeneration = m.Spec.ImageRebuildTriggerGeneration
 		}
 	}
@@ -75,6 +77,12 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan, vacant []v1beta1.Place) v
 	set(v1beta1.ConditionReady, readiness(m, accepted, matched, groups))
 	set(v1beta1.ConditionProgressing, progress(status.Rollout, matched, groups, slices.ContainsFunc(placements, (*placement).isBeingReplaced)))
 	set(v1beta1.ConditionDegraded, degradation(status.Rollout, groups))
+
+	if status.Report = ""; m.Annotations[v1beta1.SyncStatusAnnotation] == "true" {
+		if report, _ := json.Marshal(&status); len(report) <= maxReport {
+			status.Report = string(report)
+		}
+	}
 	return status
 }
 
@@ -158,7 +166,7 @@ func (n nodesByCause) groups() []v1beta1.NodeGroup {
 
 // Abandoned returns the status to leave on a Module when nothing will keep it true any longer.
 func Abandoned(status v1beta1.ModuleStatus) v1beta1.ModuleStatus {
-	status.ModuleLoader, status.DevicePlugin, status.DRA, status.NotReady = nil, nil, nil, nil
+	status.ModuleLoader, status.DevicePlugin, status.DRA, status.NotReady, status.Report = nil, nil, nil, nil, ""
 	meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionProgressing)
 	meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionDegraded)
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kmm"
+	"github.com/kernelmodules/kernel-modules/internal/ocm"
 	"github.com/kernelmodules/kernel-modules/internal/revision"
 )
 
@@ -18,7 +19,8 @@ import (
 const moduleMetadata = `name, namespace, uid, generation, creationTimestamp, deletionTimestamp, finalizers,
 	annotations: {
 		"` + lastApplied + `": (try (.annotations["` + lastApplied + `"] | fromjson | {spec: {selector: .spec.selector}} | tojson) catch ""),
-		"` + v1beta1.RetryAnnotation + `": (.annotations["` + v1beta1.RetryAnnotation + `"] // "")
+		"` + v1beta1.RetryAnnotation + `": (.annotations["` + v1beta1.RetryAnnotation + `"] // ""),
+		"` + v1beta1.SyncStatusAnnotation + `": (.annotations["` + v1beta1.SyncStatusAnnotation + `"] // "")
 	}`
 
 const lastApplied = corev1.LastAppliedConfigAnnotation
@@ -133,6 +135,7 @@ var OptionalCRDs = pkg.KubernetesConfig{
 	Kind:       "CustomResourceDefinition",
 	NameSelector: &pkg.NameSelector{MatchNames: []string{
 		"servicemonitors.monitoring.coreos.com", "prometheusrules.monitoring.coreos.com", "grafanadashboarddefinitions.deckhouse.io",
+		ocm.ManagedClusterCRD, ocm.ManifestWorkCRD, ocm.ClusterClaimCRD,
 	}},
 	JqFilter: `{metadata: {name: .metadata.name}, served: (.metadata.deletionTimestamp == null and any(.status.conditions[]?; .type == "Established" and .status == "True"))}`,
 }

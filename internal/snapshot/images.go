@@ -4,6 +4,7 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta2"
 )
@@ -44,4 +45,12 @@ var Preflights = pkg.KubernetesConfig{
 	APIVersion: v1beta2.GroupVersion.String(),
 	Kind:       v1beta2.KindPreflightValidation,
 	JqFilter:   `.metadata | {uid, generation}`,
+}
+
+// ManagedClusterModules follows what users write in them.
+var ManagedClusterModules = pkg.KubernetesConfig{
+	Name:       "managed-cluster-modules",
+	APIVersion: hubapi.GroupVersion.String(),
+	Kind:       hubapi.KindManagedClusterModule,
+	JqFilter:   `.metadata | {uid, generation, sync: .annotations["` + v1beta1.SyncStatusAnnotation + `"]}`,
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/tidwall/gjson"
@@ -14,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kernelmodules/kernel-modules/internal/certificate"
+	"github.com/kernelmodules/kernel-modules/internal/ocm"
 	"github.com/kernelmodules/kernel-modules/internal/plugin"
 	"github.com/kernelmodules/kernel-modules/internal/registry"
 	"github.com/kernelmodules/kernel-modules/internal/settings"
@@ -34,7 +37,11 @@ const (
 // Values are those that hooks read. openapi/ describes them.
 type Values struct {
 	ManagementState string `json:"managementState"`
-	Registry        struct {
+	Role            string `json:"role"`
+	Hub             struct {
+		Namespace string `json:"namespace"`
+	} `json:"hub"`
+	Registry struct {
 		Base      string `json:"base"`
 		DockerCfg []byte `json:"dockercfg"`
 	} `json:"registry"`
@@ -49,6 +56,7 @@ type Values struct {
 		UpgradedTo  string             `json:"upgradedTo"`
 		Adopted     bool               `json:"adopted"`
 		Rival       string             `json:"rival"`
+		Served      []string           `json:"served"`
 		Certificate certificate.Bundle `json:"certificate"`
 		// Plugins is nil until the modules hook has set it.
 		Plugins []plugin.Object `json:"plugins"`
@@ -135,4 +143,24 @@ func (v *Values) MayWrite() bool {
 // IsUnmanaged reports whether nodes are to be left as they are.
 func (v *Values) IsUnmanaged() bool {
 	return v.ManagementState == "Unmanaged"
+}
+
+// The roles that need Open Cluster Management.
+const (
+	RoleHub   = "Hub"
+	RoleSpoke = "Spoke"
+)
+
+// Serves reports whether the cluster has one of the optional CRDs.
+func (v *Values) Serves(crd string) bool {
+	return slices.Contains(v.Internal.Served, crd)
+}
+
+// Lack says what the cluster lacks for its role, or returns "".
+func (v *Values) Lack() string {
+	needs := map[string][]string{RoleHub: {ocm.ManagedClusterCRD, ocm.ManifestWorkCRD}, RoleSpoke: {ocm.ClusterClaimCRD}}[v.Role]
+	if missing := slices.DeleteFunc(needs, v.Serves); len(missing) > 0 {
+		return fmt.Sprintf("the role %s needs Open Cluster Management, and the cluster does not serve %s", v.Role, strings.Join(missing, " or "))
+	}
+	return ""
 }

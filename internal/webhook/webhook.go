@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
 	"github.com/kernelmodules/kernel-modules/internal/text"
@@ -38,9 +39,12 @@ func (w *Webhook) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	}
 	response := &admissionv1.AdmissionResponse{UID: review.Request.UID}
 	var refusal *apierrors.StatusError
-	if review.Request.Kind.Kind == v1beta1.KindModule {
+	switch review.Request.Kind.Kind {
+	case v1beta1.KindModule:
 		response.Warnings, refusal = w.module(in.Context(), review.Request)
-	} else {
+	case hubapi.KindManagedClusterModule:
+		response.Warnings, refusal = managedClusterModule(review.Request)
+	default:
 		refusal = w.namespace(in.Context(), review.Request.Name)
 	}
 	if response.Allowed = refusal == nil; refusal != nil {
@@ -77,6 +81,21 @@ func (w *Webhook) module(ctx context.Context, request *admissionv1.AdmissionRequ
 		return nil, apierrors.NewInvalid(v1beta1.GroupVersion.WithKind(v1beta1.KindModule).GroupKind(), m.Name, faults)
 	}
 	return validate.Warnings(spec), nil
+}
+
+func managedClusterModule(request *admissionv1.AdmissionRequest) ([]string, *apierrors.StatusError) {
+	var m, old hubapi.ManagedClusterModule
+	if err := json.Unmarshal(request.Object.Raw, &m); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	var oldSpec *hubapi.ManagedClusterModuleSpec
+	if json.Unmarshal(request.OldObject.Raw, &old) == nil && !meta.IsStatusConditionFalse(old.Status.Conditions, v1beta1.ConditionAccepted) {
+		oldSpec = &old.Spec
+	}
+	if faults := validate.ManagedClusterModule(m.Name, oldSpec, &m.Spec); len(faults) > 0 {
+		return nil, apierrors.NewInvalid(hubapi.GroupVersion.WithKind(hubapi.KindManagedClusterModule).GroupKind(), m.Name, faults)
+	}
+	return validate.Warnings(&m.Spec.ModuleSpec), nil
 }
 
 // namespace goes by the Modules and not by the label that brought the request here, which may be stale.

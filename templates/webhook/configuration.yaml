@@ -19,6 +19,7 @@ webhooks:
     {{- include "kmod.webhookClient" . }}
     rules:
       - {apiGroups: [kmm.sigs.x-k8s.io], apiVersions: [v1beta1], operations: [CREATE, UPDATE], resources: [modules]}
+      - {apiGroups: [hub.kmm.sigs.x-k8s.io], apiVersions: [v1beta1], operations: [CREATE, UPDATE], resources: [managedclustermodules]}
     matchConditions:
       # So a finalizer can always be removed, also from an invalid Module.
       - name: spec-changes

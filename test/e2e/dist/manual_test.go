@@ -95,6 +95,7 @@ func expectValid(source, document string) {
 
 var _ = Describe("The manual", func() {
 	It("has only examples that a cluster accepts", func() {
+		k.Run("create namespace drivers")
 		examples := map[string][]string{}
 		for name, page := range pages() {
 			examples[name] = slices.Concat(matches("(?s)```yaml\n(.*?)```", page), matches("(?s)<<EOF\n(.*?)EOF", page))
@@ -137,7 +138,8 @@ var _ = Describe("The manual", func() {
 
 	It("explains every reason, alert and series", func() {
 		troubleshooting, rules := read("docs", "troubleshooting.md"), read("monitoring", "rules.yaml")
-		for _, reason := range matches(`\tReason\w+ += "(\w+)"`, read("api", "v1beta1", "reasons.go")+read("api", "v1beta1", "image.go")+read("internal", "lifecycle", "readiness.go")) {
+		for _, reason := range matches(`\tReason\w+ += "(\w+)"`, read("api", "v1beta1", "reasons.go")+read("api", "v1beta1", "image.go")+
+			read("api", "hub", "v1beta1", "managedclustermodule.go")+read("internal", "lifecycle", "readiness.go")) {
 			Expect(troubleshooting).To(ContainSubstring("`" + reason + "`"))
 		}
 		sections := matches(`troubleshooting.md#(\w+)`, rules)

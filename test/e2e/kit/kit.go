@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2"
@@ -230,4 +232,14 @@ func Dist(checkout cluster.Checkout, parent string) string {
 	output, err := exec.Command(checkout.Path("hack", "dist.sh"), dir, "amd64").CombinedOutput()
 	gomega.Expect(err).NotTo(gomega.HaveOccurred(), "%s", output)
 	return dir
+}
+
+// HookRuns reads from the operator's metrics how often a hook has run for a kind of binding.
+func (k Kit) HookRuns(hook, binding string) int {
+	pattern := regexp.MustCompile(`module_hook_success_total\{.*binding="` + binding + `",hook="[^"]*` + hook + `.*\} (\d+)`)
+	runs := 0
+	for _, match := range pattern.FindAllStringSubmatch(Must(k.OperatorGet(context.Background(), "/metrics")), -1) {
+		runs += Must(strconv.Atoi(match[1]))
+	}
+	return runs
 }

@@ -88,13 +88,13 @@ var _ = Describe("The operator", func() {
 		k.Status(k.Create(refused), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonAdmissionRefused, "absent"))
 		Expect(k.WaitUntilReady(ctx)).To(Succeed())
 		scheduledRun := func() {
-			modules, nodes := hookRuns("_modules", "schedule"), hookRuns("nodes", "schedule")
+			modules, nodes := k.HookRuns("_modules", "schedule"), k.HookRuns("nodes", "schedule")
 			Eventually(func() bool {
-				return hookRuns("_modules", "schedule") > modules && hookRuns("nodes", "schedule") > nodes
+				return k.HookRuns("_modules", "schedule") > modules && k.HookRuns("nodes", "schedule") > nodes
 			}).Should(BeTrue())
 		}
 		scheduledRun()
-		before, eventRuns := len(Must(k.Writes())), hookRuns("nodes", "kubernetes")
+		before, eventRuns := len(Must(k.Writes())), k.HookRuns("nodes", "kubernetes")
 		Expect(eventRuns).NotTo(BeZero())
 
 		setStatus(node, func(n *corev1.Node) { n.Status.Conditions[0].LastHeartbeatTime = metav1.Now() })
@@ -103,6 +103,6 @@ var _ = Describe("The operator", func() {
 			ours := write.User.Name == cluster.OperatorUser || write.User.Name == cluster.Simulator
 			Expect(ours && !strings.Contains(write.URI, "/leases")).To(BeFalse(), "%+v", write)
 		}
-		Expect(hookRuns("nodes", "kubernetes")).To(Equal(eventRuns))
+		Expect(k.HookRuns("nodes", "kubernetes")).To(Equal(eventRuns))
 	})
 })

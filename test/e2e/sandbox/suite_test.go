@@ -3,8 +3,6 @@ package sandbox_test
 import (
 	"context"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -156,14 +154,4 @@ func historyAfterCatchUp(node string) []string {
 		}
 	}
 	return steps
-}
-
-// hookRuns reads from the operator's metrics how often a hook has run for a kind of binding.
-func hookRuns(hook, binding string) int {
-	pattern := regexp.MustCompile(`module_hook_success_total\{.*binding="` + binding + `",hook="[^"]*` + hook + `.*\} (\d+)`)
-	runs := 0
-	for _, match := range pattern.FindAllStringSubmatch(Must(k.OperatorGet(ctx, "/metrics")), -1) {
-		runs += Must(strconv.Atoi(match[1]))
-	}
-	return runs
 }

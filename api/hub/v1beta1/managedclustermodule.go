@@ -1,0 +1,156 @@
+// Package v1beta1 holds the hub.kmm.sigs.x-k8s.io/v1beta1 API: ManagedClusterModule.
+//
+// +kubebuilder:object:generate=true
+// +groupName=hub.kmm.sigs.x-k8s.io
+package v1beta1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	kmm "github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// GroupVersion is the group and version of this API.
+var GroupVersion = schema.GroupVersion{Group: "hub.kmm.sigs.x-k8s.io", Version: "v1beta1"}
+
+// Names of the API.
+const (
+	KindManagedClusterModule = "ManagedClusterModule"
+	// Path is where the API server has them.
+	Path = "/apis/hub.kmm.sigs.x-k8s.io/v1beta1/managedclustermodules"
+
+	// NameLabel on a ManifestWork names the ManagedClusterModule that it is for.
+	NameLabel = kmm.LabelPrefix + "managedclustermodule.name"
+	// KernelsClaim is the ClusterClaim in which a spoke lists its kernels, one a line.
+	KernelsClaim = "kernel-versions.kmm.node.kubernetes.io"
+)
+
+// Reasons of a ManagedClusterModule, and of its clusters. A cluster also takes those of an image and of a Module.
+const (
+	// ReasonNotAHub means that the setting role is not Hub.
+	ReasonNotAHub = "NotAHub"
+	// ReasonOCMMissing means that a kind of Open Cluster Management is not served.
+	ReasonOCMMissing = "OCMMissing"
+	// ReasonNoMatchingClusters means that there is nothing to do.
+	ReasonNoMatchingClusters = "NoMatchingClusters"
+	// ReasonClusterUnreachable means that the hub has lost the cluster, which keeps what it has.
+	ReasonClusterUnreachable = "ClusterUnreachable"
+	// ReasonClaimMissing means that the cluster's kernels are not known. It keeps what it has.
+	ReasonClaimMissing = "ClaimMissing"
+	// ReasonWorkNotApplied means that the ManifestWork cannot be written, or that the spoke has refused it.
+	ReasonWorkNotApplied = "WorkNotApplied"
+	// ReasonWaitingForSpoke means that the spoke has not reported on the latest ManifestWork.
+	ReasonWaitingForSpoke = "WaitingForSpoke"
+)
+
+// ManagedClusterModule gives a Module to each selected cluster of an Open Cluster Management hub.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=mcm
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Desired",type=integer,JSONPath=`.status.numberDesired`
+// +kubebuilder:printcolumn:name="Applied",type=integer,JSONPath=`.status.numberApplied`
+// +kubebuilder:printcolumn:name="Degraded",type=integer,JSONPath=`.status.numberDegraded`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type ManagedClusterModule struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec   ManagedClusterModuleSpec   `json:"spec,omitempty"`
+	Status ManagedClusterModuleStatus `json:"status,omitempty,omitzero"`
+}
+
+// ManagedClusterModuleSpec is what a user asks for.
+type ManagedClusterModuleSpec struct {
+	// ModuleSpec is the spec of a Module. The hub builds and signs its images.
+	ModuleSpec kmm.ModuleSpec `json:"moduleSpec,omitempty"`
+
+	// SpokeNamespace is the namespace of the Module on each cluster. It must exist there.
+	SpokeNamespace string `json:"spokeNamespace"`
+
+	// Selector holds the labels that a ManagedCluster must have. An empty selector selects every one.
+	Selector map[string]kmm.LabelValue `json:"selector"`
+}
+
+// ManagedClusterModuleStatus is what the hub has observed.
+type ManagedClusterModuleStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions are Accepted and Ready.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// NumberDesired is the number of selected clusters, each of which should have a ManifestWork.
+	// +optional
+	NumberDesired int32 `json:"numberDesired"`
+
+	// NumberApplied is the number of ManifestWorks that their clusters have applied.
+	// +optional
+	NumberApplied int32 `json:"numberApplied"`
+
+	// NumberDegraded is the number of ManifestWorks that are degraded, or that their clusters could not apply.
+	// +optional
+	NumberDegraded int32 `json:"numberDegraded"`
+
+	// ModuleLoader counts the nodes of all clusters, as they last reported.
+	// +optional
+	ModuleLoader kmm.NodeCounts `json:"moduleLoader"`
+
+	// DevicePlugin counts them for the device plugin.
+	// +optional
+	DevicePlugin kmm.NodeCounts `json:"devicePlugin"`
+
+	// DRA counts them for the DRA driver.
+	// +optional
+	DRA kmm.NodeCounts `json:"dra"`
+
+	// Images lists those for the clusters' kernels, with the digests that they are pinned to.
+	Images []kmm.ImageStatus `json:"images,omitempty"`
+
+	// NotReady lists the clusters that are not as the spec asks, grouped by reason.
+	NotReady []ClusterGroup `json:"notReady,omitempty"`
+
+	// Clusters has a copy of what each cluster reports, while the annotation kmm.node.kubernetes.io/sync-status is "true".
+	Clusters []ClusterCopy `json:"clusters,omitempty"`
+
+	// Omitted names the clusters whose copy has no room.
+	Omitted *ClusterGroup `json:"omitted,omitempty"`
+}
+
+// ClusterGroup is a set of clusters that have something in common.
+type ClusterGroup struct {
+	// Reason is a fixed word for it.
+	Reason string `json:"reason"`
+
+	// Message gives the details for the first of them.
+	Message string `json:"message"`
+
+	// Count is the number of clusters in the group.
+	Count int32 `json:"count"`
+
+	// Clusters names the first ten.
+	Clusters []string `json:"clusters"`
+}
+
+// ClusterCopy is what one cluster reports. Fields and values that the hub does not know pass through.
+type ClusterCopy struct {
+	// Name is the ManagedCluster's.
+	Name string `json:"name"`
+
+	// ClusterStatus is the ManagedCluster's whole status.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	ClusterStatus *runtime.RawExtension `json:"clusterStatus,omitempty"`
+
+	// ModuleStatus is the Module's status on that cluster.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	ModuleStatus *runtime.RawExtension `json:"moduleStatus,omitempty"`
+
+	// Omitted says what moduleStatus lacks, if it is not whole.
+	Omitted string `json:"omitted,omitempty"`
+}

@@ -1,0 +1,23 @@
+package hooks
+
+import (
+	"context"
+
+	"github.com/deckhouse/module-sdk/pkg"
+	"github.com/deckhouse/module-sdk/pkg/registry"
+
+	"github.com/kernelmodules/kernel-modules/internal/hook"
+	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+)
+
+// hub builds the images of each ManagedClusterModule, and gives its clusters their ManifestWorks.
+var _ = registry.RegisterFunc(&pkg.HookConfig{
+	Queue:      "/modules/kernel-modules/hub",
+	Kubernetes: inBackground(snapshot.ManagedClusterModules, snapshot.Jobs),
+	Schedule:   retries,
+}, hook.Handler(func(ctx context.Context, run *hook.Run) error {
+	if run.Current.MayWrite() && run.Sees(snapshot.ManagedClusterModules) {
+		run.Retry(run.Forge().Hub(ctx, run.Current), "serve the ManagedClusterModules")
+	}
+	return nil
+}))

@@ -1,0 +1,131 @@
+package forge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/build"
+	"github.com/kernelmodules/kernel-modules/internal/hub"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/mapping"
+	"github.com/kernelmodules/kernel-modules/internal/ocm"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/internal/values"
+)
+
+type list[T any] struct {
+	Items []*T `json:"items"`
+}
+
+func (f *Forge) api() rest.Interface {
+	return f.Core.Discovery().RESTClient()
+}
+
+// Hub gives each ManagedClusterModule's clusters their ManifestWorks. The kinds of Open Cluster Management
+// are polled: a subscription to one that is not installed would keep the module from starting.
+func (f *Forge) Hub(ctx context.Context, current *values.Values) error {
+	var stored list[hub.Stored]
+	if err := f.ReadJobs(ctx); err != nil {
+		return err
+	}
+	if err := kube.Decode(f.api().Get().AbsPath(hubapi.Path).Do(ctx), &stored); err != nil {
+		return err
+	}
+	if why, message := whyIdle(current); why != "" {
+		kube.InParallel(stored.Items, func(s *hub.Stored) { f.report(ctx, s, hub.Idle(s, why, message, time.Now())) })
+		return nil
+	}
+
+	var managed list[ocm.ManagedCluster]
+	var works list[ocm.ManifestWork]
+	// The works come first: one for a cluster that the list lacks would be deleted.
+	if err := errors.Join(
+		kube.Decode(f.api().Get().AbsPath(ocm.WorksPath("")).Param("labelSelector", hubapi.NameLabel).Do(ctx), &works),
+		kube.Decode(f.api().Get().AbsPath(ocm.ManagedClustersPath).Do(ctx), &managed),
+	); err != nil {
+		return err
+	}
+	clusters := make([]*hub.Cluster, len(managed.Items))
+	for i, c := range managed.Items {
+		clusters[i] = hub.NewCluster(c)
+	}
+
+	slices.SortFunc(stored.Items, func(a, b *hub.Stored) int { return plan.ByAge(&a.ObjectMeta, &b.ObjectMeta) })
+	var modules []*hub.Module
+	var wants []*build.Want
+	for _, s := range stored.Items {
+		if s.DeletionTimestamp == nil { // the garbage collector takes the works of the others
+			m := hub.New(s, clusters, current.Hub.Namespace)
+			modules, wants = append(modules, m), append(wants, m.Wants...)
+		}
+	}
+	f.Read(ctx, wants)
+	f.Collect(ctx, hubapi.KindManagedClusterModule, wants)
+	// Each is decided against the others as they were found.
+	var others []*build.Want
+	for _, w := range wants {
+		others = append(others, new(*w))
+	}
+
+	InParallel(modules, func(m *hub.Module) {
+		// A spoke that cannot pull may mean that the registry has lost the image.
+		pullFails := slices.ContainsFunc(m.Status.NotReady, func(g hubapi.ClusterGroup) bool { return g.Reason == v1beta1.ReasonImagePullFailed })
+		InParallel(m.Wants, func(w *build.Want) {
+			if !w.IsMet() || pullFails && f.IsLost(ctx, w) {
+				w.Recorded = f.Step(ctx, w, others, Patient)
+			}
+		})
+		deliveries := m.Deliveries(works.Items)
+		kube.InParallel(deliveries, func(d *hub.Delivery) { d.Err = f.deliver(ctx, d) })
+		f.report(ctx, m.Stored, m.Report(deliveries, time.Now()))
+	})
+	return nil
+}
+
+func whyIdle(current *values.Values) (reason, message string) {
+	switch {
+	case current.Role != values.RoleHub:
+		return hubapi.ReasonNotAHub, "the setting role is " + current.Role + ", and has to be Hub"
+	case current.Lack() != "":
+		return hubapi.ReasonOCMMissing, current.Lack()
+	case current.IsUnmanaged():
+		return v1beta1.ReasonUnmanaged, "the clusters keep what they have while the setting managementState is Unmanaged"
+	}
+	return "", ""
+}
+
+func (f *Forge) deliver(ctx context.Context, d *hub.Delivery) error {
+	var request *rest.Request
+	switch {
+	case d.Delete:
+		err := f.api().Delete().AbsPath(ocm.WorksPath(d.Stored.Namespace), d.Stored.Name).Do(ctx).Error()
+		f.Failed(err, "delete a ManifestWork", d.Stored.Namespace+"/"+d.Stored.Name)
+		return err
+	case d.Write == nil:
+		return nil
+	case d.Stored == nil:
+		body, _ := json.Marshal(d.Write)
+		request = f.api().Post().AbsPath(ocm.WorksPath(d.Write.Namespace)).SetHeader("Content-Type", "application/json").Body(body)
+	default:
+		// Its status moves its resourceVersion at any time.
+		patch := kube.Patch{}.Test("/metadata/uid", d.Stored.UID).Test("/metadata/generation", d.Stored.Generation).
+			Set("/metadata/ownerReferences", d.Write.OwnerReferences).Set("/spec", d.Write.Spec)
+		request = f.api().Patch(types.JSONPatchType).AbsPath(ocm.WorksPath(d.Write.Namespace), d.Write.Name).Body(patch.JSON())
+	}
+	return request.Do(ctx).Error()
+}
+
+func (f *Forge) report(ctx context.Context, s *hub.Stored, status *hubapi.ManagedClusterModuleStatus) {
+	if mapping.Hash(status) != mapping.Hash(&s.Status) {
+		patch := kube.Patch{}.Test("/metadata/uid", s.UID).Set("/status", status)
+		f.Failed(f.api().Patch(types.JSONPatchType).AbsPath(hubapi.Path, s.Name, "status").Body(patch.JSON()).Do(ctx).Error(), "write the status", s.Name)
+	}
+}
