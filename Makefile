@@ -1,6 +1,9 @@
 # One set of build flags for everything: each other set would compile the whole dependency tree again.
 export CGO_ENABLED := 0
 export GOFLAGS := -trimpath -buildvcs=false -gcflags=all=-dwarf=false
+# The compiler and the linters are faster with more memory.
+export GOGC ?= 300
+MAKEFLAGS += --no-print-directory
 
 MODULE_DIR := bin/modules/kernel-modules
 MODULE_FILES := Chart.yaml module.yaml .helmignore crds openapi templates monitoring
@@ -8,9 +11,14 @@ FUZZTIME ?= 1m
 DIST ?= dist
 ARCHES ?= amd64 arm64
 CHANNEL ?= stable
+BENCH ?= .
+SEED ?= 1
+ROUNDS ?= 20
 GO_BUILD := go build -ldflags='-s -w'
+# make lint runs go vet.
+GO_TEST := go test -vet=off -timeout=25m
 
-.PHONY: build module dist push tools demo test test-unit test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean
+.PHONY: prepare downloads soak build module dist push tools demo test test-unit test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean
 
 build: module ## Write bin/kubectl-kmod and bin/sandbox, and all that the sandbox runs
 	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./cmd/publish ./hack/assemble ./images/... ./examples/... ./test/cmd/...
@@ -36,22 +44,30 @@ push: ## Push dist/ to REPO, and package the chart for it
 demo: control-plane guest build ## Load and unload a real module on a real node, in QEMU
 	@hack/in-netns.sh bin/demo
 
-test: test-unit test-sandbox test-qemu ## Run every test
+# Two suites at a time: an emulated node keeps one core busy.
+test: prepare ## Run every test
+	@$(MAKE) -j2 --assume-old=build test-qemu test-unit test-sandbox
+
+prepare: ## Download and build, side by side, all that the tests need
+	@$(MAKE) -j2 downloads build
 
 test-unit:
 	@echo "==> Unit tests"
-	go test ./api/... ./hooks/... ./internal/...
+	$(GO_TEST) ./api/... ./hooks/... ./internal/...
 
-test-sandbox: control-plane build
+test-sandbox: control-plane tools build
 	@echo "==> Tests against a real control plane and operator"
-	go test -count=1 -timeout=20m ./test/e2e/sandbox/...
+	$(GO_TEST) -count=1 -p=1 $(addprefix ./test/e2e/,sandbox dist hub soak)
 
-test-qemu: control-plane guest build
+test-qemu: control-plane guest tools build
 	@echo "==> Tests against real kernels in QEMU"
-	go test -count=1 -timeout=20m -exec=$(CURDIR)/hack/in-netns.sh ./test/e2e/qemu/...
+	$(GO_TEST) -count=1 -p=1 -exec=$(CURDIR)/hack/in-netns.sh ./test/e2e/qemu/...
 
-bench: control-plane guest build ## Measure the worker's memory
-	go test -run='^$$' -bench=. -benchtime=1x -p=1 -timeout=30m -exec=$(CURDIR)/hack/in-netns.sh ./test/bench/... ./test/e2e/qemu/...
+soak: control-plane build ## Go through every fault ROUNDS times, in the order of SEED
+	$(GO_TEST) -count=1 -timeout=0 ./test/e2e/soak -v -ginkgo.v -ginkgo.timeout=24h -seed=$(SEED) -rounds=$(ROUNDS)
+
+bench: control-plane guest tools build ## Measure fleets, a real node and the worker; BENCH is a pattern
+	$(GO_TEST) -run='^$$' -bench='$(BENCH)' -benchtime=1x -p=1 -timeout=2h -exec=$(CURDIR)/hack/in-netns.sh ./test/bench/... ./test/e2e/qemu/...
 
 fuzz: ## Fuzz the unpacker and the module reader; FUZZTIME is for each
 	go test -run='^$$' -fuzz=FuzzImage -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/unpack
@@ -68,6 +84,8 @@ generate: ## Write the CRDs and the deep-copy code from the Go types
 check-generated: ## Fail if make generate or go mod tidy would change anything
 	@hack/check-generated.sh
 
+downloads: control-plane guest tools
+
 control-plane:
 	@hack/setup-control-plane.sh >/dev/null
 
@@ -77,6 +95,7 @@ guest:
 
 tools:
 	@hack/setup-tools.sh >/dev/null
+	@hack/setup-ocm.sh >/dev/null
 	@hack/setup-image-files.sh >/dev/null
 
 clean:

@@ -10,7 +10,7 @@ settings: {}
 replicas: 2
 resources:
   requests: {cpu: 50m, memory: 256Mi}
-nodeSelector: {}
+nodeSelector: {kubernetes.io/arch: amd64}
 tolerations:
   - {key: node-role.kubernetes.io/control-plane, operator: Exists}
 

@@ -7,10 +7,11 @@ cd "$root"
 out=$1
 shift
 [ "$(go env GOARCH)" = amd64 ] || die "the images are assembled on amd64; elsewhere, build the Dockerfiles under images/"
-[ ! -e "$out" ] || [ -e "$out/LICENSE" -a -d "$out/images" ] || rmdir "$out" || die "$out is not what make dist wrote, and would be overwritten"
+[ ! -e "$out" ] || [ -e "$out/.dist" ] || rmdir "$out" || die "$out is not what make dist wrote, and would be overwritten"
 debian=$(hack/setup-image-files.sh)
 rm -rf "$out"
 mkdir -p "$out/images"
+touch "$out/.dist"
 cp -r LICENSE examples "$out"
 
 say "Assembling the images, the bundle and the chart"

@@ -30,6 +30,9 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 		run.Values.Set(values.Adopted, false)
 		return nil
 	}
+	if run.Current.Internal.Adopted && run.IsBeforeHelm() {
+		return nil // the rest reads every node, and its schedule sees to it
+	}
 	err = errors.Join(run.Lifecycle.RemoveDeadWebhooks(ctx), run.Lifecycle.FreePods(ctx, "", v1beta1.ModuleNameLabel))
 	if !run.Current.IsUnmanaged() {
 		err = errors.Join(err, run.Lifecycle.RemoveOldLabels(ctx))

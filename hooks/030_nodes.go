@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"time"
 
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
@@ -29,7 +30,17 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 		if run.Current.Serves(ocm.ClusterClaimCRD) {
 			run.Retry(run.Writer.Claim(ctx, run.Cluster.Nodes, run.Current.Role == values.RoleSpoke), "publish the kernels")
 		}
-		run.Writer.Nodes(ctx, run.Cluster, plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: cmp.Or(os.Getenv(settings.PodNamespaceVariable), os.Getenv("ADDON_OPERATOR_NAMESPACE"))})
+		run.Writer.Nodes(ctx, run.Cluster, plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: cmp.Or(os.Getenv(settings.PodNamespaceVariable), os.Getenv("ADDON_OPERATOR_NAMESPACE"))}, writeBudget(run))
 	}
 	return nil
 }))
+
+// writeBudget grows with the snapshots, so that reading them stays a small part of a run.
+// Before Helm, a run holds the queue of all Deckhouse modules, and only has to set the others going.
+func writeBudget(run *hook.Run) time.Duration {
+	if run.IsBeforeHelm() {
+		return 300 * time.Millisecond
+	}
+	entries := time.Duration(len(run.Cluster.Nodes) * len(run.Cluster.Modules))
+	return min(3*time.Second+entries*300*time.Microsecond, 20*time.Second)
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
 	"github.com/kernelmodules/kernel-modules/internal/hook"
+	"github.com/kernelmodules/kernel-modules/internal/ocm"
 	"github.com/kernelmodules/kernel-modules/internal/values"
 )
 
@@ -25,6 +26,9 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	rival, err := run.Lifecycle.Rival(ctx)
 	if err == nil && rival == "" { // or else the labels and the finalizers are KMM's
 		err = run.Writer.Release(ctx)
+	}
+	if err == nil && run.Current.Serves(ocm.ClusterClaimCRD) {
+		err = run.Writer.Claim(ctx, nil, false)
 	}
 	if err != nil || hook.OnDeckhouse() {
 		return err

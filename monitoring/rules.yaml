@@ -21,8 +21,8 @@ groups:
       - alert: KernelModuleRolloutStuck
         expr: >-
           max by (namespace, module) (kmm_module_condition{type="Progressing", reason="RollingOut"})
-          and on (namespace, module) changes(kmm_module_nodes{state="updated"}[1h]) == 0
-        for: 1h
+          and on (namespace, module) changes(kmm_module_nodes{state="updated"}[30m]) == 0
+        for: 30m
         labels: {severity: warning, severity_level: "6"}
         annotations:
           summary: The rollout of Module {{ $labels.namespace }}/{{ $labels.module }} has updated no node for an hour.

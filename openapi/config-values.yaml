@@ -36,6 +36,15 @@ properties:
       Whether the webhook runs two replicas with a disruption budget, in a cluster of two or more nodes.
       If it is unset, Deckhouse's global setting decides, and without that it does.
     x-examples: [false]
+  architectures:
+    type: array
+    default: [amd64]
+    minItems: 1
+    description: Those that the module's own images are built for. Its pods keep off nodes of any other.
+    x-examples: [[amd64, arm64]]
+    items:
+      type: string
+      enum: [amd64, arm64, ppc64le, s390x, riscv64]
   trustedCA:
     type: string
     maxLength: 131072

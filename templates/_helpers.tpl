@@ -42,10 +42,24 @@ imagePullSecrets: [{name: registry}]
 {{- end }}
 {{- end }}
 
+{{- /* Keeps a pod off the nodes that cannot run its image. One without these labels is given a try. */}}
+{{- define "kmod.affinity" -}}
+{{- $others := list "arm" "amd64" "arm64" "ppc64le" "s390x" "riscv64" }}
+{{- range .Values.kernelModules.architectures }}{{ $others = without $others . }}{{ end -}}
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions:
+            - {key: kubernetes.io/os, operator: NotIn, values: [windows]}
+            - {key: kubernetes.io/arch, operator: NotIn, values: {{ toJson $others }}}
+{{- end }}
+
 {{- /* Where the module's Deployments may run. */}}
 {{- define "kmod.placement" -}}
 nodeSelector:
   kubernetes.io/os: linux
+{{ include "kmod.affinity" . }}
 tolerations:
   - {key: node-role.kubernetes.io/control-plane, operator: Exists}
   - {key: dedicated.deckhouse.io, value: system}

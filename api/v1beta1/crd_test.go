@@ -59,11 +59,18 @@ var _ = Describe("A config's fingerprint", func() {
 		func(rest string, same bool) {
 			unchanged := fingerprint(rest) == fingerprint(`modprobe: {moduleName: m}`)
 			Expect(unchanged).To(Equal(same))
+			plain := fixture.FromYAML[v1beta1.ModuleConfig](base + `modprobe: {moduleName: m}}`)
+			Expect(plain.LoadsSame(fixture.FromYAML[v1beta1.ModuleConfig](base + rest + "}"))).To(Equal(same))
 		},
 		Entry("how it is pulled", `modprobe: {moduleName: m}, imagePullPolicy: Always, insecurePull: true`, true),
 		Entry("defaults spelled out", `modprobe: {moduleName: m, dirName: /opt/, args: {}, parameters: [], options: {}}`, true),
 		Entry("how it is unloaded", `modprobe: {moduleName: m, args: {unload: [-v]}}, unloadPolicy: Never`, true),
 		Entry("a parameter", `modprobe: {moduleName: m, parameters: [a=1]}`, false),
+		Entry("a flag", `modprobe: {moduleName: m, args: {load: [-f]}}`, false),
+		Entry("raw arguments", `modprobe: {moduleName: m, rawArgs: {load: [m]}}`, false),
+		Entry("firmware", `modprobe: {moduleName: m, firmwarePath: /f}`, false),
+		Entry("an order", `modprobe: {moduleName: m, modulesLoadingOrder: [m, d]}`, false),
+		Entry("a digest", `modprobe: {moduleName: m}, imageDigest: d`, false),
 		Entry("an option", `modprobe: {moduleName: m, options: {d: [a=1]}}`, false),
 		Entry("an in-tree module", `modprobe: {moduleName: m}, inTreeModuleToRemove: x`, false),
 	)

@@ -5,8 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -72,7 +74,7 @@ func (c *ModuleConfig) InTreeModules() []string {
 // Fingerprint identifies what the config puts into the kernel. Configs that
 // differ only in how the image is fetched share one, and so cause no reload.
 //
-// Workers store fingerprints, so a new field may add to the hash only when it is set.
+// Workers store fingerprints, so a new field may add to the hash only when it is set. It goes into LoadsSame too.
 func (c *ModuleConfig) Fingerprint() string {
 	m := &c.Modprobe
 	var args, raw ModprobeArgs
@@ -82,13 +84,51 @@ func (c *ModuleConfig) Fingerprint() string {
 	if m.RawArgs != nil {
 		raw = *m.RawArgs
 	}
-	text := fmt.Appendf(nil, "%q %q", m.Options, [][]string{
-		{c.KernelVersion, c.Reference(), m.ModuleName, m.Dir(), m.FirmwareDir()},
-		m.Parameters, args.Load, raw.Load, m.ModulesLoadingOrder,
-		slices.Sorted(slices.Values(c.InTreeModules())),
-	})
+	// The text is what %q prints for the options and for the list of lists, at a fraction of the cost.
+	text := append(make([]byte, 0, 512), "map[]"...)
+	if len(m.Options) > 0 {
+		text = fmt.Appendf(nil, "%q", m.Options)
+	}
+	inTree := slices.Clone(c.InTreeModules())
+	slices.Sort(inTree)
+	text = append(text, " ["...)
+	for _, list := range [][]string{
+		{c.KernelVersion, c.Reference(), m.ModuleName, m.Dir(), m.FirmwareDir()}, m.Parameters, args.Load, raw.Load, m.ModulesLoadingOrder, inTree,
+	} {
+		text = append(text, '[')
+		for i, item := range list {
+			if i > 0 {
+				text = append(text, ' ')
+			}
+			text = appendQuoted(text, item)
+		}
+		text = append(text, "] "...)
+	}
+	text[len(text)-1] = ']'
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])
+}
+
+func appendQuoted(text []byte, item string) []byte {
+	for i := range len(item) {
+		if c := item[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return strconv.AppendQuote(text, item)
+		}
+	}
+	return append(append(append(text, '"'), item...), '"')
+}
+
+// LoadsSame reports whether two configs have one Fingerprint. It is far quicker where they are alike.
+func (c *ModuleConfig) LoadsSame(other *ModuleConfig) bool {
+	if c.KernelVersion != other.KernelVersion || c.Reference() != other.Reference() {
+		return false
+	}
+	a, b := &c.Modprobe, &other.Modprobe
+	sameArgs := func(a, b *ModprobeArgs) bool { return a == b || a != nil && b != nil && slices.Equal(a.Load, b.Load) }
+	return a.ModuleName == b.ModuleName && a.DirName == b.DirName && a.FirmwarePath == b.FirmwarePath &&
+		slices.Equal(a.Parameters, b.Parameters) && slices.Equal(a.ModulesLoadingOrder, b.ModulesLoadingOrder) &&
+		sameArgs(a.Args, b.Args) && sameArgs(a.RawArgs, b.RawArgs) && maps.EqualFunc(a.Options, b.Options, slices.Equal) &&
+		slices.Equal(c.InTreeModules(), other.InTreeModules()) || c.Fingerprint() == other.Fingerprint()
 }
 
 // Dir returns dirName as a clean absolute path, with its default.

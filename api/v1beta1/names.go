@@ -28,6 +28,8 @@ const (
 
 	// SyncStatusAnnotation, if it is "true", has a hub copy its spokes' status. The hub passes it on to their Modules.
 	SyncStatusAnnotation = LabelPrefix + "sync-status"
+	// SourceAnnotation identifies what a hub has made a Module from. A halt lasts until it changes: the spec also changes with the kernels.
+	SourceAnnotation = LabelPrefix + "hub-source"
 	// CordonAnnotation marks a Node that a rollout has cordoned, and so will uncordon.
 	CordonAnnotation = LabelPrefix + "cordoned"
 

@@ -2,13 +2,24 @@
 package main
 
 import (
+	"fmt"
+	"os"
+
 	"github.com/deckhouse/module-sdk/pkg/app"
 
 	"github.com/kernelmodules/kernel-modules/hooks"
+	"github.com/kernelmodules/kernel-modules/internal/chart"
 	"github.com/kernelmodules/kernel-modules/internal/hook"
 )
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == "chart" {
+		if err := chart.Run(os.Args[2:]); err != nil {
+			fmt.Fprintln(os.Stderr, "error:", err)
+			os.Exit(1)
+		}
+		return
+	}
 	var options []app.RunConfigOption
 	if hook.OnDeckhouse() {
 		options = append(options, app.WithReadiness(&app.ReadinessConfig{ProbeFunc: hooks.ReadinessProbe}))

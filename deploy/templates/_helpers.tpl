@@ -73,5 +73,6 @@ spec:
     spec:
       restartPolicy: Never
       {{- include "operator.pod" .root | nindent 6 }}
+          command: [/modules/kernel-modules/hooks/kernel-modules, chart]
           args: {{ toJson .args }}
 {{- end }}

@@ -4,3 +4,6 @@
 {{- if has .Release.Namespace (list "d8-kernel-modules" (include "operator.stateNamespace" .)) }}
 {{- fail (printf "the operator creates and deletes the namespace %s; install it into another" .Release.Namespace) }}
 {{- end }}
+{{- if ((lookup "v1" "Namespace" "" (include "operator.stateNamespace" .)).metadata).deletionTimestamp }}
+{{- fail "an earlier release is still being removed; try again when its namespace kernel-modules-state has gone" }}
+{{- end }}

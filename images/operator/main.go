@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -29,30 +30,19 @@ import (
 )
 
 func main() {
+	// Most of the heap is the engine's copy of every Node and NodeModulesConfig, which the default would double.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 	cli := kingpin.New("operator", "Runs the kernel-modules module.")
 	start := cli.Command("start", "Run until SIGTERM.").Default()
 	app.DefineStartCommandFlags(cli, start)
 	elect := start.Flag("leader-elect", "Run only while holding a Lease in the operator's namespace.").Envar("LEADER_ELECT").Bool()
 	probes := start.Flag("probe-address", "Serve /healthz here.").String()
-
-	wait := cli.Command("wait", "Wait until the module is ready with the images of a values file, or say why it is not.")
-	valuesFile := wait.Flag("values", "The values file.").Required().String()
-	deployment := wait.Flag("deployment", "The operator's Deployment, as namespace/name, which has to roll out first.").String()
-	waitTimeout := wait.Flag("timeout", "How long to wait.").Default("4m").Duration()
-	disable := cli.Command("disable", "Disable the module, and wait until it has let go of everything.")
-	disableTimeout := disable.Flag("timeout", "How long to wait.").Default("4m").Duration()
-	cli.Command("nothing", "Exit at once, which shows that this image runs.")
+	kingpin.MustParse(cli.Parse(os.Args[1:]))
 
 	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	var err error
-	switch kingpin.MustParse(cli.Parse(os.Args[1:])) {
-	case start.FullCommand():
-		err = run(stopped, *elect, *probes)
-	case wait.FullCommand():
-		err = operator.WaitUntilReady(stopped, *valuesFile, *deployment, *waitTimeout)
-	case disable.FullCommand():
-		err = operator.Disable(stopped, *disableTimeout)
-	}
+	err := run(stopped, *elect, *probes)
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "operator:", err)
 		os.Exit(1)

@@ -19,11 +19,14 @@ func (w *Writer) RecordEvents(ctx context.Context, on corev1.ObjectReference, ev
 	// A node's name may use up all the room of an event's.
 	prefix := strings.TrimRight(fmt.Sprintf("%.200s", on.Name), ".-")
 	for _, e := range events {
-		now := metav1.Now()
+		now, modules := metav1.Now(), make([]string, len(e.Modules))
+		for i, module := range e.Modules {
+			modules[i] = module.String()
+		}
 		_, err := w.core.CoreV1().Events(cmp.Or(on.Namespace, metav1.NamespaceDefault)).Create(ctx, &corev1.Event{
 			ObjectMeta: metav1.ObjectMeta{
 				Name:        fmt.Sprintf("%s.%x", prefix, now.UnixNano()),
-				Annotations: map[string]string{"module": e.Module.String()},
+				Annotations: map[string]string{"module": strings.Join(modules, ",")},
 			},
 			InvolvedObject: on,
 			Type:           e.Type,

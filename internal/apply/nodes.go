@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,9 +22,9 @@ import (
 )
 
 // Nodes makes one run over the fleet.
-func (w *Writer) Nodes(ctx context.Context, cluster *snapshot.Cluster, options plan.Options) {
+func (w *Writer) Nodes(ctx context.Context, cluster *snapshot.Cluster, options plan.Options, budget time.Duration) {
 	seen := &fleet.Snapshot{Modules: intake.InForce(cluster.Modules, cluster.Revisions), Nodes: cluster.Nodes, Configs: cluster.Configs}
-	fleet.Run(ctx, &fleetAPI{w: w, revisions: cluster.Revisions}, seen, options)
+	fleet.Run(ctx, &fleetAPI{w: w, revisions: cluster.Revisions}, seen, options, budget)
 }
 
 // fleetAPI is the real fleet.API.
@@ -75,16 +76,14 @@ func (a *fleetAPI) Pods(ctx context.Context, node string, onlyPlugins bool) ([]*
 }
 
 func (a *fleetAPI) CreateConfig(ctx context.Context, config *v1beta1.NodeModulesConfig) error {
-	_, err := a.w.kmm.Configs.Create(ctx, config, metav1.CreateOptions{})
-	return err
+	return kube.Write(ctx, a.w.kmm.Post().Resource(kube.NodeModulesConfigs).Body(config))
 }
 
 func (a *fleetAPI) WriteConfig(ctx context.Context, np *plan.NodePlan) error {
 	patch := kube.Guarded(np.Config.ResourceVersion).
 		Set("/metadata/ownerReferences", []metav1.OwnerReference{np.Owner()}).
 		Set("/spec", np.Spec)
-	_, err := a.w.kmm.Configs.Patch(ctx, np.Node.Name, types.JSONPatchType, patch.JSON(), metav1.PatchOptions{})
-	return err
+	return kube.Write(ctx, a.w.kmm.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(np.Node.Name).Body(patch.JSON()))
 }
 
 func (a *fleetAPI) DeleteConfig(ctx context.Context, config *v1beta1.NodeModulesConfig) error {

@@ -24,6 +24,8 @@ type Settings struct {
 	// Image is the builder's, and DockerConfig the login for it, if it needs one.
 	Image        string
 	DockerConfig []byte
+	// Architectures are those that it runs on.
+	Architectures []string
 
 	// Spoke is true in a cluster that builds nothing.
 	Spoke bool
@@ -83,6 +85,9 @@ func (w *Want) Job(step *Step, settings *Settings, around Surroundings) *batchv1
 		pod.forBuild(w, around.Nodes)
 	} else {
 		pod.forSigning(w.Match.Recipe.Sign)
+		if len(settings.Architectures) == 1 {
+			pod.NodeSelector[corev1.LabelArchStable] = settings.Architectures[0]
+		}
 	}
 
 	return &batchv1.Job{

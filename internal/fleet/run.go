@@ -16,11 +16,6 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/plan"
 )
 
-// writeBudget is how long a run goes on starting node writes. Those it made start
-// the next run, which has fresh snapshots, so the first nodes of a large fleet
-// get their labels without waiting for the last to get their specs.
-const writeBudget = 3 * time.Second
-
 // API is the cluster. Its errors are those of Kubernetes' clients, and every write has a precondition.
 type API interface {
 	Modules(ctx context.Context) ([]*plan.Module, error)
@@ -66,7 +61,10 @@ type run struct {
 
 // Run brings NodeModulesConfigs, Nodes and the Modules' status in line with the plan.
 // With options.Frozen, it writes the status alone.
-func Run(ctx context.Context, api API, seen *Snapshot, options plan.Options) {
+//
+// It goes on starting node writes for the time of budget. Those it made start the next run, which has fresh
+// snapshots, so the first nodes of a large fleet get their labels without waiting for the last to get their specs.
+func Run(ctx context.Context, api API, seen *Snapshot, options plan.Options, budget time.Duration) {
 	r := &run{api: api, seen: seen, options: options}
 	due := r.plan(seen.Modules)
 	if slices.ContainsFunc(due, func(np *plan.NodePlan) bool { return np.ChangesConfig() || np.Disrupts() }) {
@@ -76,10 +74,12 @@ func Run(ctx context.Context, api API, seen *Snapshot, options plan.Options) {
 			api.Failed(err, "confirm the Modules", "all")
 			return
 		}
-		due = r.plan(live)
+		if !slices.EqualFunc(live, seen.Modules, func(a, b *plan.Module) bool { return a.UID == b.UID && a.ResourceVersion == b.ResourceVersion }) {
+			due = r.plan(live)
+		}
 	}
 
-	deadline := time.Now().Add(writeBudget)
+	deadline := time.Now().Add(budget)
 	kube.InParallel(due, func(np *plan.NodePlan) {
 		if time.Now().Before(deadline) {
 			api.Failed(r.settle(ctx, np), "update a node", np.Node.Name)

@@ -154,7 +154,7 @@ func (w *world) startHook(pause time.Duration) {
 			if w.stormy.Load() && d.oneIn(10) {
 				c.killedAt = time.Now().Add(d.upTo(100 * time.Millisecond))
 			}
-			fleet.Run(w.ctx, c, w.snapshot(d), plan.Options{})
+			fleet.Run(w.ctx, c, w.snapshot(d), plan.Options{}, 3*time.Second)
 		}
 	})
 }

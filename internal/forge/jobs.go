@@ -84,7 +84,7 @@ func (f *Forge) event(ctx context.Context, job *batchv1.Job, eventType, what, de
 		on.Namespace = job.Namespace
 	}
 	f.RecordEvents(ctx, on, []plan.Event{{
-		Module: v1beta1.ModuleRef{Namespace: job.Namespace, Name: job.Labels[v1beta1.ModuleNameLabel]}, Type: eventType, Reason: string(build.StageOf(job)) + what,
+		Modules: []v1beta1.ModuleRef{{Namespace: job.Namespace, Name: job.Labels[v1beta1.ModuleNameLabel]}}, Type: eventType, Reason: string(build.StageOf(job)) + what,
 		Message: fmt.Sprintf("Job %s/%s, %s%s", job.Namespace, job.Name, job.Annotations[build.TaskAnnotation], details),
 	}})
 }

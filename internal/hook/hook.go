@@ -2,8 +2,10 @@
 package hook
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -110,7 +112,7 @@ func (r *Run) Forge() *forge.Forge {
 	images, _ := r.Current.Images()
 	builds := &r.Current.Builds
 	return &forge.Forge{Writer: r.Writer, Core: r.Lifecycle.Core, Log: r.Logger, Settings: &build.Settings{
-		Image: images.Builder, DockerConfig: r.Current.Registry.DockerCfg, Network: r.Current.Network, Spoke: r.Current.Role == values.RoleSpoke,
+		Image: images.Builder, Architectures: r.Current.Architectures, DockerConfig: r.Current.Registry.DockerCfg, Network: r.Current.Network, Spoke: r.Current.Role == values.RoleSpoke,
 		Timeout: builds.Timeout.Duration, KeepFinished: builds.KeepFinishedJobs.Duration, Resources: builds.Resources,
 	}}
 }
@@ -118,4 +120,15 @@ func (r *Run) Forge() *forge.Forge {
 // Sees reports whether a binding's snapshot has anything in it.
 func (r *Run) Sees(binding pkg.KubernetesConfig) bool {
 	return len(r.Snapshots.Get(binding.Name)) > 0
+}
+
+// IsBeforeHelm reports whether the run is in the main queue. The SDK does not pass that on, and the engine writes it first.
+func (r *Run) IsBeforeHelm() bool {
+	file, err := os.Open(os.Getenv("BINDING_CONTEXT_PATH"))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 64))
+	return bytes.Contains(head, []byte(`"beforeHelm"`))
 }

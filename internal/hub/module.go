@@ -46,6 +46,7 @@ type Module struct {
 	spec     hubapi.ManagedClusterModuleSpec
 	resolver *mapping.Resolver
 	clusters []*Cluster
+	source   string
 	wantOf   map[*mapping.Match]*build.Want
 }
 
@@ -131,7 +132,13 @@ func (m *Module) findWants(namespace string) {
 
 	byKey, keyOf := map[v1beta1.ImageKey]*build.Want{}, map[*mapping.Match]v1beta1.ImageKey{}
 	for _, c := range m.clusters {
-		for _, kernel := range c.kernels {
+		kernels := c.kernels
+		if len(kernels) == 0 { // it may run any of them, and a digest that is forgotten could come back as another
+			for _, image := range m.Status.Images {
+				kernels = append(kernels, image.Kernel)
+			}
+		}
+		for _, kernel := range kernels {
 			for _, match := range m.resolver.Matches(kernel) {
 				if _, seen := keyOf[match]; seen || match.Err != nil || match.Recipe == nil && strings.Contains(match.Config.ContainerImage, "@") {
 					continue

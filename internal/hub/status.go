@@ -145,8 +145,14 @@ func (d *Delivery) cause() cause {
 	switch {
 	case d.Err != nil:
 		return cause{hubapi.ReasonWorkNotApplied, d.Err.Error()}
-	case d.obstacle.reason != "":
+	case d.obstacle.reason != "" && (!d.partial || d.spokeSays().reason != ""):
 		return d.obstacle
+	}
+	return d.spokeSays()
+}
+
+func (d *Delivery) spokeSays() cause {
+	switch {
 	case d.isDegraded():
 		return cause{hubapi.ReasonWorkNotApplied, complaint(d.Stored)}
 	case !d.isApplied():

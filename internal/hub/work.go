@@ -53,6 +53,8 @@ type Delivery struct {
 	cluster *Cluster
 	// obstacle says why the cluster does not get all of the latest spec.
 	obstacle cause
+	// partial is true if it gets all the rest: the obstacle is the image for a kernel that its Module's nodes may not run.
+	partial bool
 }
 
 type cause struct{ reason, message string }
@@ -62,6 +64,7 @@ func (m *Module) Deliveries(works []*ocm.ManifestWork) []*Delivery {
 	if m.Refusal != nil {
 		return nil
 	}
+	m.source = m.sourceHash()
 	stored := map[string]*ocm.ManifestWork{}
 	for _, work := range works {
 		if work.Name == m.Name && work.Labels[hubapi.NameLabel] == m.Name {
@@ -98,6 +101,7 @@ func (m *Module) deliver(c *Cluster, stored *ocm.ManifestWork) *Delivery {
 	if spec, d.obstacle = m.specFor(c, &held.Spec); spec == nil {
 		return d
 	}
+	d.partial = d.obstacle.reason != ""
 	work := m.work(c, spec)
 	if stored == nil || !metav1.IsControlledBy(stored, m) || mapping.Hash(held, stored.Spec.Configs) != mapping.Hash(manifestOf(work), work.Spec.Configs) {
 		d.Write = work
@@ -123,7 +127,7 @@ func (m *Module) specFor(c *Cluster, held *v1beta1.ModuleSpec) (_ *v1beta1.Modul
 		loader.KernelMappings = append(loader.KernelMappings, mappings...)
 		obstacle = cmp.Or(obstacle, missing)
 		// A new kernel can wait for its image alone. One that is in use must not lose its mapping, nor get a new spec with the old image.
-		if missing.reason != "" && mappings == nil && held.ModuleLoader != nil &&
+		if missing.reason != "" && held.ModuleLoader != nil &&
 			slices.ContainsFunc(held.ModuleLoader.Container.KernelMappings, func(old v1beta1.KernelMapping) bool { return old.Literal == kernel }) {
 			return nil, missing
 		}
@@ -147,17 +151,26 @@ func (m *Module) mappingsFor(kernel string) (mappings []v1beta1.KernelMapping, m
 				return nil, cause{v1beta1.ReasonLimitExceeded, fmt.Sprintf("the clusters need more than %d images", maxImages)}
 			}
 			if image.State != v1beta1.ImageReady {
-				missing = cause{cmp.Or(image.State, v1beta1.ReasonCheckingImage), fmt.Sprintf("image %s for kernel %s: %s", image.Image, kernel, image.Message)}
+				return nil, cause{cmp.Or(image.State, v1beta1.ReasonCheckingImage), fmt.Sprintf("image %s for kernel %s: %s", image.Image, kernel, image.Message)}
 			}
-			if config.ImageDigest = image.Digest; image.Digest == "" {
-				return nil, missing
-			}
+			config.ImageDigest = image.Digest
 		}
 		own := match.Mapping.DeepCopy()
 		own.Literal, own.Regexp, own.ContainerImage, own.Build, own.Sign = kernel, "", config.Reference(), nil, nil
 		mappings = append(mappings, *own)
 	}
-	return mappings, missing
+	return mappings, cause{}
+}
+
+// sourceHash identifies what users have written, and not the kernels that it is resolved for.
+func (m *Module) sourceHash() string {
+	spec := m.spec.ModuleSpec
+	spec.Rollout = nil
+	var dockerfiles []string
+	for _, w := range m.Wants {
+		dockerfiles = append(dockerfiles, w.Dockerfile)
+	}
+	return mapping.Hash(&spec, slices.Compact(slices.Sorted(slices.Values(dockerfiles))))
 }
 
 func (m *Module) syncs() bool {
@@ -168,7 +181,7 @@ func (m *Module) work(c *Cluster, spec *v1beta1.ModuleSpec) *ocm.ManifestWork {
 	labels := map[string]string{hubapi.NameLabel: m.Name}
 	module := &manifest{TypeMeta: metav1.TypeMeta{APIVersion: v1beta1.GroupVersion.String(), Kind: v1beta1.KindModule}, Spec: *spec}
 	module.Metadata.ModuleRef, module.Metadata.Labels = m.ref(), labels
-	module.Metadata.Annotations = map[string]string{revisionAnnotation: mapping.Hash(spec)}
+	module.Metadata.Annotations = map[string]string{revisionAnnotation: mapping.Hash(spec), v1beta1.SourceAnnotation: m.source}
 	for _, key := range []string{v1beta1.SyncStatusAnnotation, v1beta1.RetryAnnotation} {
 		if value := m.Annotations[key]; value != "" {
 			module.Metadata.Annotations[key] = value

@@ -4,8 +4,10 @@
 package kube
 
 import (
+	"context"
 	"encoding/json"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -49,4 +51,11 @@ func Decode(result rest.Result, into any) error {
 		return err
 	}
 	return json.Unmarshal(data, into)
+}
+
+// Write makes a request whose answer is of no use. The API server is spared encoding
+// the object, and looking for unknown fields to warn of: these writes come by the thousand.
+func Write(ctx context.Context, request *rest.Request) error {
+	return request.SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").
+		Param("fieldValidation", metav1.FieldValidationIgnore).Do(ctx).Error()
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/plan"
 )
 
+var failures = append([]string{v1beta1.ReasonUnloadFailed}, plan.Failures...)
+
 // History counts what the workers report. They serve nothing themselves, so no port is opened on a node.
 type History struct {
 	loads, pulls     *prometheus.HistogramVec
@@ -54,7 +56,7 @@ func (h *History) Observe(old, now *v1beta1.NodeModulesConfigStatus) {
 	}
 	for _, p := range now.Pending {
 		before := old.FindPending(p.ModuleRef, p.Fingerprint)
-		if (before == nil || before.Reason != p.Reason) && (slices.Contains(plan.Failures, p.Reason) || p.Reason == v1beta1.ReasonUnloadFailed) {
+		if (before == nil || before.Reason != p.Reason) && slices.Contains(failures, p.Reason) {
 			h.modules[p.ModuleRef] = true
 			h.failures.WithLabelValues(p.Namespace, p.Name, p.Reason).Inc()
 		}
@@ -68,7 +70,13 @@ func (h *History) Of(modules []*intake.Module) []prometheus.Collector {
 	current := map[v1beta1.ModuleRef]bool{}
 	for _, m := range modules {
 		current[m.Ref()] = true
-		h.drifts.WithLabelValues(m.Namespace, m.Name) // an increase shows only after a zero
+		// An increase shows only after a zero.
+		h.drifts.WithLabelValues(m.Namespace, m.Name)
+		h.loads.WithLabelValues(m.Namespace, m.Name)
+		h.pulls.WithLabelValues(m.Namespace, m.Name)
+		for _, reason := range failures {
+			h.failures.WithLabelValues(m.Namespace, m.Name, reason)
+		}
 	}
 	for ref := range h.modules {
 		if !current[ref] {

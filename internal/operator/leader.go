@@ -8,7 +8,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
@@ -16,19 +15,10 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/settings"
 )
 
-func connect() (kubernetes.Interface, error) {
-	config, err := kubeconfig.Load()
-	if err != nil {
-		return nil, err
-	}
-	config.Timeout, config.QPS, config.Burst = 10*time.Second, 20, 40
-	return kubernetes.NewForConfig(config)
-}
-
 // WhileLeading waits for the Lease, and then calls run. The Lease is given back only when run has
 // returned. If it is lost, WhileLeading returns at once, and the process has to end.
 func WhileLeading(stopped context.Context, namespace string, run func(stopped context.Context) error) error {
-	core, err := connect()
+	core, err := kubeconfig.Connect()
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,9 @@ func IsHalted(m *Module) bool {
 
 // attempt leaves out spec.rollout: pausing a halted rollout must not resume it.
 func (m *module) attempt() string {
+	if source := m.Annotations[v1beta1.SourceAnnotation]; source != "" {
+		return mapping.Hash(source, m.retry)
+	}
 	spec := *m.Spec
 	spec.Rollout = nil
 	return mapping.Hash(&spec, m.retry)

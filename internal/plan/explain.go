@@ -71,11 +71,11 @@ func (p *placement) whyNotLoaded() cause {
 	if p.entry.Next != nil {
 		latest = p.entry.Next
 	}
-	pending := p.report.FindPending(p.module.ref, latest.Fingerprint())
+	pending := p.pending(latest)
 	if pending != nil && pending.Reason == v1beta1.ReasonRolledBack && p.entry.Next != nil {
 		pending = nil // it is from before a retry
 	}
-	if pending == nil && p.isAvailable() && p.loaded.Config.Fingerprint() == latest.Fingerprint() {
+	if pending == nil && p.isAvailable() && same(&p.loaded.Config, latest) {
 		return cause{}
 	}
 	for _, d := range p.module.dependencies {

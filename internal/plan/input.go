@@ -94,6 +94,7 @@ func reportOf(node *Node, config *v1beta1.NodeModulesConfig) report {
 	}
 	status := &config.Status
 	var r report
+	r.Modules = make([]v1beta1.NodeModuleStatus, 0, len(status.Modules))
 	for i := range status.Modules {
 		if m := &status.Modules[i]; m.BootID == node.BootID && m.Config.KernelVersion == v1beta1.KernelVersion(node.Kernel) {
 			r.Modules = append(r.Modules, *m)

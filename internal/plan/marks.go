@@ -18,7 +18,8 @@ const announcedSuffix = ".announced"
 
 // Event is an event to record on a Node or a Module.
 type Event struct {
-	Module                v1beta1.ModuleRef
+	// Modules has several if the same has happened to them at once.
+	Modules               []v1beta1.ModuleRef
 	Type, Reason, Message string
 }
 
@@ -87,7 +88,12 @@ func (np *NodePlan) announce() {
 }
 
 func (np *NodePlan) event(ref v1beta1.ModuleRef, eventType, reason, what string) {
-	np.Events = append(np.Events, Event{Module: ref, Type: eventType, Reason: reason, Message: "Module " + ref.String() + " " + what})
+	message := "Module " + ref.String() + " " + what
+	if last := len(np.Events) - 1; last >= 0 && np.Events[last].Reason == reason {
+		np.Events[last].Modules, np.Events[last].Message = append(np.Events[last].Modules, ref), np.Events[last].Message+"; "+message
+	} else {
+		np.Events = append(np.Events, Event{Modules: []v1beta1.ModuleRef{ref}, Type: eventType, Reason: reason, Message: message})
+	}
 }
 
 // Change sets or removes one label or annotation. A nil value means absent.

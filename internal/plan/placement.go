@@ -181,15 +181,20 @@ func (p *placement) earnsLabel() bool {
 
 // reported returns the reason that the worker gives for a config in this boot, or "".
 func (p *placement) reported(config *v1beta1.ModuleConfig) string {
-	if len(p.report.Pending) == 0 {
-		return ""
-	}
-	if pending := p.report.FindPending(p.module.ref, config.Fingerprint()); pending != nil {
+	if pending := p.pending(config); pending != nil {
 		return pending.Reason
 	}
 	return ""
 }
 
+// pending spares most nodes the fingerprint.
+func (p *placement) pending(config *v1beta1.ModuleConfig) *v1beta1.PendingModule {
+	if len(p.report.Pending) == 0 {
+		return nil
+	}
+	return p.report.FindPending(p.module.ref, config.Fingerprint())
+}
+
 func same(a, b *v1beta1.ModuleConfig) bool {
-	return a.Fingerprint() == b.Fingerprint()
+	return a.LoadsSame(b)
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -183,6 +184,7 @@ func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan 
 	for _, m := range p.modules {
 		placed := np.place(m)
 		if placed.entry != nil {
+			np.Spec.Modules = slices.Grow(np.Spec.Modules, len(p.modules)-len(np.Spec.Modules))
 			np.Spec.Modules = append(np.Spec.Modules, *placed.entry)
 		}
 		if placed.awaitsReport() {
@@ -221,7 +223,8 @@ func (np *NodePlan) ChangesConfig() bool {
 		return len(np.Spec.Modules) > 0 || np.removesLabel()
 	}
 	owned := slices.ContainsFunc(np.Config.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == np.Node.UID })
-	return !owned || !equality.Semantic.DeepEqual(np.Spec, np.Config.Spec)
+	// The first comparison is much the quicker, and nearly always enough.
+	return !owned || !reflect.DeepEqual(&np.Spec, &np.Config.Spec) && !equality.Semantic.DeepEqual(np.Spec, np.Config.Spec)
 }
 
 // Disrupts reports whether carrying out the plan takes something away from the node, or is part of a turn.
@@ -229,6 +232,6 @@ func (np *NodePlan) ChangesConfig() bool {
 func (np *NodePlan) Disrupts() bool {
 	return np.removesLabel() || len(np.LiftTaints) > 0 || np.involvesTurn() || np.Config != nil && slices.ContainsFunc(np.Config.Spec.Modules, func(old v1beta1.NodeModuleSpec) bool {
 		planned := np.Spec.Find(old.ModuleRef)
-		return planned == nil || planned.Config.Fingerprint() != old.Config.Fingerprint()
+		return planned == nil || !same(&planned.Config, &old.Config)
 	})
 }

@@ -66,7 +66,7 @@ func degradation(rollout *v1beta1.RolloutStatus, notReady []v1beta1.NodeGroup) m
 func Events(m *Module, status *v1beta1.ModuleStatus) []Event {
 	var events []Event
 	add := func(eventType, reason, message string) {
-		events = append(events, Event{Module: m.Ref(), Type: eventType, Reason: reason, Message: message})
+		events = append(events, Event{Modules: []v1beta1.ModuleRef{m.Ref()}, Type: eventType, Reason: reason, Message: message})
 	}
 	change := func(conditionType string) (before, after metav1.Condition) {
 		if c := meta.FindStatusCondition(m.Status.Conditions, conditionType); c != nil {

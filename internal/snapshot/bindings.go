@@ -20,7 +20,8 @@ const moduleMetadata = `name, namespace, uid, generation, creationTimestamp, del
 	annotations: {
 		"` + lastApplied + `": (try (.annotations["` + lastApplied + `"] | fromjson | {spec: {selector: .spec.selector}} | tojson) catch ""),
 		"` + v1beta1.RetryAnnotation + `": (.annotations["` + v1beta1.RetryAnnotation + `"] // ""),
-		"` + v1beta1.SyncStatusAnnotation + `": (.annotations["` + v1beta1.SyncStatusAnnotation + `"] // "")
+		"` + v1beta1.SyncStatusAnnotation + `": (.annotations["` + v1beta1.SyncStatusAnnotation + `"] // ""),
+		"` + v1beta1.SourceAnnotation + `": (.annotations["` + v1beta1.SourceAnnotation + `"] // "")
 	}`
 
 const lastApplied = corev1.LastAppliedConfigAnnotation
@@ -56,7 +57,7 @@ var Revisions = pkg.KubernetesConfig{
 	JqFilter: `{metadata: (.metadata | {name, namespace, labels}), data, revision}`,
 }
 
-// Nodes follows Nodes. Heartbeats, cordons and pressure do not get through.
+// Nodes follows Nodes. Heartbeats, cordons and pressure do not get through. Like Configs, it gives a string.
 var Nodes = pkg.KubernetesConfig{
 	Name:       "nodes",
 	APIVersion: "v1",
@@ -69,15 +70,7 @@ var Nodes = pkg.KubernetesConfig{
 			nodeInfo: (.status.nodeInfo | {kernelVersion, bootID, architecture}),
 			conditions: [.status.conditions[]? | select(.type == "Ready" and .status != "True") | {type, status}]
 		}
-	}`,
-}
-
-// Configs follows NodeModulesConfigs.
-var Configs = pkg.KubernetesConfig{
-	Name:       "configs",
-	APIVersion: v1beta1.GroupVersion.String(),
-	Kind:       v1beta1.KindNodeModulesConfig,
-	JqFilter:   `{metadata: (.metadata | {name, uid, generation, resourceVersion, ownerReferences}), spec, status}`,
+	} | tojson`,
 }
 
 // Namespaces follows what decides whether a namespace admits a Module.

@@ -2,13 +2,16 @@ package snapshot_test
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/jq"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 
 func filter(binding pkg.KubernetesConfig, object string) string {
@@ -20,16 +23,50 @@ func filter(binding pkg.KubernetesConfig, object string) string {
 	return result.String()
 }
 
+// entry lacks its closing brace.
+const entry = `{namespace: o, name: m, config: {containerImage: "a:1", modprobe: {parameters: ["a=\n"]}}`
+
+// snapshots has one object for each binding.
+type snapshots map[string]string
+
+func (s snapshots) Get(binding string) []pkg.Snapshot {
+	if object, ok := s[binding]; ok {
+		return []pkg.Snapshot{jsonSnapshot(object)}
+	}
+	return nil
+}
+
+type jsonSnapshot string
+
+func (s jsonSnapshot) UnmarshalTo(into any) error { return json.Unmarshal([]byte(s), into) }
+func (s jsonSnapshot) String() string             { return string(s) }
+
 var _ = Describe("The filters", func() {
 	DescribeTable("do not fail on",
 		func(object string) {
-			for _, binding := range []pkg.KubernetesConfig{snapshot.ModuleSpecs, snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs,
+			for _, binding := range []pkg.KubernetesConfig{snapshot.ModuleSpecs, snapshot.Modules, snapshot.Revisions, snapshot.Nodes,
 				snapshot.Namespaces, snapshot.PluginPods, snapshot.KMMDeployments, snapshot.Workload("Deployment", "webhook")} {
-				Expect(filter(binding, object)).To(ContainSubstring(`"name":"a"`))
+				Expect(filter(binding, object)).To(MatchRegexp(`"name\\?":\\?"a`))
 			}
 		},
 		Entry("an object with a name alone", `{"metadata": {"name": "a"}}`),
 		Entry("an annotation that is not JSON", `{"metadata": {"name": "a", "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "{"}}}`),
+	)
+
+	DescribeTable("pack a config so that it comes out as it went in",
+		func(rest string) {
+			config := fixture.FromYAML[v1beta1.NodeModulesConfig]("metadata: {name: a}\n" + rest)
+			cluster, err := snapshot.Read(snapshots{snapshot.Configs.Name: filter(snapshot.Configs, fixture.JSON(config))})
+			Expect(err).NotTo(HaveOccurred())
+			Expect(fixture.JSON(cluster.Configs[0])).To(MatchJSON(fixture.JSON(config)))
+		},
+		Entry("empty", ""),
+		Entry("loaded as asked", `spec: {modules: [`+entry+`}]}
+status: {bootId: b, observedGeneration: 2, modules: [`+entry+`, bootId: b, lastTransitionTime: "2026-01-01T00:00:00Z", imageDigest: d}]}`),
+		Entry("loaded in another boot, or as a repair", `spec: {modules: [`+entry+`}, `+entry+`}]}
+status: {bootId: b, modules: [`+entry+`, bootId: a}, `+entry+`, bootId: b, repairedDrift: gone}]}`),
+		Entry("loaded otherwise, or unasked", `spec: {keep: [{namespace: o, name: k}], modules: [`+entry+`, version: v2, turn: {step: Swapping, ticket: t, since: "2026-01-01T00:00:00Z"}}]}
+status: {modules: [`+entry+`}, `+entry+`}], pending: [{namespace: o, name: m, reason: R, message: "two\nlines"}]}`),
 	)
 
 	It("hide a node's heartbeat, cordon and pressure", func() {

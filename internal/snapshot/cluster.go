@@ -1,9 +1,12 @@
 package snapshot
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/deckhouse/module-sdk/pkg"
 	appsv1 "k8s.io/api/apps/v1"
@@ -41,7 +44,7 @@ func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	if c.Revisions, err = decode[appsv1.ControllerRevision](snapshots, Revisions.Name); err != nil {
 		return nil, err
 	}
-	if c.Configs, err = decode[v1beta1.NodeModulesConfig](snapshots, Configs.Name); err != nil {
+	if c.Configs, err = decodeConfigs(snapshots); err != nil {
 		return nil, err
 	}
 	if c.Namespaces, err = decode[corev1.Namespace](snapshots, Namespaces.Name); err != nil {
@@ -65,22 +68,33 @@ func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	for _, pod := range pods {
 		podsOn[pod.Spec.NodeName] = append(podsOn[pod.Spec.NodeName], pod)
 	}
-	nodes, err := decode[corev1.Node](snapshots, Nodes.Name)
+	nodes, err := decodeWith(snapshots, Nodes.Name, func(snapshot pkg.Snapshot) (*corev1.Node, error) {
+		node := &corev1.Node{}
+		text, err := unquote(snapshot)
+		return node, cmp.Or(err, json.Unmarshal([]byte(text), node))
+	})
 	for _, node := range nodes {
 		c.Nodes = append(c.Nodes, plan.NodeFrom(node).WithPods(podsOn[node.Name]))
 	}
 	return &c, err
 }
 
-// decode returns each object once, sorted by name: the SDK repeats the snapshots for every merged event.
 func decode[T any, P interface {
 	*T
 	metav1.Object
 }](snapshots pkg.Snapshots, binding string) ([]P, error) {
+	return decodeWith(snapshots, binding, func(snapshot pkg.Snapshot) (P, error) {
+		object := P(new(T))
+		return object, snapshot.UnmarshalTo(object)
+	})
+}
+
+// decodeWith returns each object once, sorted by name: the SDK repeats the snapshots for every merged event.
+func decodeWith[P metav1.Object](snapshots pkg.Snapshots, binding string, read func(pkg.Snapshot) (P, error)) ([]P, error) {
 	byName := map[string]P{}
 	for _, snapshot := range snapshots.Get(binding) {
-		object := P(new(T))
-		if err := snapshot.UnmarshalTo(object); err != nil {
+		object, err := read(snapshot)
+		if err != nil {
 			return nil, fmt.Errorf("reading the snapshot of %s: %w", binding, err)
 		}
 		byName[object.GetNamespace()+"/"+object.GetName()] = object
@@ -90,4 +104,12 @@ func decode[T any, P interface {
 		objects = append(objects, byName[name])
 	}
 	return objects, nil
+}
+
+// unquote reads a snapshot that is a string. Go's own quoting has all of JSON's escapes that the engine writes, and is read far faster.
+func unquote(snapshot pkg.Snapshot) (text string, err error) {
+	if text, err = strconv.Unquote(snapshot.String()); err != nil {
+		err = snapshot.UnmarshalTo(&text)
+	}
+	return text, err
 }

@@ -36,8 +36,9 @@ const (
 
 // Values are those that hooks read. openapi/ describes them.
 type Values struct {
-	ManagementState string `json:"managementState"`
-	Role            string `json:"role"`
+	ManagementState string   `json:"managementState"`
+	Architectures   []string `json:"architectures"`
+	Role            string   `json:"role"`
 	Hub             struct {
 		Namespace string `json:"namespace"`
 	} `json:"hub"`

@@ -32,8 +32,8 @@ type task struct {
 
 // isBlocked reports whether the entry's config is not to be tried again.
 func (r *record) isBlocked() bool {
-	return r.Entry != nil && r.Trouble.Fingerprint == r.Entry.Config.Fingerprint() &&
-		(r.Trouble.Refusal != "" || r.Trouble.Crashes >= maxCrashes)
+	return r.Entry != nil && (r.Trouble.Refusal != "" || r.Trouble.Crashes >= maxCrashes) &&
+		r.Trouble.Fingerprint == r.Entry.Config.Fingerprint()
 }
 
 // isPinned reports whether what is loaded stays until the node reboots.

@@ -107,7 +107,7 @@ func (l *load) part(name string) *part {
 }
 
 func (l *load) is(config *v1beta1.ModuleConfig) bool {
-	return l != nil && config != nil && l.Config.Fingerprint() == config.Fingerprint()
+	return l != nil && config != nil && l.Config.LoadsSame(config)
 }
 
 // trouble is why one config is not tried again.

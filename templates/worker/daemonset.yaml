@@ -37,12 +37,7 @@ spec:
       {{- with $worker.nodeSelector }}
       nodeSelector: {{ toJson . }}
       {{- end }}
-      affinity:
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              - matchExpressions:
-                  - {key: kubernetes.io/os, operator: NotIn, values: [windows]}
+      {{- include "kmod.affinity" . | nindent 6 }}
       containers:
         - name: worker
           image: {{ include "kmod.image" (list . "worker") | quote }}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	mathrand "math/rand/v2"
 	"net"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/transport"
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
@@ -49,6 +51,8 @@ type Options struct {
 	ServiceCIDR string
 	// RealNode runs kube-scheduler, and has the API server call a Service's pods, as there is no kube-proxy.
 	RealNode bool
+	// Intercept, if it is set, stands between the API server and both the operator and the simulated nodes.
+	Intercept transport.WrapperFunc
 }
 
 // Cluster is a running control plane.
@@ -65,6 +69,7 @@ type Cluster struct {
 	processes    []*Process
 	operator     *Process
 	operatorPort string
+	front        *httptest.Server
 }
 
 // Up starts etcd, the API server and the controller manager. After an error nothing is left running.
@@ -102,6 +107,11 @@ func Up(ctx context.Context, options Options) (_ *Cluster, err error) {
 	}
 	if err := c.startAPIServer(ctx, "http://127.0.0.1:"+ports[1], "http://127.0.0.1:"+ports[2]); err != nil {
 		return nil, err
+	}
+	if c.Intercept != nil {
+		if err := c.startFront(); err != nil {
+			return nil, err
+		}
 	}
 	return c, c.startControllers()
 }
@@ -216,8 +226,12 @@ func (c *Cluster) Kubeconfig(user string) ([]byte, error) {
 // KubeconfigFor returns the kubeconfig of whoever holds a token.
 func (c *Cluster) KubeconfigFor(token string) ([]byte, error) {
 	const name = contextName
+	server := "https://" + c.Address
+	if c.front != nil && token == c.tokens[OperatorUser] {
+		server = c.front.URL
+	}
 	return clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + c.Address, CertificateAuthorityData: c.CA}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: c.CA}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
@@ -255,6 +269,10 @@ func (c *Cluster) Failure() error {
 // Stop ends all of the cluster's programs.
 func (c *Cluster) Stop() {
 	c.StopOperator()
+	if c.front != nil {
+		c.front.CloseClientConnections()
+		c.front.Close()
+	}
 	for _, p := range slices.Backward(c.processes) {
 		p.Stop()
 	}

@@ -19,13 +19,16 @@ import (
 type Process struct {
 	name, log string
 	pid       int
-	done      chan struct{}
+	// again starts the same program anew.
+	again func() (*Process, error)
+	done  chan struct{}
 }
 
 // Start runs a program in dir, with its output in dir/logs. It gets only env, and a home
 // in dir: the caller's environment or home could lead it to the user's own cluster.
 func Start(dir string, env []string, program string, args ...string) (*Process, error) {
 	p := &Process{name: filepath.Base(program), done: make(chan struct{})}
+	p.again = func() (*Process, error) { return Start(dir, env, program, args...) }
 	p.log = filepath.Join(dir, "logs", p.name+".log")
 	if err := os.MkdirAll(filepath.Dir(p.log), 0o755); err != nil {
 		return nil, err

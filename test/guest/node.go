@@ -22,7 +22,6 @@ func nodeFiles(c *cluster.Cluster) (map[string]string, error) {
 kind: KubeletConfiguration
 cgroupDriver: cgroupfs
 makeIPTablesUtilChains: false
-serializeImagePulls: false
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 authentication: {webhook: {enabled: false}, anonymous: {enabled: true}}
 authorization: {mode: AlwaysAllow}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +26,12 @@ const Kernel = "6.8.0-45-generic"
 // Sandbox is a running sandbox.
 type Sandbox struct {
 	*cluster.Cluster
-	Fleet   *sim.Fleet
+	Fleet *sim.Fleet
+	// WebhookDown keeps the webhook's process from running.
+	WebhookDown atomic.Bool
+
+	log     *slog.Logger
+	running context.Context
 	stop    func()
 	webhook sync.WaitGroup
 }
@@ -36,42 +42,61 @@ func Release(version string) cluster.Release {
 	for _, image := range []string{"worker", "webhook", "builder"} {
 		digests[image] = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(image+version)))
 	}
-	return cluster.Release{Registry: "registry.invalid/modules", Digests: digests}
+	return cluster.Release{Registry: "registry.invalid/modules", Digests: digests, Overrides: "architectures: [amd64, arm64, ppc64le, s390x, riscv64]"}
 }
 
 // Up starts a sandbox in an empty directory, and returns once the module is ready.
-func Up(ctx context.Context, dir string, nodes int, release cluster.Release) (_ *Sandbox, err error) {
-	c, err := cluster.Up(ctx, cluster.Options{Dir: dir})
+func Up(ctx context.Context, dir string, nodes int, release cluster.Release) (*Sandbox, error) {
+	return UpWith(ctx, cluster.Options{Dir: dir}, nodes, release)
+}
+
+// UpWith is Up with more say in the control plane.
+func UpWith(ctx context.Context, options cluster.Options, nodes int, release cluster.Release) (*Sandbox, error) {
+	s, err := Empty(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	running, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Sandbox{Cluster: c, stop: stop}
-	defer func() {
-		if err != nil {
-			s.Stop()
-		}
-	}()
+	if err := s.install(ctx, nodes, release); err != nil {
+		s.Stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Empty starts a control plane that runs the webhook once there is one, and has no operator and no node.
+func Empty(ctx context.Context, options cluster.Options) (*Sandbox, error) {
+	c, err := cluster.Up(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Create(filepath.Join(c.Dir, "logs", "nodes.log"))
+	if err != nil {
+		c.Stop()
+		return nil, err
+	}
+	s := &Sandbox{Cluster: c, log: slog.New(slog.NewTextHandler(file, nil))}
+	s.running, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(s.running, func() { _ = file.Close() })
+	s.webhook.Go(func() { (&webhookHost{Cluster: c, down: &s.WebhookDown}).run(s.running, s.log) })
+	return s, nil
+}
+
+func (s *Sandbox) install(ctx context.Context, nodes int, release cluster.Release) (err error) {
 	if err := s.addNodes(ctx, nodes); err != nil {
-		return nil, err
+		return err
 	}
-	file, err := os.Create(filepath.Join(dir, "logs", "nodes.log"))
-	if err != nil {
-		return nil, err
+	if err := s.Install(ctx, release); err != nil {
+		return err
 	}
-	context.AfterFunc(running, func() { _ = file.Close() })
-	log := slog.New(slog.NewTextHandler(file, nil))
-	s.webhook.Go(func() { (&webhookHost{Cluster: c}).run(running, log) })
-	if err := c.Install(ctx, release); err != nil {
-		return nil, err
+	config := s.Config(cluster.Simulator)
+	config.WrapTransport = s.Intercept
+	if s.Fleet, err = sim.StartFleet(s.running, config, s.log); err != nil {
+		return err
 	}
-	if s.Fleet, err = sim.StartFleet(running, c.Config(cluster.Simulator), log); err != nil {
-		return nil, err
+	if err := s.WaitForWorkers(ctx, nodes); err != nil {
+		return err
 	}
-	if err := c.WaitForWorkers(ctx, nodes); err != nil {
-		return nil, err
-	}
-	return s, c.WaitUntilReady(ctx)
+	return s.WaitUntilReady(ctx)
 }
 
 func (s *Sandbox) addNodes(ctx context.Context, count int) error {
@@ -99,9 +124,14 @@ func Node(name, kernel string) *corev1.Node {
 	}
 }
 
-// Stop ends the nodes and the control plane.
-func (s *Sandbox) Stop() {
+// StopNodes ends the nodes and the webhook.
+func (s *Sandbox) StopNodes() {
 	s.stop()
 	s.webhook.Wait()
+}
+
+// Stop ends those and the control plane.
+func (s *Sandbox) Stop() {
+	s.StopNodes()
 	s.Cluster.Stop()
 }

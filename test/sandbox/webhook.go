@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -28,6 +29,7 @@ type webhookHost struct {
 	process *cluster.Process
 	// inputs are what the process was started with.
 	inputs string
+	down   *atomic.Bool
 }
 
 func (h *webhookHost) run(ctx context.Context, log *slog.Logger) {
@@ -45,6 +47,10 @@ func (h *webhookHost) run(ctx context.Context, log *slog.Logger) {
 }
 
 func (h *webhookHost) sync(ctx context.Context, pods []*corev1.Pod) error {
+	if h.down.Load() {
+		h.process.Stop()
+		return nil
+	}
 	serving := false
 	for _, pod := range pods {
 		started := sim.Started(pod)
@@ -63,6 +69,8 @@ func (h *webhookHost) sync(ctx context.Context, pods []*corev1.Pod) error {
 	}
 	if !serving {
 		h.process.Stop()
+	} else if h.process == nil || h.process.Exited() != nil {
+		return h.start(ctx)
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -14,10 +16,16 @@ import (
 )
 
 // Images is a source of images in memory. An image's root is its reference.
-type Images struct{}
+type Images struct {
+	// Down may be nil.
+	Down *atomic.Bool
+}
 
 // Fetch implements worker.Images.
-func (Images) Fetch(_ context.Context, request kmodimage.Request) (kmodimage.Image, error) {
+func (i Images) Fetch(_ context.Context, request kmodimage.Request) (kmodimage.Image, error) {
+	if i.Down != nil && i.Down.Load() {
+		return kmodimage.Image{}, fmt.Errorf("cannot pull %s: %w", request.Reference, syscall.ECONNREFUSED)
+	}
 	if strings.Contains(request.Reference, "missing") {
 		return kmodimage.Image{}, fmt.Errorf("cannot pull %s: the image is not there", request.Reference)
 	}
@@ -32,6 +40,7 @@ func (Images) Collect([]kmodimage.Image, time.Time) error { return nil }
 
 // Disk is what a node keeps through a reboot: the journal, firmware and blacklists.
 type Disk struct {
+	full    atomic.Bool
 	mu      sync.Mutex
 	journal []byte
 	files   map[string]string
@@ -53,6 +62,9 @@ func (d *Disk) Read() ([]byte, error) {
 
 // Write implements worker.Store.
 func (d *Disk) Write(data []byte) error {
+	if d.full.Load() {
+		return syscall.ENOSPC
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.journal = data

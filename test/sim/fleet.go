@@ -36,6 +36,9 @@ type Fleet struct {
 	nodes, pods, configs cache.SharedIndexInformer
 	queue                workqueue.TypedRateLimitingInterface[string]
 	machines             sync.Map // *machine by node name
+
+	// RegistryDown fails every pull.
+	RegistryDown atomic.Bool
 }
 
 // machine is touched by one goroutine at a time, which the queue sees to. mu is for tests that look in.
@@ -46,6 +49,8 @@ type machine struct {
 	mu      sync.Mutex
 	kernel  *Kernel
 	running atomic.Bool
+	// doomed asks for the worker to be stopped, and another to be started.
+	doomed atomic.Bool
 
 	worker     *worker.Worker
 	workerPod  types.UID
@@ -123,6 +128,27 @@ func (f *Fleet) HasWorker(node string) bool {
 	return ok && m.running.Load()
 }
 
+// OnNode calls seen with each version of each Node, without a watch of its own.
+func (f *Fleet) OnNode(seen func(*corev1.Node)) {
+	pass := func(object any) { seen(object.(*corev1.Node)) }
+	_, _ = f.nodes.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: pass, UpdateFunc: func(_, object any) { pass(object) }})
+}
+
+// RestartWorker ends a node's worker wherever it is, and starts a new one on the same disk.
+func (f *Fleet) RestartWorker(node string) {
+	if value, ok := f.machines.Load(node); ok {
+		value.(*machine).doomed.Store(true)
+		f.queue.Add(node)
+	}
+}
+
+// FillDisk makes every write to a node's disk fail, or work again.
+func (f *Fleet) FillDisk(node string, full bool) {
+	if value, ok := f.machines.Load(node); ok {
+		value.(*machine).disk.full.Store(full)
+	}
+}
+
 func (f *Fleet) work(ctx context.Context) {
 	for {
 		name, shutDown := f.queue.Get()
@@ -174,7 +200,7 @@ func (f *Fleet) sync(ctx context.Context, name string) error {
 
 func (f *Fleet) syncWorker(ctx context.Context, name string, m *machine) error {
 	pod := f.workerPod(name)
-	if pod == nil || pod.UID != m.workerPod {
+	if pod == nil || pod.UID != m.workerPod || m.doomed.Swap(false) {
 		m.stop()
 	}
 	if pod == nil {
@@ -182,7 +208,7 @@ func (f *Fleet) syncWorker(ctx context.Context, name string, m *machine) error {
 	}
 	if m.worker == nil {
 		w, err := worker.New(worker.Node{
-			Kernel: m.kernel, Images: Images{}, Host: &m.disk, Journal: &m.disk, Report: f.link.Report, Log: f.log.With("node", name),
+			Kernel: m.kernel, Images: Images{Down: &f.RegistryDown}, Host: &m.disk, Journal: &m.disk, Report: f.link.Report, Log: f.log.With("node", name),
 			Unmanaged: slices.Contains(pod.Spec.Containers[0].Env, corev1.EnvVar{Name: env.Unmanaged, Value: "true"}),
 		})
 		if err != nil {

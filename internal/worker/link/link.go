@@ -62,7 +62,7 @@ func (l *Link) Report(ctx context.Context, config *v1beta1.NodeModulesConfig) er
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	patch := kube.Patch{}.Test("/metadata/uid", config.UID).Set("/status", config.Status)
-	return l.kmm.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(config.Name).SubResource("status").Body(patch.JSON()).Do(ctx).Error()
+	return kube.Write(ctx, l.kmm.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(config.Name).SubResource("status").Body(patch.JSON()))
 }
 
 // Credentials reads one key of the workers' Secret, anew for every pull, so that a rotation needs no restart.

@@ -81,7 +81,7 @@ var _ = Describe("A hub with two spokes", Ordered, func() {
 		var boxes [3]*sandbox.Sandbox
 		for i, role := range []string{"Hub", "Spoke", "Spoke"} {
 			release := sandbox.Release("first")
-			release.Overrides = "role: " + role
+			release.Overrides += "\nrole: " + role
 			own := Must(os.MkdirTemp(dir, role))
 			group.Go(func() (err error) {
 				boxes[i], err = sandbox.Up(ctx, own, 0, release)

@@ -38,9 +38,9 @@ tests:
       - series: 'kmm_module_nodes{namespace="drv", module="acme", state="updated"}'
         values: 0+1x120 120+0x180
     alert_rule_test:
-      - {alertname: KernelModuleRolloutStuck, eval_time: 120m}
+      - {alertname: KernelModuleRolloutStuck, eval_time: 170m}
       - alertname: KernelModuleRolloutStuck
-        eval_time: 250m
+        eval_time: 185m
         exp_alerts:
           - exp_labels: {severity: warning, severity_level: "6", namespace: drv, module: acme}
             exp_annotations:

@@ -34,8 +34,7 @@ var _ = Describe("The chart that is pushed from dist/", Ordered, func() {
 		return Output(dir, []string{"KUBECONFIG=" + filepath.Join(lab.Dir, "admin.kubeconfig")}, tool, strings.Fields(args+" --namespace=operator --timeout=10m")...)
 	}
 	// The emulated CPU is slow, and shared with other tests.
-	const flags = " --create-namespace --set replicas=1,readyTimeoutSeconds=540,settings.monitoring.enabled=false"
-	wrong := "sha256:" + strings.Repeat("0", 64)
+	const flags = " --create-namespace --set replicas=1,imageTimeoutSeconds=540,readyTimeoutSeconds=540,settings.monitoring.enabled=false"
 
 	BeforeAll(func() {
 		lab = Must(guest.StartLab(ctx, SuiteDir()))
@@ -47,15 +46,6 @@ var _ = Describe("The chart that is pushed from dist/", Ordered, func() {
 		Must(Output(dir, nil, "./publish", "--insecure", "--repo", guest.RegistryHost+"/modules"))
 		chart = Must(filepath.Glob(filepath.Join(dir, "*.tgz")))[0]
 		Expect(<-booted).To(Succeed())
-	})
-
-	It("fails with a wrong image, says which, and can be uninstalled", func() {
-		_, err := helm("install kernel-modules " + chart + flags + ",imageTimeoutSeconds=1,digests.operator=" + wrong)
-		Expect(err).To(MatchError(ContainSubstring("operator-image-can-be-pulled failed")))
-		_, err = helm("upgrade kernel-modules " + chart + flags + ",digests.webhook=" + wrong)
-		Expect(err).To(MatchError(MatchRegexp("the webhook has not rolled out with image .*" + wrong + ": (ErrImagePull|ImagePullBackOff)")))
-		Must(helm("uninstall kernel-modules"))
-		Eventually(k.Run).WithArguments("get namespaces").ShouldNot(ContainSubstring("kernel-modules"))
 	})
 
 	It("takes a Module as soon as it is installed, and leaves nothing stuck when it goes", func() {

@@ -56,9 +56,11 @@ func setUp() {
 }
 
 // onEachKernel runs specs once for each kernel. Each spec starts and ends with nothing asked of the node.
-func onEachKernel(specs ...func()) {
+//
+// Each kernel is a container at the top level. Inside one, Ginkgo would sort the specs by line, and reboot for each.
+func onEachKernel(specs ...func()) bool {
 	for _, series := range guest.Series {
-		Describe("on Linux "+series, func() {
+		Describe("The worker on Linux "+series, func() {
 			BeforeEach(func() {
 				if lab.Guest.Series != series {
 					reboot(series)
@@ -76,11 +78,10 @@ func onEachKernel(specs ...func()) {
 			}
 		})
 	}
+	return true
 }
 
-var _ = Describe("The worker", func() {
-	onEachKernel(loadingSpecs, refusalSpecs, hostSpecs, rebootSpecs)
-})
+var _ = onEachKernel(loadingSpecs, refusalSpecs, hostSpecs, rebootSpecs)
 
 func reboot(series string) {
 	GinkgoHelper()

@@ -32,15 +32,19 @@ var (
 var _ = BeforeSuite(func() {
 	lab = Must(guest.StartLab(ctx, SuiteDir()))
 	DeferCleanup(lab.Stop)
-	k = Kit{Cluster: lab.Cluster}
 	lab.Guest.Trusted = certificate
+	setUp()
+})
+
+func setUp() {
+	k = Kit{Cluster: lab.Cluster}
 	release := Must(lab.PushRelease(ctx))
 	var group errgroup.Group
 	group.Go(func() error { return lab.BootNode(ctx, "6.1") })
 	group.Go(func() error { return lab.Install(ctx, release) })
 	Expect(group.Wait()).To(Succeed())
 	Expect(lab.WaitForWorkers(ctx, 1)).To(Succeed())
-})
+}
 
 func onNode(script string) (string, error) {
 	return lab.Guest.Run(ctx, script)

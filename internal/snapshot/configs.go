@@ -1,0 +1,82 @@
+package snapshot
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/deckhouse/module-sdk/pkg"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// Configs follows NodeModulesConfigs. They are most of what a run is handed, so the filter packs them into lines of JSON:
+// the config less its lists, each entry of the spec, and each loaded module less what its entry says already.
+// The engine passes a string on far faster than an object, and the entries, which most nodes share, are decoded once.
+var Configs = pkg.KubernetesConfig{
+	Name:       "configs",
+	APIVersion: v1beta1.GroupVersion.String(),
+	Kind:       v1beta1.KindNodeModulesConfig,
+	JqFilter: `(.spec.modules // []) as $entries | .status.bootId as $boot | [
+		{metadata: (.metadata | {name, uid, generation, resourceVersion, ownerReferences: [.ownerReferences[]? | {uid}]}),
+			spec: {keep: .spec.keep}, status: (.status | {observedGeneration, bootId, pending})},
+		$entries[],
+		(.status.modules // [] | to_entries[] | $entries[.key] as $entry | .value |
+			if [.namespace, .name, .config, .version, .serviceAccountName, .imageRepoSecret, .tolerations, .bootId, .repairedDrift] ==
+				($entry | [.namespace, .name, .config, .version, .serviceAccountName, .imageRepoSecret, .tolerations, $boot, null])
+			then [.lastTransitionTime, .imageDigest] else [.] end)
+	] | map(tojson) | join("\n")`,
+}
+
+// unpacker decodes each distinct line once. The configs that it returns share memory, and are only to be read.
+type unpacker struct {
+	entries map[string]v1beta1.NodeModuleSpec
+}
+
+func (u *unpacker) unpack(packed string) (*v1beta1.NodeModulesConfig, error) {
+	head, rest, _ := strings.Cut(packed, "\n")
+	config := &v1beta1.NodeModulesConfig{}
+	if err := json.Unmarshal([]byte(head), config); err != nil {
+		return nil, err
+	}
+	for line := range strings.Lines(rest) {
+		if line[0] == '[' {
+			loaded, err := unpackLoaded(config, line)
+			if err != nil {
+				return nil, err
+			}
+			config.Status.Modules = append(config.Status.Modules, loaded)
+			continue
+		}
+		entry, known := u.entries[line]
+		if !known {
+			if err := json.Unmarshal([]byte(line), &entry); err != nil {
+				return nil, err
+			}
+			u.entries[line] = entry
+		}
+		config.Spec.Modules = append(config.Spec.Modules, entry)
+	}
+	return config, nil
+}
+
+func unpackLoaded(config *v1beta1.NodeModulesConfig, line string) (loaded v1beta1.NodeModuleStatus, err error) {
+	if strings.HasPrefix(line, "[{") {
+		err = json.Unmarshal([]byte(line), &[]any{&loaded})
+		return loaded, err
+	}
+	entry := &config.Spec.Modules[len(config.Status.Modules)]
+	loaded = v1beta1.NodeModuleStatus{ModuleItem: entry.ModuleItem, Config: entry.Config, BootID: config.Status.BootID}
+	err = json.Unmarshal([]byte(line), &[]any{&loaded.LastTransitionTime, &loaded.ImageDigest})
+	return loaded, err
+}
+
+func decodeConfigs(snapshots pkg.Snapshots) ([]*v1beta1.NodeModulesConfig, error) {
+	u := &unpacker{entries: map[string]v1beta1.NodeModuleSpec{}}
+	return decodeWith(snapshots, Configs.Name, func(snapshot pkg.Snapshot) (*v1beta1.NodeModulesConfig, error) {
+		packed, err := unquote(snapshot)
+		if err != nil {
+			return nil, err
+		}
+		return u.unpack(packed)
+	})
+}

@@ -1,0 +1,137 @@
+package bench_test
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+	"github.com/kernelmodules/kernel-modules/test/sandbox"
+)
+
+var quiet = flag.Duration("quiet", 10*time.Minute, "how long BenchmarkQuietFleet lasts")
+
+// BenchmarkLoad times from applying Modules until every node has its ready labels.
+func BenchmarkLoad(b *testing.B) {
+	for _, size := range [][2]int{{100, 1}, {100, 5}, {1000, 1}, {1000, 10}, {5000, 10}} {
+		b.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(b *testing.B) {
+			f := startFleet(b, size[0])
+			before, peak := f.writes(), f.peakMemory()
+			took := f.load(size[1])
+			f.rest()
+			b.ReportMetric((f.writes()-before)/float64(f.nodes), "writes/node")
+			b.ReportMetric(f.mainQueueTime(), "s-main-queue")
+			b.ReportMetric(peak(), "MiB-peak")
+			floor := f.floor()
+			b.ReportMetric(took.Seconds(), "s")
+			b.ReportMetric(floor.Seconds(), "s-floor")
+			b.ReportMetric(took.Seconds()/floor.Seconds(), "x-floor")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+// mainQueueTime changes a setting, and returns the time of all hooks before Helm, as the engine measures it.
+func (f *fleet) mainQueueTime() float64 {
+	measure := func(what, hook string) float64 {
+		return sum(kit.Must(f.OperatorGet(ctx, "/metrics")), `\w*module_hook_run_seconds_`+what+`\{.*binding="beforeHelm",hook="[^"]*`+hook)
+	}
+	seconds, runs := measure("sum", ""), measure("count", "030_nodes")
+	f.Run(`patch mc kernel-modules --type=merge --patch {"spec":{"version":1,"settings":{"builds":{"timeout":"3h"}}}}`)
+	Eventually(measure).WithArguments("count", "030_nodes").WithPolling(time.Second).Should(BeNumerically(">", runs))
+	return measure("sum", "") - seconds
+}
+
+// BenchmarkOneNode times a node that joins, and one that reboots, among 1,000 that have a Module.
+func BenchmarkOneNode(b *testing.B) {
+	f := startFleet(b, 1000)
+	f.load(1)
+	var joins, reboots []time.Duration
+	for i := range 11 {
+		f.rest()
+		started := time.Now()
+		node := kit.Must(f.Core.CoreV1().Nodes().Create(ctx, sandbox.Node(fmt.Sprint("new-", i), sandbox.Kernel), metav1.CreateOptions{}))
+		Eventually(f.nodesWith).WithArguments(1).Should(Equal(f.nodes + i + 1))
+		joins = append(joins, time.Since(started))
+
+		f.rest()
+		announced := func() string { return f.Node(node.Name).Annotations[v1beta1.LabelPrefix+"default.driver0.announced"] }
+		before, rebooted := announced(), f.Node(node.Name)
+		rebooted.Status.NodeInfo.BootID, started = "second", time.Now()
+		kit.Must(f.Core.CoreV1().Nodes().UpdateStatus(ctx, rebooted, metav1.UpdateOptions{}))
+		Eventually(announced).ShouldNot(BeElementOf("", before)) // it is written together with the label
+		reboots = append(reboots, time.Since(started))
+	}
+	b.ReportMetric(median(joins), "s-join")
+	b.ReportMetric(median(reboots), "s-reboot")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkQuietFleet counts what heartbeats and other people's pods cause among 1,000 nodes.
+func BenchmarkQuietFleet(b *testing.B) {
+	f := startFleet(b, 1000)
+	f.load(1)
+	f.rest()
+	counts := func() [3]float64 {
+		revision := f.Run("get secrets --all-namespaces -l owner=helm,status=deployed -o jsonpath={..labels.version}")
+		return [3]float64{f.writes(`resource="pods"`, `resource="nodes",scope="resource",subresource="status"`), kit.Must(strconv.ParseFloat(revision, 64)), float64(f.HookRuns("", "kubernetes"))}
+	}
+	before, pods := counts(), f.Core.CoreV1().Pods("default")
+	// Each node reports every 20 seconds, and five pods a second come and go.
+	for i, end := 0, time.Now().Add(*quiet); time.Now().Before(end); i++ {
+		node := fmt.Sprint("node-", i%f.nodes)
+		beat := kube.Patch{}.Set("/status/conditions/0/lastHeartbeatTime", metav1.Now())
+		kit.Must(f.Core.CoreV1().Nodes().Patch(ctx, node, types.JSONPatchType, beat.JSON(), metav1.PatchOptions{}, "status"))
+		if name := fmt.Sprint("pod-", i/10); i%10 == 0 {
+			kit.Must(pods.Create(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "c", Image: "c:1"}}}}, metav1.CreateOptions{}))
+		} else if i%10 == 9 {
+			Expect(pods.Delete(ctx, name, metav1.DeleteOptions{})).To(Succeed())
+		}
+		time.Sleep(15 * time.Millisecond)
+	}
+	for i, after := range counts() {
+		b.ReportMetric(after-before[i], []string{"writes", "helm-revisions", "hook-runs"}[i])
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkManyPlugins times an edit of one plugin among 200, until its DaemonSet has it.
+func BenchmarkManyPlugins(b *testing.B) {
+	f := startFleet(b, 2)
+	const modules = 200
+	for i := range modules {
+		m := fixture.Module("default", fmt.Sprint("driver", i), "a:1", fixture.Selector{})
+		m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec](fmt.Sprintf("container: {image: 'registry.example.com/plugin%d:1'}", i))
+		f.Create(m)
+	}
+	Eventually(func() int { return strings.Count(f.Run("get kmod"), " True ") }).WithPolling(2 * time.Second).Should(Equal(modules))
+	var edits []time.Duration
+	for i := range 5 {
+		f.rest()
+		ref, started := v1beta1.ModuleRef{Namespace: "default", Name: fmt.Sprint("driver", i*49)}, time.Now()
+		f.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin.Container.Image = "edited:2" })
+		Eventually(func() string {
+			sets := kit.Must(f.Core.AppsV1().DaemonSets("default").List(ctx, metav1.ListOptions{LabelSelector: v1beta1.ModuleNameLabel + "=" + ref.Name, ResourceVersion: "0"}))
+			return sets.Items[0].Spec.Template.Spec.Containers[0].Image
+		}).WithPolling(100 * time.Millisecond).Should(Equal("edited:2"))
+		edits = append(edits, time.Since(started))
+	}
+	f.rest()
+	release := kit.Must(f.Core.CoreV1().Secrets("").List(ctx, metav1.ListOptions{LabelSelector: "owner=helm,status=deployed"})).Items[0]
+	b.ReportMetric(float64(len(release.Data["release"]))/1024, "KiB-release")
+	b.ReportMetric(median(edits), "s-edit")
+	b.ReportMetric(slices.Max(edits).Seconds(), "s-slowest-edit")
+	b.ReportMetric(0, "ns/op")
+}

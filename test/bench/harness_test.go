@@ -1,0 +1,165 @@
+package bench_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+	"github.com/kernelmodules/kernel-modules/test/sandbox"
+)
+
+var ctx = context.Background()
+
+// fleet is a sandbox under measurement.
+type fleet struct {
+	kit.Kit
+	nodes     int
+	stopNodes func()
+
+	mu sync.Mutex
+	// ready is the number of ready labels on each node, by a watch.
+	ready map[string]int
+}
+
+func startFleet(b *testing.B, nodes int) *fleet {
+	RegisterTestingT(b)
+	SetDefaultEventuallyTimeout(15 * time.Minute)
+	SetDefaultEventuallyPollingInterval(10 * time.Millisecond)
+	box := kit.Must(sandbox.Up(ctx, cmp.Or(os.Getenv("KMOD_BENCH_DIR"), b.TempDir()), nodes, sandbox.Release("first")))
+	b.Cleanup(box.Stop)
+	f := &fleet{Kit: kit.Kit{Cluster: box.Cluster}, nodes: nodes, stopNodes: box.StopNodes, ready: map[string]int{}}
+	box.Fleet.OnNode(func(node *corev1.Node) {
+		labels := 0
+		for key := range node.Labels {
+			if strings.HasSuffix(key, v1beta1.ReadySuffix) && strings.HasPrefix(key, v1beta1.LabelPrefix+"default.") {
+				labels++
+			}
+		}
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.ready[node.Name] = labels
+	})
+	f.rest()
+	return f
+}
+
+// nodesWith returns how many nodes have so many ready labels.
+func (f *fleet) nodesWith(labels int) (nodes int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, has := range f.ready {
+		if has == labels {
+			nodes++
+		}
+	}
+	return nodes
+}
+
+// rest returns once nothing has been written for some seconds.
+func (f *fleet) rest() {
+	for before := -1.0; before != f.writes(); time.Sleep(4 * time.Second) {
+		before = f.writes()
+	}
+}
+
+// sum adds up the series of a metrics page that match a pattern.
+func sum(page, pattern string) (total float64) {
+	for _, match := range regexp.MustCompile(`(?m)^`+pattern+`.*\} (\S+)$`).FindAllStringSubmatch(page, -1) {
+		total += kit.Must(strconv.ParseFloat(match[len(match)-1], 64))
+	}
+	return total
+}
+
+// writes returns the API server's own count of write requests, failed ones too. Leases are left out, and so is what follows the benchmark's own churn.
+func (f *fleet) writes(leaveOut ...string) (total float64) {
+	for line := range strings.Lines(string(kit.Must(f.Core.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)))) {
+		if strings.HasPrefix(line, "apiserver_request_total{") && !slices.ContainsFunc(append(leaveOut, `resource="leases"`), func(part string) bool { return strings.Contains(line, part) }) {
+			total += sum(line, `.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)"`)
+		}
+	}
+	return total
+}
+
+// load applies Modules together, and returns the time until every node has all their ready labels.
+func (f *fleet) load(modules int) time.Duration {
+	var manifests []string
+	for i := range modules {
+		name := fmt.Sprint("driver", i)
+		manifests = append(manifests, fixture.JSON(fixture.Module("default", name, "registry.example.com/"+name+":${KERNEL_FULL_VERSION}", fixture.Selector{})))
+	}
+	started := time.Now()
+	f.Apply(strings.Join(manifests, "\n"))
+	Eventually(f.nodesWith).WithArguments(modules).Should(Equal(f.nodes))
+	return time.Since(started)
+}
+
+// peakMemory samples the operator and its hooks until its result is called, which gives MiB.
+func (f *fleet) peakMemory() func() float64 {
+	stop, result := make(chan struct{}), make(chan int)
+	go func() {
+		for peak := 0; ; {
+			select {
+			case <-stop:
+				result <- peak
+				return
+			case <-time.After(100 * time.Millisecond):
+				peak = max(peak, f.OperatorMemory())
+			}
+		}
+	}()
+	return func() float64 {
+		close(stop)
+		return float64(<-result) / (1 << 20)
+	}
+}
+
+// floor stops the operator and the nodes, and returns how long a plain client takes over the same four writes for each node, 16 at a time.
+func (f *fleet) floor() time.Duration {
+	configs, node := kit.Must(f.KMM.Configs.List(ctx, metav1.ListOptions{})).Items, f.Node("node-0")
+	event := kit.Must(f.Core.CoreV1().Events("default").List(ctx, metav1.ListOptions{FieldSelector: "reason=" + v1beta1.EventModuleLoaded, Limit: 1})).Items[0]
+	var marks kube.Patch
+	for path, set := range map[string]map[string]string{"/metadata/labels": node.Labels, "/metadata/annotations": node.Annotations} {
+		for key, value := range set {
+			if rest, ours := strings.CutPrefix(key, v1beta1.LabelPrefix); ours {
+				marks = marks.Set(kube.Key(path, "floor.example.com/"+rest), value)
+			}
+		}
+	}
+	f.StopOperator()
+	f.stopNodes()
+	f.rest()
+
+	started := time.Now()
+	kube.InParallel(configs, func(stored v1beta1.NodeModulesConfig) {
+		name := stored.Name + "-floor"
+		kit.Must(f.KMM.Configs.Create(ctx, &v1beta1.NodeModulesConfig{ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: stored.OwnerReferences}, Spec: stored.Spec}, metav1.CreateOptions{}))
+		kit.Must(f.KMM.Configs.Patch(ctx, name, types.JSONPatchType, kube.Patch{}.Set("/status", stored.Status).JSON(), metav1.PatchOptions{}, "status"))
+		kit.Must(f.Core.CoreV1().Nodes().Patch(ctx, stored.Name, types.JSONPatchType, marks.JSON(), metav1.PatchOptions{}))
+		own := event
+		own.ObjectMeta = metav1.ObjectMeta{Name: name}
+		kit.Must(f.Core.CoreV1().Events("default").Create(ctx, &own, metav1.CreateOptions{}))
+	})
+	return time.Since(started)
+}
+
+func median(times []time.Duration) float64 {
+	slices.Sort(times)
+	return times[len(times)/2].Seconds()
+}

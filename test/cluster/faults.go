@@ -1,0 +1,99 @@
+package cluster
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"log"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"k8s.io/client-go/rest"
+)
+
+// This file lets a test break a cluster, and look at the operator's processes.
+
+// startFront serves the API under the same certificate, through Intercept.
+func (c *Cluster) startFront() error {
+	pair, err := tls.LoadX509KeyPair(filepath.Join(c.Dir, "server.crt"), filepath.Join(c.Dir, "server.key"))
+	if err != nil {
+		return err
+	}
+	direct, err := rest.TransportFor(rest.AnonymousClientConfig(c.Config(Admin)))
+	if err != nil {
+		return err
+	}
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: c.Address})
+	proxy.Transport, proxy.FlushInterval, proxy.ErrorLog = c.Intercept(direct), -1, log.New(io.Discard, "", 0)
+	c.front = httptest.NewUnstartedServer(proxy)
+	c.front.TLS, c.front.EnableHTTP2, c.front.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{pair}}, true, proxy.ErrorLog
+	c.front.StartTLS()
+	return nil
+}
+
+// RestartAPIServer kills it, and waits until it is ready again.
+func (c *Cluster) RestartAPIServer(ctx context.Context) error {
+	c.processes[1].Stop()
+	server, err := c.processes[1].again()
+	if err != nil {
+		return err
+	}
+	c.processes[1] = server
+	return server.WaitFor(ctx, "the API server", startTimeout, func(ctx context.Context) error {
+		return c.Core.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+	})
+}
+
+// OperatorEnded reports whether the operator has exited, as a kubelet would notice.
+func (c *Cluster) OperatorEnded() bool {
+	return c.operator == nil || c.operator.Exited() != nil
+}
+
+// hooks returns the processes that the operator has started and that still run.
+func (c *Cluster) hooks() (pids []int) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", c.operator.pid))
+	for _, list := range lists {
+		data, _ := os.ReadFile(list)
+		for field := range strings.FieldsSeq(string(data)) {
+			if pid, err := strconv.Atoi(field); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
+
+// KillHooks kills those that are running, and returns how many.
+func (c *Cluster) KillHooks() (killed int) {
+	for _, pid := range c.hooks() {
+		if group, _ := syscall.Getpgid(pid); group == c.operator.pid && syscall.Kill(pid, syscall.SIGKILL) == nil {
+			killed++
+		}
+	}
+	return killed
+}
+
+// OperatorMemory returns the resident bytes of the operator and its hooks together. The hooks' one program counts once.
+func (c *Cluster) OperatorMemory() int {
+	total, program := 0, 0
+	for _, pid := range append(c.hooks(), c.operator.pid) {
+		// Between its fork and its exec, a hook shows the operator's memory as its own.
+		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); pid != c.operator.pid && string(name) == "operator\n" {
+			continue
+		}
+		data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+		var size, resident, ofFiles int
+		_, _ = fmt.Sscan(string(data), &size, &resident, &ofFiles)
+		if total += resident; pid != c.operator.pid {
+			total, program = total-ofFiles, max(program, ofFiles)
+		}
+	}
+	return (total + program) * os.Getpagesize()
+}

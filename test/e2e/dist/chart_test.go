@@ -1,0 +1,126 @@
+package dist_test
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kernelmodules/kernel-modules/internal/text"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+	"github.com/kernelmodules/kernel-modules/test/sandbox"
+	"github.com/kernelmodules/kernel-modules/test/sim"
+)
+
+// podHost stands in for a kubelet: it runs the pods of the operator's image as processes, with their ServiceAccount.
+type podHost struct {
+	Kit
+	running map[string]*exec.Cmd
+	ended   sync.WaitGroup
+}
+
+const chartNamespace = "operator"
+
+func (h *podHost) sync(context.Context) {
+	defer GinkgoRecover()
+	pods := Must(h.Core.CoreV1().Pods(chartNamespace).List(ctx, metav1.ListOptions{})).Items
+	for name, cmd := range h.running {
+		if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Name == name }) {
+			_ = cmd.Process.Signal(syscall.SIGTERM)
+			delete(h.running, name)
+		}
+	}
+	for i := range pods {
+		if pod := sim.Started(&pods[i]); h.running[pod.Name] == nil && pod.Status.Phase == corev1.PodRunning {
+			h.start(pod)
+		}
+	}
+}
+
+func (h *podHost) start(pod *corev1.Pod) {
+	root, container := filepath.Join(h.Dir, pod.Name), pod.Spec.Containers[0]
+	values := Must(h.Core.CoreV1().Secrets(chartNamespace).Get(ctx, "kernel-modules-values", metav1.GetOptions{})).Data["values.yaml"]
+	token := strings.TrimSpace(h.Run("create token " + pod.Spec.ServiceAccountName + " --namespace " + chartNamespace))
+	Expect(cluster.WriteFiles(root, map[string]string{"modules/values.yaml": string(values), "kubeconfig": string(Must(h.KubeconfigFor(token))), "empty/.keep": ""})).To(Succeed())
+	Expect(os.CopyFS(filepath.Join(root, "modules"), os.DirFS(release.ModulesDir))).To(Succeed())
+
+	line := cmp.Or(strings.Join(container.Command, " "), "/usr/bin/operator") + " " + strings.Join(container.Args, " ")
+	args := strings.Fields(strings.NewReplacer("/usr/bin", dir+"/bin/linux-amd64", "/modules/", root+"/modules/", "=:9651", "=127.0.0.1:0").Replace(line))
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.SysProcAttr, cmd.Env = root, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, []string{
+		"HOME=" + root, "TMPDIR=" + root, "KUBECONFIG=" + root + "/kubeconfig", "KUBE_CONFIG=" + root + "/kubeconfig", "MODULES_DIR=" + root + "/modules",
+		"GLOBAL_HOOKS_DIR=" + root + "/empty", "ADDON_OPERATOR_TMP_DIR=" + root, "DEBUG_UNIX_SOCKET=debug.socket", "ADDON_OPERATOR_LISTEN_PORT=" + Must(cluster.FreePort()),
+	}
+	for _, variable := range container.Env {
+		cmd.Env = append(cmd.Env, variable.Name+"="+variable.Value)
+	}
+	log := Must(os.Create(filepath.Join(h.Dir, "logs", pod.Name+".log")))
+	cmd.Stdout, cmd.Stderr, h.running[pod.Name] = log, log, cmd
+	Expect(cmd.Start()).To(Succeed())
+
+	// The pod may have been deleted meanwhile.
+	report := func() { _, _ = h.Core.CoreV1().Pods(chartNamespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{}) }
+	pod.ResourceVersion = ""
+	report()
+	h.ended.Go(func() {
+		defer log.Close()
+		if pod.Status.Phase = corev1.PodSucceeded; cmd.Wait() != nil {
+			pod.Status.Phase = corev1.PodFailed
+		}
+		output, _ := os.ReadFile(log.Name())
+		pod.Status.Message = text.Clip(string(output), 1000)
+		report()
+	})
+}
+
+var _ = It("The chart fails with a wrong image and says why, takes a correction, and leaves nothing stuck", func() {
+	empty := Must(sandbox.Empty(ctx, cluster.Options{Dir: Must(os.MkdirTemp(filepath.Dir(dir), "chart-"))}))
+	DeferCleanup(empty.Stop)
+	k := Kit{Cluster: empty.Cluster}
+	host := &podHost{Kit: k, running: map[string]*exec.Cmd{}}
+	running, stop := context.WithCancel(ctx)
+	host.ended.Go(func() {
+		wait.UntilWithContext(running, host.sync, 200*time.Millisecond)
+		for _, cmd := range host.running {
+			_ = cmd.Process.Kill()
+		}
+	})
+	DeferCleanup(func() {
+		stop()
+		host.ended.Wait()
+	})
+	helm := func(args string) error {
+		_, err := Output(dir, []string{"KUBECONFIG=" + filepath.Join(k.Dir, "admin.kubeconfig")}, tool("helm"), strings.Fields(args+" --namespace="+chartNamespace)...)
+		return err
+	}
+	chart := " kernel-modules " + Must(filepath.Glob(filepath.Join(dir, "*.tgz")))[0]
+
+	Expect(helm("install --create-namespace" + chart + " --set imageTimeoutSeconds=1,digests.operator=" + sim.Unpullable)).To(MatchError(ContainSubstring("operator-image-can-be-pulled failed")))
+	Expect(helm("uninstall kernel-modules --no-hooks --wait")).To(Succeed())
+	Expect(helm("install" + chart + " --set digests.webhook=" + sim.Unpullable)).To(MatchError(ContainSubstring("is-ready failed")))
+	Expect(k.Run("get pods -o jsonpath={..status.message} --namespace " + chartNamespace)).To(MatchRegexp("webhook has not rolled out with image .*" + sim.Unpullable + ": ImagePullBackOff"))
+
+	Expect(helm("upgrade --reset-values" + chart)).To(Succeed())
+	Expect(k.TryCreate(fixture.Module("default", "invalid", "no-tag", fixture.Selector{}))).To(MatchError(ContainSubstring("webhook")))
+	ref := k.Create(fixture.Module("default", "acme", "a:1", fixture.Selector{}))
+	k.WaitReady(ref, 0)
+
+	Expect(helm("uninstall kernel-modules")).To(Succeed())
+	k.Delete(ref)
+	Expect(k.Module(ref)).To(BeNil())
+	Eventually(k.Run).WithArguments("get namespaces,clusterroles,validatingwebhookconfigurations,moduleconfigs").ShouldNot(ContainSubstring("kernel-modules"))
+})

@@ -1,0 +1,188 @@
+package soak_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+	"github.com/kernelmodules/kernel-modules/test/sandbox"
+)
+
+var (
+	seed   = flag.Uint64("seed", 1, "fixes the order and the targets of the faults, though not their timing")
+	rounds = flag.Int("rounds", 1, "how often to go through every fault")
+)
+
+func TestSoak(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(6 * time.Minute) // a worker backs off for up to five
+	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
+	RunSpecs(t, "faults")
+}
+
+// liar answers one in three requests with a status of its own. Half of the writes among those go through all the same.
+type liar struct {
+	status, told atomic.Int32
+	requests     atomic.Int64
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return r(request) }
+
+func (l *liar) wrap(next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(request *http.Request) (*http.Response, error) {
+		status, number, isWrite := int(l.status.Load()), l.requests.Add(1), request.Method != http.MethodGet
+		if status == 0 || number%3 != 0 || status == http.StatusConflict && !isWrite {
+			return next.RoundTrip(request)
+		}
+		if isWrite && status == http.StatusInternalServerError && number%2 == 0 {
+			if response, err := next.RoundTrip(request); err == nil {
+				_ = response.Body.Close()
+			}
+		}
+		l.told.Add(1)
+		answer := httptest.NewRecorder()
+		http.Error(answer, "an injected fault", status)
+		return answer.Result(), nil
+	})
+}
+
+var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails while Modules change", func() {
+	const nodes = 6
+	ctx, dice, api, release := context.Background(), rand.New(rand.NewPCG(*seed, 0)), &liar{}, sandbox.Release("first")
+	box := Must(sandbox.UpWith(ctx, cluster.Options{Dir: SuiteDir(), Intercept: api.wrap}, nodes, release))
+	DeferCleanup(box.Stop)
+	k := Kit{Cluster: box.Cluster}
+	name := func(i int) string { return fmt.Sprint("node-", i) }
+	module := func(name string) *v1beta1.Module {
+		m := fixture.Module("default", name, name+":0", fixture.Selector{})
+		m.Spec.Rollout = fixture.FromYAML[v1beta1.Rollout]("maxUnavailable: 2")
+		return m
+	}
+	steady := module("steady")
+	steady.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec]("container: {image: 'plugin:1'}")
+	k.WaitReady(k.Create(steady), nodes)
+	moving, passing := k.Create(module("moving")), k.Create(module("passing0"))
+	plugins := k.Run("get daemonsets -o jsonpath={..uid}")
+
+	edits := 0
+	checkKernels := func() {
+		GinkgoHelper()
+		for i := range nodes {
+			history := strings.Join(box.Fleet.Kernel(name(i)).History(), "\n")
+			Expect(history).NotTo(ContainSubstring("unload steady"))
+			Expect(history).NotTo(ContainSubstring("unload " + passing.Name))
+			Expect(strings.Count(history, "unload moving")).To(BeNumerically("<=", edits))
+		}
+	}
+	// change gives the hooks and the workers something to be cut off in.
+	change := func() {
+		checkKernels()
+		edits++
+		k.SetImage(moving, fmt.Sprint("moving:", edits))
+		k.Delete(passing)
+		passing = k.Create(module(fmt.Sprint("passing", edits)))
+		if dice.IntN(3) == 0 {
+			node := k.Node(name(dice.IntN(nodes)))
+			node.ResourceVersion, node.Status.NodeInfo.BootID = "", fmt.Sprint("boot-", edits)
+			Must(k.Core.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{}))
+		}
+	}
+	// aWhile lets a number of requests pass.
+	aWhile := func() {
+		Eventually(api.requests.Load).WithPolling(time.Millisecond).Should(BeNumerically(">", api.requests.Load()+5+dice.Int64N(60)))
+	}
+	lie := func(status int32) func() {
+		return func() {
+			told := api.told.Load()
+			api.status.Store(status)
+			change()
+			Eventually(api.told.Load).Should(BeNumerically(">", told+10))
+			api.status.Store(0)
+		}
+	}
+	// during keeps a fault up until it shows in what is said of a new Module.
+	during := func(set func(bool), shows string) func() {
+		return func() {
+			set(true)
+			change()
+			Eventually(func() string { return fixture.JSON(k.Module(passing).Status) }).Should(ContainSubstring(shows))
+			set(false)
+		}
+	}
+	after := func(fault func()) func() {
+		return func() {
+			change()
+			aWhile()
+			fault()
+		}
+	}
+	faults := map[string]func(){
+		"the operator is killed":   after(func() { Expect(k.StartOperator(ctx, release)).To(Succeed()) }),
+		"a hook is killed":         after(func() { Eventually(k.KillHooks).WithPolling(5 * time.Millisecond).ShouldNot(BeZero()) }),
+		"the API server is killed": after(func() { Expect(k.RestartAPIServer(ctx)).To(Succeed()) }),
+		"the API answers 429":      lie(http.StatusTooManyRequests),
+		"the API answers 409":      lie(http.StatusConflict),
+		"the API answers 500":      lie(http.StatusInternalServerError),
+		"the registry is away":     during(box.Fleet.RegistryDown.Store, "connection refused"),
+		"the webhook is away":      during(box.WebhookDown.Store, v1beta1.ReasonValid),
+		"half of the disks are full": during(func(full bool) {
+			for i := range nodes / 2 {
+				box.Fleet.FillDisk(name(i), full)
+			}
+		}, "no space left"),
+		"workers are killed": after(func() {
+			for range nodes {
+				box.Fleet.RestartWorker(name(dice.IntN(nodes)))
+			}
+		}),
+	}
+
+	for range *rounds {
+		order := slices.Sorted(maps.Keys(faults))
+		dice.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+		for _, fault := range order {
+			By(fault)
+			faults[fault]()
+			if k.OperatorEnded() {
+				Expect(k.StartOperator(ctx, release)).To(Succeed())
+			}
+		}
+
+		By("things settle")
+		for _, ref := range []v1beta1.ModuleRef{steady.Ref(), moving, passing} {
+			k.WaitReady(ref, nodes)
+		}
+		Eventually(func(g Gomega) {
+			g.Expect(strings.Fields(k.Run("get kmod -o name"))).To(HaveLen(3))
+			for i := range nodes {
+				kernel, labels := box.Fleet.Kernel(name(i)), slices.Collect(maps.Keys(k.Labels(name(i))))
+				g.Expect(slices.Sorted(maps.Keys(Must(kernel.Residents())))).To(Equal([]string{"moving", passing.Name, "steady"}))
+				g.Expect(kernel.Identity("moving").SrcVersion).To(Equal(fmt.Sprint("moving:", edits)))
+				g.Expect(slices.DeleteFunc(labels, func(key string) bool { return !plan.IsReadyLabel(key) })).To(
+					ConsistOf(steady.Ref().ReadyLabel(), steady.Ref().PluginReadyLabel(v1beta1.RoleDevicePlugin), moving.ReadyLabel(), passing.ReadyLabel()))
+			}
+		}).Should(Succeed())
+		checkKernels()
+		Expect(k.Run("get daemonsets -o jsonpath={..uid}")).To(Equal(plugins))
+	}
+})
