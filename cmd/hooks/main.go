@@ -4,6 +4,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/deckhouse/module-sdk/pkg/app"
 
@@ -20,6 +21,7 @@ func main() {
 		}
 		return
 	}
+	debug.SetGCPercent(50) // a large fleet's snapshots and plans are all in use at once
 	var options []app.RunConfigOption
 	if hook.OnDeckhouse() {
 		options = append(options, app.WithReadiness(&app.ReadinessConfig{ProbeFunc: hooks.ReadinessProbe}))

@@ -4,6 +4,8 @@
 {{- /* What a user wrote stays inside JSON strings, where neither a template nor YAML reads it. */}}
 {{- range .Values.kernelModules.internal.plugins }}
 {{- $object := mustFromJson .json }}
+{{- /* Helm would patch every DaemonSet at every upgrade over this null. */}}
+{{- with $object.spec.template }}{{ $_ := unset .metadata "creationTimestamp" }}{{ end }}
 ---
 apiVersion: {{ $object.apiVersion }}
 kind: {{ $object.kind }}

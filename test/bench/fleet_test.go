@@ -16,6 +16,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
 	"github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 	"github.com/kernelmodules/kernel-modules/test/sandbox"
@@ -109,18 +110,27 @@ func BenchmarkQuietFleet(b *testing.B) {
 
 // BenchmarkManyPlugins times an edit of one plugin among 200, until its DaemonSet has it.
 func BenchmarkManyPlugins(b *testing.B) {
-	f := startFleet(b, 2)
+	release := sandbox.Release("first")
+	b.Run("helm", func(b *testing.B) { manyPlugins(b, release) })
+	release.Nelm = true
+	b.Run("nelm", func(b *testing.B) { manyPlugins(b, release) })
+}
+
+func manyPlugins(b *testing.B, with cluster.Release) {
+	f := startFleetWith(b, 2, with)
 	const modules = 200
+	var manifests []string
 	for i := range modules {
 		m := fixture.Module("default", fmt.Sprint("driver", i), "a:1", fixture.Selector{})
 		m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec](fmt.Sprintf("container: {image: 'registry.example.com/plugin%d:1'}", i))
-		f.Create(m)
+		manifests = append(manifests, fixture.JSON(m))
 	}
+	f.Apply(strings.Join(manifests, "\n"))
 	Eventually(func() int { return strings.Count(f.Run("get kmod"), " True ") }).WithPolling(2 * time.Second).Should(Equal(modules))
 	var edits []time.Duration
-	for i := range 5 {
+	for i := range 3 {
 		f.rest()
-		ref, started := v1beta1.ModuleRef{Namespace: "default", Name: fmt.Sprint("driver", i*49)}, time.Now()
+		ref, started := v1beta1.ModuleRef{Namespace: "default", Name: fmt.Sprint("driver", i*99)}, time.Now()
 		f.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin.Container.Image = "edited:2" })
 		Eventually(func() string {
 			sets := kit.Must(f.Core.AppsV1().DaemonSets("default").List(ctx, metav1.ListOptions{LabelSelector: v1beta1.ModuleNameLabel + "=" + ref.Name, ResourceVersion: "0"}))

@@ -1,10 +1,8 @@
 package bench_test
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,6 +18,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
 	"github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 	"github.com/kernelmodules/kernel-modules/test/sandbox"
@@ -39,10 +38,14 @@ type fleet struct {
 }
 
 func startFleet(b *testing.B, nodes int) *fleet {
+	return startFleetWith(b, nodes, sandbox.Release("first"))
+}
+
+func startFleetWith(b *testing.B, nodes int, release cluster.Release) *fleet {
 	RegisterTestingT(b)
 	SetDefaultEventuallyTimeout(15 * time.Minute)
 	SetDefaultEventuallyPollingInterval(10 * time.Millisecond)
-	box := kit.Must(sandbox.Up(ctx, cmp.Or(os.Getenv("KMOD_BENCH_DIR"), b.TempDir()), nodes, sandbox.Release("first")))
+	box := kit.Must(sandbox.Up(ctx, b.TempDir(), nodes, release))
 	b.Cleanup(box.Stop)
 	f := &fleet{Kit: kit.Kit{Cluster: box.Cluster}, nodes: nodes, stopNodes: box.StopNodes, ready: map[string]int{}}
 	box.Fleet.OnNode(func(node *corev1.Node) {
@@ -87,7 +90,7 @@ func sum(page, pattern string) (total float64) {
 	return total
 }
 
-// writes returns the API server's own count of write requests, failed ones too. Leases are left out, and so is what follows the benchmark's own churn.
+// writes returns the API server's own count of write requests, failed ones too. Leases are left out, and any series that has one of leaveOut.
 func (f *fleet) writes(leaveOut ...string) (total float64) {
 	for line := range strings.Lines(string(kit.Must(f.Core.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)))) {
 		if strings.HasPrefix(line, "apiserver_request_total{") && !slices.ContainsFunc(append(leaveOut, `resource="leases"`), func(part string) bool { return strings.Contains(line, part) }) {
