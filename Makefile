@@ -17,6 +17,7 @@ ROUNDS ?= 20
 GO_BUILD := go build -ldflags='-s -w'
 # make lint runs go vet.
 GO_TEST := go test -vet=off -timeout=25m
+SPECS := $(if $(SHORT),-ginkgo.label-filter='!long')
 
 .PHONY: prepare downloads soak build module dist push tools demo test test-unit test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean
 
@@ -46,6 +47,7 @@ demo: control-plane guest build ## Load and unload a real module on a real node,
 
 # Two suites at a time: an emulated node keeps one core busy.
 test: prepare ## Run every test
+	@$(if $(SHORT),echo "==> SHORT leaves out the specs that have the label \"long\"")
 	@$(MAKE) -j2 --assume-old=build test-qemu test-unit test-sandbox
 
 prepare: ## Download and build, side by side, all that the tests need
@@ -57,11 +59,11 @@ test-unit:
 
 test-sandbox: control-plane tools build
 	@echo "==> Tests against a real control plane and operator"
-	$(GO_TEST) -count=1 -p=1 $(addprefix ./test/e2e/,sandbox dist hub soak)
+	$(GO_TEST) -count=1 -p=1 $(addprefix ./test/e2e/,sandbox dist hub soak) $(SPECS)
 
 test-qemu: control-plane guest tools build
 	@echo "==> Tests against real kernels in QEMU"
-	$(GO_TEST) -count=1 -p=1 -exec=$(CURDIR)/hack/in-netns.sh ./test/e2e/qemu/...
+	$(GO_TEST) -count=1 -p=1 -exec=$(CURDIR)/hack/in-netns.sh ./test/e2e/qemu/... $(SPECS)
 
 soak: control-plane build ## Go through every fault ROUNDS times, in the order of SEED
 	$(GO_TEST) -count=1 -timeout=0 ./test/e2e/soak -v -ginkgo.v -ginkgo.timeout=24h -seed=$(SEED) -rounds=$(ROUNDS)

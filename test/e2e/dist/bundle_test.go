@@ -49,7 +49,7 @@ var _ = Describe("The bundle", func() {
 		Eventually(k.Run).WithArguments("get kmod,secrets").Should(HavePrefix("No resources"))
 	})
 
-	It("is run by one operator at a time", func() {
+	It("is run by one operator at a time", Label("long"), func() {
 		holder := func() string {
 			return k.Run("get lease kernel-modules --namespace kernel-modules-operator -o jsonpath={.spec.holderIdentity}")
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 
-var _ = It("kubectl-kmod installs with go install from a git URL, and works and completes as a plugin", func() {
+var _ = It("kubectl-kmod installs with go install from a git URL, and works and completes as a plugin", Label("long"), func() {
 	const module = "github.com/kernelmodules/kernel-modules"
 	work := GinkgoT().TempDir()
 	bin := filepath.Join(work, "bin")

@@ -180,7 +180,7 @@ var _ = Describe("A hub with two spokes", Ordered, func() {
 		Expect(west.Run("get kmod --all-namespaces")).To(HavePrefix("No resources"))
 	})
 
-	It("serves 1,000 clusters, keeps its status in bounds, and then writes nothing", func() {
+	It("serves 1,000 clusters, keeps its status in bounds, and then writes nothing", Label("long"), func() {
 		stopAgents()
 		east.box.Stop()
 		west.box.Stop()

@@ -102,7 +102,7 @@ var _ = Describe("The module itself", func() {
 			Expect(pods()).To(ConsistOf(HaveField("UID", plugin)))
 		},
 		Entry("with Helm", false),
-		Entry("with nelm", true),
+		Entry("with nelm", Label("long"), true),
 	)
 
 	DescribeTable("says that a release's image is missing or cannot be pulled, and takes the next release", func(nelm bool) {
@@ -116,7 +116,7 @@ var _ = Describe("The module itself", func() {
 		Expect(k.StartOperator(ctx, withDigest(release, "worker", sim.Unpullable))).To(Succeed())
 		expectNotReady(lifecycle.ReasonWorkersNotReady, "ImagePullBackOff")
 		run(release)
-	}, Entry("with Helm", false), Entry("with nelm", true))
+	}, Entry("with Helm", false), Entry("with nelm", Label("long"), true))
 
 	It("reports through Deckhouse's probe where that runs the hooks", func() {
 		k.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: modules.deckhouse.io}, spec: {group: deckhouse.io, scope: Cluster,

@@ -27,7 +27,7 @@ func noise(length int) string {
 	return string(text)
 }
 
-var _ = It("fits the release in its Secret with the plugins and the trusted CA at their limits", func() {
+var _ = It("fits the release in its Secret with the plugins and the trusted CA at their limits", Label("long"), func() {
 	addNode("a")
 	ca := Must(new(certificate.Bundle).Renew(time.Now())).Certificate
 	configure(`{trustedCA: ` + string(Must(json.Marshal(ca+noise(128<<10-len(ca))))) + `}`)

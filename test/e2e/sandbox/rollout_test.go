@@ -67,7 +67,7 @@ func mostWithoutLabel(label string) func() int {
 }
 
 var _ = Describe("A rollout", func() {
-	It("takes 100 nodes through a good, a missing and a broken image within its budget, though the operator is killed", func() {
+	It("takes 100 nodes through a good, a missing and a broken image within its budget, though the operator is killed", Label("long"), func() {
 		var nodes []string
 		for i := range 100 {
 			nodes = append(nodes, addNode(fmt.Sprintf("%03d", i)))

@@ -23,7 +23,7 @@ func TestInstall(t *testing.T) {
 	RunSpecs(t, "the chart on a real node")
 }
 
-var _ = Describe("The chart that is pushed from dist/", Ordered, func() {
+var _ = Describe("The chart that is pushed from dist/", Ordered, Label("long"), func() {
 	ctx := context.Background()
 	var (
 		lab              *guest.Lab

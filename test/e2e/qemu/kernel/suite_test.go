@@ -59,8 +59,12 @@ func setUp() {
 //
 // Each kernel is a container at the top level. Inside one, Ginkgo would sort the specs by line, and reboot for each.
 func onEachKernel(specs ...func()) bool {
-	for _, series := range guest.Series {
-		Describe("The worker on Linux "+series, func() {
+	for i, series := range guest.Series {
+		var labels Labels
+		if i > 0 {
+			labels = Label("long")
+		}
+		Describe("The worker on Linux "+series, labels, func() {
 			BeforeEach(func() {
 				if lab.Guest.Series != series {
 					reboot(series)

@@ -41,7 +41,7 @@ func privateRegistry(password string) (string, []byte) {
 	return listener.Addr().String(), certificate
 }
 
-var _ = It("pulls from a private registry with the trusted CA of the settings, and picks up a rotated secret", func() {
+var _ = It("pulls from a private registry with the trusted CA of the settings, and picks up a rotated secret", Label("long"), func() {
 	address, ca := privateRegistry("new")
 	setPassword := func(password string) {
 		k.Apply(k.Run("create secret docker-registry login --dry-run=client -o yaml --docker-username=u --docker-server=" + address + " --docker-password=" + password))
