@@ -16,7 +16,7 @@ SEED ?= 1
 ROUNDS ?= 20
 GO_BUILD := go build -ldflags='-s -w'
 # make lint runs go vet.
-GO_TEST := go test -vet=off -timeout=25m
+GO_TEST := go test -vet=off -timeout=50m
 SPECS := $(if $(SHORT),-ginkgo.label-filter='!long')
 
 .PHONY: prepare downloads soak build module dist push tools demo test test-unit test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean

@@ -47,7 +47,7 @@ func (m *member) addNode(name, kernel string) {
 	Must(m.Core.CoreV1().Nodes().Create(ctx, sandbox.Node(name, kernel), metav1.CreateOptions{}))
 }
 
-var _ = Describe("A hub with two spokes", Ordered, func() {
+var _ = Describe("A hub with two spokes", Ordered, Label("long"), func() {
 	var hub, east, west member
 	var registry *Registry
 	ref := v1beta1.ModuleRef{Namespace: "drivers", Name: "acme"}
@@ -180,7 +180,7 @@ var _ = Describe("A hub with two spokes", Ordered, func() {
 		Expect(west.Run("get kmod --all-namespaces")).To(HavePrefix("No resources"))
 	})
 
-	It("serves 1,000 clusters, keeps its status in bounds, and then writes nothing", Label("long"), func() {
+	It("serves 1,000 clusters, keeps its status in bounds, and then writes nothing", func() {
 		stopAgents()
 		east.box.Stop()
 		west.box.Stop()

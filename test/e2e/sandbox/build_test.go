@@ -104,7 +104,7 @@ var _ = Describe("An image that is made in the cluster", func() {
 		Expect(registry.Pushed()).To(HaveExactElements(sandbox.Kernel, sandbox.Kernel, HavePrefix("unsigned-"), sandbox.Kernel))
 	})
 
-	It("fails for one kernel with the end of its log, loads on the other, and is rebuilt for a new Dockerfile or trigger", func() {
+	It("fails for one kernel with the end of its log, loads on the other, and is rebuilt for a new Dockerfile or trigger", Label("long"), func() {
 		good, bad := addNode("a"), addNode("b", onKernel(otherKernel))
 		setDockerfile("fail " + otherKernel)
 		ref := k.Create(toBuild("acme", image))

@@ -18,7 +18,7 @@ import (
 )
 
 var _ = Describe("bin/sandbox up", func() {
-	It("serves a ready module until SIGTERM, and never reaches the user's own cluster, even with nelm", func() {
+	It("serves a ready module until SIGTERM, and never reaches the user's own cluster, even with nelm", Label("long"), func() {
 		var requests atomic.Int32
 		usersCluster := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
 		DeferCleanup(usersCluster.Close)

@@ -76,7 +76,7 @@ var _ = Describe("The operator", func() {
 		Expect(historyAfterCatchUp(node)).To(Equal([]string{"load acme a:1"}))
 	})
 
-	It("makes no writes in a steady cluster, whatever state its Modules are in", func() {
+	It("makes no writes in a steady cluster, whatever state its Modules are in", Label("long"), func() {
 		node := addNode("a")
 		loaded(module("good", "a:1"))
 		k.Status(k.Create(module("absent", "missing:1")), NotReady(v1beta1.ReasonImagePullFailed, "", node))

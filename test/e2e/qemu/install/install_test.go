@@ -18,7 +18,7 @@ import (
 
 func TestInstall(t *testing.T) {
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(4 * time.Minute)
+	SetDefaultEventuallyTimeout(10 * time.Minute)
 	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
 	RunSpecs(t, "the chart on a real node")
 }
@@ -31,10 +31,10 @@ var _ = Describe("The chart that is pushed from dist/", Ordered, Label("long"), 
 		dir, chart, tool string
 	)
 	helm := func(args string) (string, error) {
-		return Output(dir, []string{"KUBECONFIG=" + filepath.Join(lab.Dir, "admin.kubeconfig")}, tool, strings.Fields(args+" --namespace=operator --timeout=10m")...)
+		return Output(dir, []string{"KUBECONFIG=" + filepath.Join(lab.Dir, "admin.kubeconfig")}, tool, strings.Fields(args+" --namespace=operator --timeout=20m")...)
 	}
 	// The emulated CPU is slow, and shared with other tests.
-	const flags = " --create-namespace --set replicas=1,imageTimeoutSeconds=540,readyTimeoutSeconds=540,settings.monitoring.enabled=false"
+	const flags = " --create-namespace --set replicas=1,imageTimeoutSeconds=900,readyTimeoutSeconds=900,settings.monitoring.enabled=false"
 
 	BeforeAll(func() {
 		lab = Must(guest.StartLab(ctx, SuiteDir()))

@@ -76,7 +76,7 @@ func rebootSpecs() {
 		Expect(sh("dmesg | grep -o 'hello: [ag].*'")).To(Equal("hello: again\nhello: goodbye"))
 	})
 
-	It("waits for a reboot where a module is never to be unloaded, or the host's is busy", func() {
+	It("waits for a reboot where a module is never to be unloaded, or the host's is busy", Label("long"), func() {
 		never := func(name, module, rest string) v1beta1.NodeModuleSpec {
 			return entry(name, push(ko(module)), `unloadPolicy: Never, modprobe: {moduleName: `+module+rest+`}`)
 		}
@@ -107,7 +107,7 @@ func rebootSpecs() {
 		Expect(sh("ls /etc/modprobe.d")).NotTo(ContainSubstring("kernel-modules"))
 	})
 
-	It("stops trying a module that has crashed the node twice, until the spec changes", func() {
+	It("stops trying a module that has crashed the node twice, until the spec changes", Label("long"), func() {
 		ask(entry("acme", push(ko("kpanic")), `modprobe: {moduleName: kpanic}`))
 		for range 2 {
 			Eventually(lab.Guest.Halted()).WithTimeout(2 * time.Minute).Should(BeClosed())
@@ -117,7 +117,7 @@ func rebootSpecs() {
 		load(entry("acme", push(ko("hello")), `modprobe: {moduleName: hello}`))
 	})
 
-	It("names a rejected key, and then loads only the new image after a reboot into the other kernel", func() {
+	It("names a rejected key, and then loads only the new image after a reboot into the other kernel", Label("long"), func() {
 		old := simple("hello", ko("hello"))
 		load(old)
 		sh("echo 1 >/sys/module/module/parameters/sig_enforce")

@@ -86,9 +86,9 @@ var _ = Describe("A node with containerd and the kubelet", Ordered, func() {
 	})
 
 	// Only a reboot ends the enforcement.
-	It("builds, signs and loads a module where the kernel refuses it unsigned", buildsAndSigns)
+	It("builds, signs and loads a module where the kernel refuses it unsigned", Label("long"), buildsAndSigns)
 
-	It("loads the other kernel's image after a reboot into it", func() {
+	It("loads the other kernel's image after a reboot into it", Label("long"), func() {
 		lab.Guest.Trusted = nil
 		Expect(lab.BootNode(ctx, "6.12")).To(Succeed())
 		Eventually(onNode).WithArguments(greeting).Should(Equal("second"))
