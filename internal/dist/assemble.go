@@ -98,7 +98,7 @@ func (s Sources) Assemble(checkout, out string) error {
 
 func copyChart(source, out, version string, digests []byte) error {
 	if c, err := readChart(source); err != nil || c.Version != version {
-		return cmp.Or(err, errors.New("Chart.yaml and deploy/Chart.yaml have different versions"))
+		return cmp.Or(err, errors.New("the versions in Chart.yaml and deploy/Chart.yaml differ"))
 	}
 	if err := os.CopyFS(out, os.DirFS(source)); err != nil {
 		return err

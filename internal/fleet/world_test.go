@@ -85,7 +85,7 @@ func signal(c chan struct{}) {
 
 func (w *world) editModule(edit func(*plan.Module)) {
 	m := *w.module
-	m.ObjectMeta, m.Spec, m.Status = *m.ObjectMeta.DeepCopy(), m.Spec.DeepCopy(), *m.Status.DeepCopy()
+	m.ObjectMeta, m.Spec, m.Status = *m.DeepCopy(), m.Spec.DeepCopy(), *m.Status.DeepCopy()
 	edit(&m)
 	m.ResourceVersion, w.module = w.nextVersion(), &m
 	w.changed()
