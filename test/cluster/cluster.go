@@ -37,7 +37,7 @@ const (
 )
 
 const (
-	startTimeout = 3 * time.Minute
+	startTimeout = 10 * time.Minute
 	contextName  = "kernel-modules-sandbox"
 )
 

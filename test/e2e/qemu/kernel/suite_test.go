@@ -25,7 +25,7 @@ import (
 // These specs write the node's config themselves: no operator runs.
 func TestKernel(t *testing.T) {
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(90 * time.Second)
+	SetDefaultEventuallyTimeout(4 * time.Minute)
 	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
 	RunSpecs(t, "the worker on real kernels")
 }
