@@ -56,7 +56,7 @@ func buildsAndSigns() {
 	k.WaitReady(ref, 1)
 	Expect(onNode("cat /sys/module/kbase/taint")).To(Equal("O"), "E would mean unsigned")
 	Expect(k.Events("kbase")).To(ContainElements("BuildCreated", "BuildSucceeded", "SignCreated", "SignSucceeded"))
-	Expect(onNode("for file in $(find /var/lib/kernel-modules/images -name kbase.ko.gz); do zcat $file >/tmp/m.ko; modinfo /tmp/m.ko; done")).To(MatchRegexp(`sig_id: +PKCS#7\nsigner: +kernel-modules test\n(?s:.*)sig_hashalgo: +sha256`))
+	Expect(onNode("for file in $(find /var/lib/kernel-modules/images -name kbase.ko.gz); do zcat $file >/tmp/m.ko; /sbin/modinfo /tmp/m.ko; done")).To(MatchRegexp(`sig_id: +PKCS#7\nsigner: +kernel-modules test\n(?s:.*)sig_hashalgo: +sha256`))
 	k.Delete(ref)
 	k.WaitGone(ref)
 }
