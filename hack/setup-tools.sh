@@ -20,5 +20,6 @@ fetch() {
   rm -rf "$1/debian"
 }
 
+need openssl:openssl git:git # the tests of signatures, and of go install
 cached tools "$helm promtool" fetch
 echo "$cache/tools/bin"
