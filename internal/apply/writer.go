@@ -44,11 +44,7 @@ func (w *Writer) Failed(err error, doing, object string) {
 }
 
 func (w *Writer) listModules(ctx context.Context) ([]*intake.Module, error) {
-	var list struct {
-		Items []*intake.Module `json:"items"`
-	}
-	err := kube.Decode(w.kmm.Get().Resource(kube.Modules).Do(ctx), &list)
-	return list.Items, err
+	return kube.List[intake.Module](ctx, w.kmm.Get().Resource(kube.Modules))
 }
 
 func (w *Writer) getModule(ctx context.Context, ref v1beta1.ModuleRef) (*intake.Module, error) {

@@ -99,11 +99,7 @@ func (c *cluster) module(ctx context.Context, arg string) (*intake.Module, error
 }
 
 func (c *cluster) modules(ctx context.Context, namespace string) ([]*intake.Module, error) {
-	var list struct {
-		Items []*intake.Module `json:"items"`
-	}
-	err := kube.Decode(c.kmm.Get().NamespaceIfScoped(namespace, namespace != "").Resource(kube.Modules).Do(ctx), &list)
-	return list.Items, err
+	return kube.List[intake.Module](ctx, c.kmm.Get().NamespaceIfScoped(namespace, namespace != "").Resource(kube.Modules))
 }
 
 func (c *cluster) revisions(ctx context.Context, namespace string) ([]*appsv1.ControllerRevision, error) {

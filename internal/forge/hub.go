@@ -3,7 +3,6 @@ package forge
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 
@@ -21,10 +20,6 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/values"
 )
 
-type list[T any] struct {
-	Items []*T `json:"items"`
-}
-
 func (f *Forge) api() rest.Interface {
 	return f.Core.Discovery().RESTClient()
 }
@@ -32,36 +27,36 @@ func (f *Forge) api() rest.Interface {
 // Hub gives each ManagedClusterModule's clusters their ManifestWorks. The kinds of Open Cluster Management
 // are polled: a subscription to one that is not installed would keep the module from starting.
 func (f *Forge) Hub(ctx context.Context, current *values.Values) error {
-	var stored list[hub.Stored]
 	if err := f.ReadJobs(ctx); err != nil {
 		return err
 	}
-	if err := kube.Decode(f.api().Get().AbsPath(hubapi.Path).Do(ctx), &stored); err != nil {
+	stored, err := kube.List[hub.Stored](ctx, f.api().Get().AbsPath(hubapi.Path))
+	if err != nil {
 		return err
 	}
 	if why, message := whyIdle(current); why != "" {
-		kube.InParallel(stored.Items, func(s *hub.Stored) { f.report(ctx, s, hub.Idle(s, why, message, time.Now())) })
+		kube.InParallel(stored, func(s *hub.Stored) { f.report(ctx, s, hub.Idle(s, why, message, time.Now())) })
 		return nil
 	}
 
-	var managed list[ocm.ManagedCluster]
-	var works list[ocm.ManifestWork]
 	// The works come first: one for a cluster that the list lacks would be deleted.
-	if err := errors.Join(
-		kube.Decode(f.api().Get().AbsPath(ocm.WorksPath("")).Param("labelSelector", hubapi.NameLabel).Do(ctx), &works),
-		kube.Decode(f.api().Get().AbsPath(ocm.ManagedClustersPath).Do(ctx), &managed),
-	); err != nil {
+	works, err := kube.List[ocm.ManifestWork](ctx, f.api().Get().AbsPath(ocm.WorksPath("")).Param("labelSelector", hubapi.NameLabel))
+	if err != nil {
 		return err
 	}
-	clusters := make([]*hub.Cluster, len(managed.Items))
-	for i, c := range managed.Items {
+	managed, err := kube.List[ocm.ManagedCluster](ctx, f.api().Get().AbsPath(ocm.ManagedClustersPath))
+	if err != nil {
+		return err
+	}
+	clusters := make([]*hub.Cluster, len(managed))
+	for i, c := range managed {
 		clusters[i] = hub.NewCluster(c)
 	}
 
-	slices.SortFunc(stored.Items, func(a, b *hub.Stored) int { return plan.ByAge(&a.ObjectMeta, &b.ObjectMeta) })
+	slices.SortFunc(stored, func(a, b *hub.Stored) int { return plan.ByAge(&a.ObjectMeta, &b.ObjectMeta) })
 	var modules []*hub.Module
 	var wants []*build.Want
-	for _, s := range stored.Items {
+	for _, s := range stored {
 		if s.DeletionTimestamp == nil { // the garbage collector takes the works of the others
 			m := hub.New(s, clusters, current.Hub.Namespace)
 			modules, wants = append(modules, m), append(wants, m.Wants...)
@@ -83,7 +78,7 @@ func (f *Forge) Hub(ctx context.Context, current *values.Values) error {
 				w.Recorded = f.Step(ctx, w, others, Patient)
 			}
 		})
-		deliveries := m.Deliveries(works.Items)
+		deliveries := m.Deliveries(works)
 		kube.InParallel(deliveries, func(d *hub.Delivery) { d.Err = f.deliver(ctx, d) })
 		f.report(ctx, m.Stored, m.Report(deliveries, time.Now()))
 	})

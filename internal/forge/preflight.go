@@ -39,8 +39,8 @@ func (f *Forge) Preflights(ctx context.Context) error {
 	if err := f.ReadJobs(ctx); err != nil {
 		return err
 	}
-	var all list[v1beta2.PreflightValidation]
-	if err := kube.Decode(f.api().Get().AbsPath(v1beta2.Path).Do(ctx), &all); err != nil {
+	all, err := kube.List[v1beta2.PreflightValidation](ctx, f.api().Get().AbsPath(v1beta2.Path))
+	if err != nil {
 		return err
 	}
 	modules, inUse, err := f.modules(ctx)
@@ -51,7 +51,7 @@ func (f *Forge) Preflights(ctx context.Context) error {
 	nodes := sync.OnceValues(func() ([]*plan.Node, error) { return f.nodes(ctx, "") })
 	var validations []*validation
 	var wants []*build.Want
-	for _, p := range all.Items {
+	for _, p := range all {
 		v := &validation{object: p, stored: p.Status.DeepCopy()}
 		inputs := map[v1beta1.ModuleRef]string{}
 		for _, m := range modules {

@@ -46,7 +46,6 @@ type Module struct {
 	spec     hubapi.ManagedClusterModuleSpec
 	resolver *mapping.Resolver
 	clusters []*Cluster
-	source   string
 	wantOf   map[*mapping.Match]*build.Want
 }
 

@@ -64,8 +64,7 @@ func (m *Module) Deliveries(works []*ocm.ManifestWork) []*Delivery {
 	if m.Refusal != nil {
 		return nil
 	}
-	m.source = m.sourceHash()
-	stored := map[string]*ocm.ManifestWork{}
+	source, stored := m.sourceHash(), map[string]*ocm.ManifestWork{}
 	for _, work := range works {
 		if work.Name == m.Name && work.Labels[hubapi.NameLabel] == m.Name {
 			stored[work.Namespace] = work
@@ -73,7 +72,7 @@ func (m *Module) Deliveries(works []*ocm.ManifestWork) []*Delivery {
 	}
 	var deliveries []*Delivery
 	for _, c := range m.clusters {
-		deliveries = append(deliveries, m.deliver(c, stored[c.Name]))
+		deliveries = append(deliveries, m.deliver(c, stored[c.Name], source))
 		delete(stored, c.Name)
 	}
 	for _, work := range stored {
@@ -82,7 +81,7 @@ func (m *Module) Deliveries(works []*ocm.ManifestWork) []*Delivery {
 	return deliveries
 }
 
-func (m *Module) deliver(c *Cluster, stored *ocm.ManifestWork) *Delivery {
+func (m *Module) deliver(c *Cluster, stored *ocm.ManifestWork, source string) *Delivery {
 	d := &Delivery{cluster: c, Stored: stored}
 	switch {
 	case c.unreachable:
@@ -102,7 +101,7 @@ func (m *Module) deliver(c *Cluster, stored *ocm.ManifestWork) *Delivery {
 		return d
 	}
 	d.partial = d.obstacle.reason != ""
-	work := m.work(c, spec)
+	work := m.work(c, spec, source)
 	if stored == nil || !metav1.IsControlledBy(stored, m) || mapping.Hash(held, stored.Spec.Configs) != mapping.Hash(manifestOf(work), work.Spec.Configs) {
 		d.Write = work
 	}
@@ -177,11 +176,11 @@ func (m *Module) syncs() bool {
 	return m.Annotations[v1beta1.SyncStatusAnnotation] == "true"
 }
 
-func (m *Module) work(c *Cluster, spec *v1beta1.ModuleSpec) *ocm.ManifestWork {
+func (m *Module) work(c *Cluster, spec *v1beta1.ModuleSpec, source string) *ocm.ManifestWork {
 	labels := map[string]string{hubapi.NameLabel: m.Name}
 	module := &manifest{TypeMeta: metav1.TypeMeta{APIVersion: v1beta1.GroupVersion.String(), Kind: v1beta1.KindModule}, Spec: *spec}
 	module.Metadata.ModuleRef, module.Metadata.Labels = m.ref(), labels
-	module.Metadata.Annotations = map[string]string{revisionAnnotation: mapping.Hash(spec), v1beta1.SourceAnnotation: m.source}
+	module.Metadata.Annotations = map[string]string{revisionAnnotation: mapping.Hash(spec), v1beta1.SourceAnnotation: source}
 	for _, key := range []string{v1beta1.SyncStatusAnnotation, v1beta1.RetryAnnotation} {
 		if value := m.Annotations[key]; value != "" {
 			module.Metadata.Annotations[key] = value

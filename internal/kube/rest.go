@@ -53,6 +53,15 @@ func Decode(result rest.Result, into any) error {
 	return json.Unmarshal(data, into)
 }
 
+// List reads a collection of a type that no scheme knows.
+func List[T any](ctx context.Context, request *rest.Request) ([]*T, error) {
+	var list struct {
+		Items []*T `json:"items"`
+	}
+	err := Decode(request.Do(ctx), &list)
+	return list.Items, err
+}
+
 // Write makes a request whose answer is of no use. The API server is spared encoding
 // the object, and looking for unknown fields to warn of: these writes come by the thousand.
 func Write(ctx context.Context, request *rest.Request) error {

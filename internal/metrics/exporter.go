@@ -64,20 +64,9 @@ func (e *Exporter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, http.StatusText(refusal), refusal)
 		return
 	}
-	var modules struct {
-		Items []*intake.Module `json:"items"`
-	}
-	var preflights metav1.PartialObjectMetadataList
+	var registry *prometheus.Registry
 	if err == nil {
-		err = errors.Join(
-			kube.Decode(e.client.Get().Resource(kube.Modules).Param("resourceVersion", "0").Do(ctx), &modules),
-			kube.Decode(e.client.Get().AbsPath(v1beta2.Path).Param("resourceVersion", "0").Do(ctx), &preflights))
-	}
-	registry := prometheus.NewRegistry()
-	if err == nil {
-		for _, collector := range append(e.history.Of(modules.Items), &State{Modules: modules.Items, Preflights: len(preflights.Items)}) {
-			err = errors.Join(err, registry.Register(collector))
-		}
+		registry, err = e.collect(ctx)
 	}
 	if err != nil {
 		slog.Warn("cannot answer a scrape", "error", err)
@@ -85,6 +74,22 @@ func (e *Exporter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, request)
+}
+
+func (e *Exporter) collect(ctx context.Context) (*prometheus.Registry, error) {
+	modules, err := kube.List[intake.Module](ctx, e.client.Get().Resource(kube.Modules).Param("resourceVersion", "0"))
+	if err != nil {
+		return nil, err
+	}
+	preflights, err := kube.List[metav1.PartialObjectMetadata](ctx, e.client.Get().AbsPath(v1beta2.Path).Param("resourceVersion", "0"))
+	if err != nil {
+		return nil, err
+	}
+	registry := prometheus.NewRegistry()
+	for _, collector := range append(e.history.Of(modules), &State{Modules: modules, Preflights: len(preflights)}) {
+		err = errors.Join(err, registry.Register(collector))
+	}
+	return registry, err
 }
 
 // refusal asks the API server whose the request's token is, and whether they may scrape. It returns an HTTP status, or 0.
