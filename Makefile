@@ -7,6 +7,7 @@ MAKEFLAGS += --no-print-directory
 
 MODULE_DIR := bin/modules/kernel-modules
 MODULE_FILES := Chart.yaml module.yaml .helmignore crds openapi templates monitoring
+SOURCES := $(MODULE_FILES) go.mod api cmd deploy docs examples hack hooks images internal
 FUZZTIME ?= 1m
 DIST ?= dist
 ARCHES ?= amd64 arm64
@@ -38,8 +39,8 @@ module:
 dist: build ## Write the images, the Deckhouse bundle, the chart and the programs to dist/
 	@hack/dist.sh "$(DIST)" $(ARCHES)
 
-push: ## Push dist/ to REPO, and package the chart for it
-	@[ -x "$(DIST)/publish" ] || $(MAKE) dist
+push: ## Push dist/ to REPO, and package the chart for it; a dist/ that is older than its sources is made again
+	@[ -x "$(DIST)/publish" ] && [ -z "$$(find $(SOURCES) -newer "$(DIST)/publish" -print -quit)" ] || $(MAKE) dist
 	@"$(DIST)/publish" --repo "$(REPO)" --channel "$(CHANNEL)" $(if $(INSECURE),--insecure)
 
 demo: control-plane guest build ## Load and unload a real module on a real node, in QEMU
