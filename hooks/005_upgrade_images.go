@@ -26,6 +26,6 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	} else if err != nil {
 		return err
 	}
-	run.Values.Set(values.UpgradedTo, images.String())
+	run.Set(values.UpgradedTo, images.String())
 	return nil
 }))

@@ -25,9 +25,9 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	if err != nil {
 		return err
 	}
-	run.Values.Set(values.Rival, rival)
+	run.Set(values.Rival, rival)
 	if rival != "" || !run.Current.IsUpgraded() {
-		run.Values.Set(values.Adopted, false)
+		run.Set(values.Adopted, false)
 		return nil
 	}
 	if run.Current.Internal.Adopted && run.IsBeforeHelm() {
@@ -38,6 +38,6 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 		err = errors.Join(err, run.Lifecycle.RemoveOldLabels(ctx))
 	}
 	run.Retry(err, "clear away what KMM left")
-	run.Values.Set(values.Adopted, true)
+	run.Set(values.Adopted, true)
 	return nil
 }))

@@ -17,7 +17,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	Queue:        "/modules/kernel-modules/lifecycle",
 	Kubernetes:   []pkg.KubernetesConfig{snapshot.OptionalCRDs},
 }, hook.Handler(func(_ context.Context, run *hook.Run) error {
-	run.Values.Set(values.Served, run.Cluster.Served)
+	run.Set(values.Served, run.Cluster.Served)
 	if run.Current.Internal.Served = run.Cluster.Served; run.Current.Lack() != "" {
 		run.Logger.Warn(run.Current.Lack())
 	}

@@ -19,7 +19,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 }, hook.Handler(func(ctx context.Context, run *hook.Run) error {
 	bundle, err := run.Lifecycle.Certificate(ctx, run.Current.Internal.Certificate, time.Now())
 	if err == nil {
-		run.Values.Set(values.Certificate, bundle)
+		run.Set(values.Certificate, bundle)
 	}
 	return err
 }))

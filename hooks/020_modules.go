@@ -21,7 +21,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 }, hook.Handler(func(ctx context.Context, run *hook.Run) error {
 	plugins, err := run.Writer.Modules(ctx, run.Cluster, run.Current)
 	if run.Retry(err, "work out the plugins"); err == nil {
-		run.Values.Set(values.Plugins, plugins)
+		run.Set(values.Plugins, plugins)
 	}
 	return nil
 }))

@@ -25,7 +25,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	Kubernetes:   []pkg.KubernetesConfig{snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs, snapshot.PluginPods},
 	Schedule:     retries,
 }, hook.Handler(func(ctx context.Context, run *hook.Run) error {
-	run.Values.Set(values.MultiNode, len(run.Cluster.Nodes) > 1)
+	run.Set(values.MultiNode, len(run.Cluster.Nodes) > 1)
 	if run.Current.MayWrite() {
 		if run.Current.Serves(ocm.ClusterClaimCRD) {
 			run.Retry(run.Writer.Claim(ctx, run.Cluster.Nodes, run.Current.Role == values.RoleSpoke), "publish the kernels")

@@ -4,10 +4,12 @@ package hook
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -84,6 +86,15 @@ func (r *Run) WaitForOtherRuns() error {
 
 func (r *Run) flock(how int) error {
 	return syscall.Flock(int(r.lock.Fd()), how)
+}
+
+// Set sets a value, unless the run found it so. The engine would drop that patch too, but only after applying it to a copy of all values.
+func (r *Run) Set(path string, value any) {
+	var wanted any
+	data, err := json.Marshal(value)
+	if found, ok := r.Values.GetOk(path); !ok || err != nil || json.Unmarshal(data, &wanted) != nil || !reflect.DeepEqual(found.Value(), wanted) {
+		r.Values.Set(path, value)
+	}
 }
 
 // Retry logs an error that the next scheduled run may get past. Returning it would block the hook's queue.
