@@ -265,7 +265,7 @@ require (
 	gopkg.in/inf.v0 v0.9.1 // indirect
 	gopkg.in/robfig/cron.v2 v2.0.0-20150107220207-be2e0b0deed5 // indirect
 	gopkg.in/yaml.v3 v3.0.1 // indirect
-	helm.sh/helm/v3 v3.15.4 // indirect
+	helm.sh/helm/v3 v3.15.4
 	k8s.io/apiserver v0.32.10 // indirect
 	k8s.io/component-base v0.32.10 // indirect
 	k8s.io/klog v1.0.0 // indirect

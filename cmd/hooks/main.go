@@ -4,12 +4,12 @@ package main
 import (
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/deckhouse/module-sdk/pkg/app"
 
 	"github.com/kernelmodules/kernel-modules/hooks"
 	"github.com/kernelmodules/kernel-modules/internal/chart"
+	"github.com/kernelmodules/kernel-modules/internal/heap"
 	"github.com/kernelmodules/kernel-modules/internal/hook"
 )
 
@@ -21,7 +21,7 @@ func main() {
 		}
 		return
 	}
-	debug.SetGCPercent(50) // a large fleet's snapshots and plans are all in use at once
+	heap.Pace(50, 32<<20) // a large fleet's snapshots and plans are all in use at once
 	var options []app.RunConfigOption
 	if hook.OnDeckhouse() {
 		options = append(options, app.WithReadiness(&app.ReadinessConfig{ProbeFunc: hooks.ReadinessProbe}))

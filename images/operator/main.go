@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -25,15 +24,14 @@ import (
 	shellmetrics "github.com/flant/shell-operator/pkg/metrics"
 	"gopkg.in/alecthomas/kingpin.v2"
 
+	"github.com/kernelmodules/kernel-modules/internal/heap"
 	"github.com/kernelmodules/kernel-modules/internal/operator"
 	"github.com/kernelmodules/kernel-modules/internal/settings"
 )
 
 func main() {
 	// Most of the heap is the engine's copy of every Node and NodeModulesConfig, which the default would double.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
-	}
+	heap.Pace(40, 64<<20)
 	cli := kingpin.New("operator", "Runs the kernel-modules module.")
 	start := cli.Command("start", "Run until SIGTERM.").Default()
 	app.DefineStartCommandFlags(cli, start)
@@ -92,6 +90,7 @@ func runEngine(stopped context.Context) error {
 	if err := engine.Setup(); err != nil {
 		return err
 	}
+	operator.SkipOpenAPIValidation(engine.Helm)
 	if err := engine.Start(ctx); err != nil {
 		return err
 	}
