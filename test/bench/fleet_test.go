@@ -29,12 +29,14 @@ func BenchmarkLoad(b *testing.B) {
 	for _, size := range [][2]int{{100, 1}, {100, 5}, {1000, 1}, {1000, 10}, {5000, 10}} {
 		b.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(b *testing.B) {
 			f := startFleet(b, size[0])
-			before, peak := f.writes(), f.peakMemory()
+			before, explain, peak := f.writes(), f.explainWrites(b), f.peakMemory()
 			took := f.load(size[1])
 			f.rest()
 			b.ReportMetric((f.writes()-before)/float64(f.nodes), "writes/node")
+			explain()
 			b.ReportMetric(f.mainQueueTime(), "s-main-queue")
 			b.ReportMetric(peak(), "MiB-peak")
+			b.ReportMetric(f.restartMemory(), "MiB-restart")
 			floor := f.floor()
 			b.ReportMetric(took.Seconds(), "s")
 			b.ReportMetric(floor.Seconds(), "s-floor")
@@ -53,6 +55,14 @@ func (f *fleet) mainQueueTime() float64 {
 	f.Run(`patch mc kernel-modules --type=merge --patch {"spec":{"version":1,"settings":{"builds":{"timeout":"3h"}}}}`)
 	Eventually(measure).WithArguments("count", "030_nodes").WithPolling(time.Second).Should(BeNumerically(">", runs))
 	return measure("sum", "") - seconds
+}
+
+// restartMemory returns the peak of a new operator, which lists the whole fleet at once.
+func (f *fleet) restartMemory() float64 {
+	Expect(f.LaunchOperator(ctx, sandbox.Release("first"))).To(Succeed())
+	peak := f.peakMemory()
+	Eventually(f.OperatorGet).WithArguments(ctx, "/readyz").WithPolling(time.Second).ShouldNot(BeEmpty())
+	return peak()
 }
 
 // BenchmarkOneNode times a node that joins, and one that reboots, among 1,000 that have a Module.
@@ -89,6 +99,7 @@ func BenchmarkQuietFleet(b *testing.B) {
 		revision := f.Run("get secrets --all-namespaces -l owner=helm,status=deployed -o jsonpath={..labels.version}")
 		return [3]float64{f.writes(`resource="pods"`, `resource="nodes",scope="resource",subresource="status"`), kit.Must(strconv.ParseFloat(revision, 64)), float64(f.HookRuns("", "kubernetes"))}
 	}
+	defer f.explainWrites(b)()
 	before, pods := counts(), f.Core.CoreV1().Pods("default")
 	// Each node reports every 20 seconds, and five pods a second come and go.
 	for i, end := 0, time.Now().Add(*quiet); time.Now().Before(end); i++ {

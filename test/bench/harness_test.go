@@ -3,6 +3,7 @@ package bench_test
 import (
 	"context"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -98,6 +99,20 @@ func (f *fleet) writes(leaveOut ...string) (total float64) {
 		}
 	}
 	return total
+}
+
+// explainWrites logs, when its result is called, who has written what since, by the audit log.
+func (f *fleet) explainWrites(b *testing.B) func() {
+	before := len(kit.Must(f.Writes()))
+	return func() {
+		counts := map[string]int{}
+		for _, w := range kit.Must(f.Writes())[before:] {
+			if w.Object.Resource != "leases" {
+				counts[fmt.Sprint(w.User.Name, " ", w.Verb, " ", path.Join(w.Object.Resource, w.Object.Subresource), " ", w.Response.Code)]++
+			}
+		}
+		b.Log("writes by user, verb, resource and answer:", fixture.JSON(counts))
+	}
 }
 
 // load applies Modules together, and returns the time until every node has all their ready labels.

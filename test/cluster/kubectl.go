@@ -34,6 +34,13 @@ type Write struct {
 	User struct {
 		Name string `json:"username"`
 	} `json:"user"`
+	Object struct {
+		Resource    string `json:"resource"`
+		Subresource string `json:"subresource"`
+	} `json:"objectRef"`
+	Response struct {
+		Code int `json:"code"`
+	} `json:"responseStatus"`
 }
 
 // Writes returns every write request so far, also those that were refused or changed nothing.
