@@ -18,7 +18,7 @@ const liveTries = 3
 // settle carries out one node's plan. What takes something away, and what has met
 // a newer object, is planned again from live objects.
 func (r *run) settle(ctx context.Context, np *plan.NodePlan) (err error) {
-	if !np.Disrupts() {
+	if !np.Disrupts() && !r.hasUnseenConfig(ctx, np) {
 		// A failed test in a patch comes back as Invalid.
 		if err := r.write(ctx, np); !kube.IsStale(err) && !apierrors.IsInvalid(err) {
 			return err
@@ -34,6 +34,20 @@ func (r *run) settle(ctx context.Context, np *plan.NodePlan) (err error) {
 		}
 	}
 	return err
+}
+
+// hasUnseenConfig saves the create that would fail because the snapshot lags behind the last run. Runs go through
+// the nodes in one order, so once a config is really missing, the rest are too, and need no read.
+func (r *run) hasUnseenConfig(ctx context.Context, np *plan.NodePlan) bool {
+	if np.Config != nil || !np.ChangesConfig() || r.caughtUp.Load() {
+		return false
+	}
+	config, err := r.api.Config(ctx, np.Node.Name)
+	if err == nil && config != nil {
+		return true
+	}
+	r.caughtUp.Store(true)
+	return false
 }
 
 // planLive reads the Node before its config. A turn that ends in between has then moved the Node on, and the write fails.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,6 +54,8 @@ type run struct {
 	seen    *Snapshot
 	options plan.Options
 	modules []*plan.Module
+	// caughtUp is set once the run has reached the nodes that no run before it gave a config.
+	caughtUp atomic.Bool
 
 	mu      sync.Mutex // guards planner and plans while nodes are written
 	planner *plan.Planner
