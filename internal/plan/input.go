@@ -93,12 +93,12 @@ func reportOf(node *Node, config *v1beta1.NodeModulesConfig) report {
 		return report{}
 	}
 	status := &config.Status
+	isOutdated := func(m v1beta1.NodeModuleStatus) bool {
+		return m.BootID != node.BootID || m.Config.KernelVersion != v1beta1.KernelVersion(node.Kernel)
+	}
 	var r report
-	r.Modules = make([]v1beta1.NodeModuleStatus, 0, len(status.Modules))
-	for i := range status.Modules {
-		if m := &status.Modules[i]; m.BootID == node.BootID && m.Config.KernelVersion == v1beta1.KernelVersion(node.Kernel) {
-			r.Modules = append(r.Modules, *m)
-		}
+	if r.Modules = status.Modules; slices.ContainsFunc(r.Modules, isOutdated) {
+		r.Modules = slices.DeleteFunc(slices.Clone(r.Modules), isOutdated)
 	}
 	if status.ObservedGeneration > 0 && status.BootID == node.BootID {
 		r.thisBoot, r.current, r.Pending = true, status.ObservedGeneration >= config.Generation, status.Pending

@@ -157,7 +157,7 @@ type NodePlan struct {
 	Node *Node
 	// Config is the node's NodeModulesConfig as it was seen, or nil.
 	Config *v1beta1.NodeModulesConfig
-	// Spec is what its spec should be.
+	// Spec is what its spec should be. It may share memory with Config.
 	Spec v1beta1.NodeModulesConfigSpec
 	// Labels and Annotations are all of ours that the Node should have.
 	Labels, Annotations map[string]string
@@ -192,10 +192,22 @@ func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan 
 		}
 		maps.Copy(np.Labels, placed.labels)
 	}
+	np.shareStoredSpec()
 	np.announce()
 	np.markTurns()
 	np.liftStartupTaints()
 	return np
+}
+
+// shareStoredSpec lets go of the plan's own copy of a spec that stands. A run holds the plans of all nodes at once.
+func (np *NodePlan) shareStoredSpec() {
+	if np.Config == nil || !reflect.DeepEqual(&np.Spec, &np.Config.Spec) {
+		return
+	}
+	np.Spec = np.Config.Spec
+	for _, placed := range np.placements {
+		placed.entry = placed.old
+	}
 }
 
 // Owner returns the reference that ties a NodeModulesConfig to its Node.

@@ -70,7 +70,7 @@ var Nodes = pkg.KubernetesConfig{
 			nodeInfo: (.status.nodeInfo | {kernelVersion, bootID, architecture}),
 			conditions: [.status.conditions[]? | select(.type == "Ready" and .status != "True") | {type, status}]
 		}
-	} | tojson`,
+	} | tojson` + nodePhrases.filter(),
 }
 
 // Namespaces follows what decides whether a namespace admits a Module.

@@ -8,6 +8,8 @@ import (
 	"github.com/deckhouse/module-sdk/pkg/jq"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/snapshot"
@@ -63,11 +65,24 @@ var _ = Describe("The filters", func() {
 		Entry("empty", ""),
 		Entry("loaded as asked", `spec: {modules: [`+entry+`}]}
 status: {bootId: b, observedGeneration: 2, modules: [`+entry+`, bootId: b, lastTransitionTime: "2026-01-01T00:00:00Z", imageDigest: d}]}`),
+		Entry("with what is abbreviated, and with what looks like an abbreviation", `spec: {modules: [{namespace: o, name: m, pullSecret: pull-secret-1,
+  config: {containerImage: "a\ta", kernelVersion: '\tb","namespace":"', modprobe: {dirName: /opt, moduleName: "\\\t"}}}]}`),
 		Entry("loaded in another boot, or as a repair", `spec: {modules: [`+entry+`}, `+entry+`}]}
 status: {bootId: b, modules: [`+entry+`, bootId: a}, `+entry+`, bootId: b, repairedDrift: gone}]}`),
 		Entry("loaded otherwise, or unasked", `spec: {keep: [{namespace: o, name: k}], modules: [`+entry+`, version: v2, turn: {step: Swapping, ticket: t, since: "2026-01-01T00:00:00Z"}}]}
 status: {modules: [`+entry+`}, `+entry+`}], pending: [{namespace: o, name: m, reason: R, message: "two\nlines"}]}`),
 	)
+
+	It("pass a node's labels and our annotations on unchanged", func() {
+		const ours = v1beta1.LabelPrefix + "o."
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+			Labels:      map[string]string{"a": "b", ours + "m.ready": "", ours + "n.ready": "", ours + "n.version.ready": "1"},
+			Annotations: map[string]string{ours + "m.announced": "1-2", ours + "n.announced": "\ta\\tb"},
+		}}
+		cluster, err := snapshot.Read(snapshots{snapshot.Nodes.Name: filter(snapshot.Nodes, fixture.JSON(node))})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(cluster.Nodes).To(ConsistOf(And(HaveField("Labels", node.Labels), HaveField("Annotations", node.Annotations))))
+	})
 
 	It("hide a node's heartbeat, cordon and pressure", func() {
 		const metadata = `"metadata": {"name": "a", "annotations": {"other": "`

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/deckhouse/module-sdk/pkg"
 	appsv1 "k8s.io/api/apps/v1"
@@ -68,9 +67,10 @@ func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	for _, pod := range pods {
 		podsOn[pod.Spec.NodeName] = append(podsOn[pod.Spec.NodeName], pod)
 	}
+	read := nodePhrases.reader()
 	nodes, err := decodeWith(snapshots, Nodes.Name, func(snapshot pkg.Snapshot) (*corev1.Node, error) {
 		node := &corev1.Node{}
-		text, err := unquote(snapshot)
+		text, err := read(snapshot)
 		return node, cmp.Or(err, json.Unmarshal([]byte(text), node))
 	})
 	for _, node := range nodes {
@@ -104,12 +104,4 @@ func decodeWith[P metav1.Object](snapshots pkg.Snapshots, binding string, read f
 		objects = append(objects, byName[name])
 	}
 	return objects, nil
-}
-
-// unquote reads a snapshot that is a string. Go's own quoting has all of JSON's escapes that the engine writes, and is read far faster.
-func unquote(snapshot pkg.Snapshot) (text string, err error) {
-	if text, err = strconv.Unquote(snapshot.String()); err != nil {
-		err = snapshot.UnmarshalTo(&text)
-	}
-	return text, err
 }

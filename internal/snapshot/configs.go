@@ -2,6 +2,8 @@ package snapshot
 
 import (
 	"encoding/json"
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/deckhouse/module-sdk/pkg"
@@ -10,7 +12,7 @@ import (
 )
 
 // Configs follows NodeModulesConfigs. They are most of what a run is handed, so the filter packs them into lines of JSON:
-// the config less its lists, each entry of the spec, and each loaded module less what its entry says already.
+// the config less its lists, the entries of the spec, and each loaded module less what its entry says already.
 // The engine passes a string on far faster than an object, and the entries, which most nodes share, are decoded once.
 var Configs = pkg.KubernetesConfig{
 	Name:       "configs",
@@ -19,42 +21,43 @@ var Configs = pkg.KubernetesConfig{
 	JqFilter: `(.spec.modules // []) as $entries | .status.bootId as $boot | [
 		{metadata: (.metadata | {name, uid, generation, resourceVersion, ownerReferences: [.ownerReferences[]? | {uid}]}),
 			spec: {keep: .spec.keep}, status: (.status | {observedGeneration, bootId, pending})},
-		$entries[],
+		.spec.modules,
 		(.status.modules // [] | to_entries[] | $entries[.key] as $entry | .value |
 			if [.namespace, .name, .config, .version, .serviceAccountName, .imageRepoSecret, .tolerations, .bootId, .repairedDrift] ==
 				($entry | [.namespace, .name, .config, .version, .serviceAccountName, .imageRepoSecret, .tolerations, $boot, null])
 			then [.lastTransitionTime, .imageDigest] else [.] end)
-	] | map(tojson) | join("\n")`,
+	] | map(tojson) | join("\n")` + configPhrases.filter(),
 }
 
-// unpacker decodes each distinct line once. The configs that it returns share memory, and are only to be read.
+// unpacker decodes each distinct list of entries once. The configs that it returns share memory, and are only to be read.
 type unpacker struct {
-	entries map[string]v1beta1.NodeModuleSpec
+	specs map[string][]v1beta1.NodeModuleSpec
 }
 
 func (u *unpacker) unpack(packed string) (*v1beta1.NodeModulesConfig, error) {
-	head, rest, _ := strings.Cut(packed, "\n")
+	lines := strings.Split(packed, "\n")
+	if len(lines) < 2 {
+		return nil, errors.New("a config is not in its packed form")
+	}
+	head, entries, loaded := lines[0], lines[1], lines[2:]
 	config := &v1beta1.NodeModulesConfig{}
 	if err := json.Unmarshal([]byte(head), config); err != nil {
 		return nil, err
 	}
-	for line := range strings.Lines(rest) {
-		if line[0] == '[' {
-			loaded, err := unpackLoaded(config, line)
-			if err != nil {
-				return nil, err
-			}
-			config.Status.Modules = append(config.Status.Modules, loaded)
-			continue
+	var known bool
+	if config.Spec.Modules, known = u.specs[entries]; !known {
+		if err := json.Unmarshal([]byte(entries), &config.Spec.Modules); err != nil {
+			return nil, err
 		}
-		entry, known := u.entries[line]
-		if !known {
-			if err := json.Unmarshal([]byte(line), &entry); err != nil {
-				return nil, err
-			}
-			u.entries[line] = entry
+		u.specs[entries] = config.Spec.Modules
+	}
+	config.Status.Modules = slices.Grow(config.Status.Modules, len(loaded))
+	for _, line := range loaded {
+		module, err := unpackLoaded(config, line)
+		if err != nil {
+			return nil, err
 		}
-		config.Spec.Modules = append(config.Spec.Modules, entry)
+		config.Status.Modules = append(config.Status.Modules, module)
 	}
 	return config, nil
 }
@@ -71,9 +74,9 @@ func unpackLoaded(config *v1beta1.NodeModulesConfig, line string) (loaded v1beta
 }
 
 func decodeConfigs(snapshots pkg.Snapshots) ([]*v1beta1.NodeModulesConfig, error) {
-	u := &unpacker{entries: map[string]v1beta1.NodeModuleSpec{}}
+	u, read := &unpacker{specs: map[string][]v1beta1.NodeModuleSpec{}}, configPhrases.reader()
 	return decodeWith(snapshots, Configs.Name, func(snapshot pkg.Snapshot) (*v1beta1.NodeModulesConfig, error) {
-		packed, err := unquote(snapshot)
+		packed, err := read(snapshot)
 		if err != nil {
 			return nil, err
 		}

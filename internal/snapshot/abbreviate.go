@@ -1,0 +1,64 @@
+package snapshot
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/deckhouse/module-sdk/pkg"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// The engine and the SDK each hold several copies of a run's snapshots, so for a large fleet their size decides the memory.
+// Half of it is phrases that every entry or label repeats. One that stops matching costs room, and nothing else.
+var (
+	nodePhrases = abbreviations{
+		`.ready":"","` + v1beta1.LabelPrefix,
+		`","` + v1beta1.LabelPrefix,
+		`.announced":"`,
+	}
+	configPhrases = abbreviations{
+		`{"config":{"containerImage":"`,
+		`","insecurePull":false,"kernelVersion":"`,
+		`","modprobe":{"dirName":"/opt","moduleName":"`,
+		`"}},"name":"`,
+		`","namespace":"`,
+		`","pullSecret":"pull-secret-`,
+		`","serviceAccountName":"`,
+	}
+)
+
+// abbreviations stand in JSON text as a tab and a letter. Nothing is lost, because
+// jq's tojson never writes a tab, and no phrase starts with a letter.
+type abbreviations []string
+
+func mark(index int) string {
+	return "\t" + string(rune('a'+index))
+}
+
+// filter returns the jq that abbreviates a string, to go at the end of a filter.
+func (a abbreviations) filter() string {
+	var jq strings.Builder
+	for i, phrase := range a {
+		fmt.Fprintf(&jq, " | split(%q) | join(%q)", phrase, mark(i))
+	}
+	return jq.String()
+}
+
+// reader returns what gives back the text that went into filter.
+func (a abbreviations) reader() func(pkg.Snapshot) (string, error) {
+	var pairs []string
+	for i, phrase := range a {
+		pairs = append(pairs, mark(i), phrase)
+	}
+	expander := strings.NewReplacer(pairs...)
+	return func(snapshot pkg.Snapshot) (string, error) {
+		// Go's own quoting has all of JSON's escapes that the engine writes, and is read far faster.
+		text, err := strconv.Unquote(snapshot.String())
+		if err != nil {
+			err = snapshot.UnmarshalTo(&text)
+		}
+		return expander.Replace(text), err
+	}
+}
