@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -33,32 +34,35 @@ var (
 // jq's tojson never writes a tab, and no phrase starts with a letter.
 type abbreviations []string
 
-func mark(index int) string {
-	return "\t" + string(rune('a'+index))
-}
-
 // filter returns the jq that abbreviates a string, to go at the end of a filter.
 func (a abbreviations) filter() string {
 	var jq strings.Builder
 	for i, phrase := range a {
-		fmt.Fprintf(&jq, " | split(%q) | join(%q)", phrase, mark(i))
+		fmt.Fprintf(&jq, ` | split(%q) | join("\t%c")`, phrase, 'a'+i)
 	}
 	return jq.String()
 }
 
-// reader returns what gives back the text that went into filter.
-func (a abbreviations) reader() func(pkg.Snapshot) (string, error) {
-	var pairs []string
-	for i, phrase := range a {
-		pairs = append(pairs, mark(i), phrase)
-	}
-	expander := strings.NewReplacer(pairs...)
-	return func(snapshot pkg.Snapshot) (string, error) {
-		// Go's own quoting has all of JSON's escapes that the engine writes, and is read far faster.
-		text, err := strconv.Unquote(snapshot.String())
-		if err != nil {
-			err = snapshot.UnmarshalTo(&text)
+// read gives back the text that went into filter.
+func (a abbreviations) read(snapshot pkg.Snapshot) (string, error) {
+	// Go's own quoting has all of JSON's escapes that the engine writes, and is read far faster.
+	short, err := strconv.Unquote(snapshot.String())
+	if err != nil {
+		if err := snapshot.UnmarshalTo(&short); err != nil {
+			return "", err
 		}
-		return expander.Replace(text), err
+	}
+	var text strings.Builder
+	text.Grow(2 * len(short))
+	for {
+		before, after, found := strings.Cut(short, "\t")
+		if text.WriteString(before); !found {
+			return text.String(), nil
+		}
+		if after == "" || int(after[0]-'a') >= len(a) {
+			return "", errors.New("an abbreviation is unknown")
+		}
+		text.WriteString(a[after[0]-'a'])
+		short = after[1:]
 	}
 }

@@ -67,10 +67,9 @@ func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	for _, pod := range pods {
 		podsOn[pod.Spec.NodeName] = append(podsOn[pod.Spec.NodeName], pod)
 	}
-	read := nodePhrases.reader()
 	nodes, err := decodeWith(snapshots, Nodes.Name, func(snapshot pkg.Snapshot) (*corev1.Node, error) {
 		node := &corev1.Node{}
-		text, err := read(snapshot)
+		text, err := nodePhrases.read(snapshot)
 		return node, cmp.Or(err, json.Unmarshal([]byte(text), node))
 	})
 	for _, node := range nodes {

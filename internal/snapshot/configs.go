@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/deckhouse/module-sdk/pkg"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
@@ -29,9 +30,16 @@ var Configs = pkg.KubernetesConfig{
 	] | map(tojson) | join("\n")` + configPhrases.filter(),
 }
 
-// unpacker decodes each distinct list of entries once. The configs that it returns share memory, and are only to be read.
+// unpacker decodes each distinct line once. The configs that it returns share memory, and are only to be read.
 type unpacker struct {
 	specs map[string][]v1beta1.NodeModuleSpec
+	loads map[string]load
+}
+
+// load is what a loaded module adds to its entry.
+type load struct {
+	time   metav1.Time
+	digest string
 }
 
 func (u *unpacker) unpack(packed string) (*v1beta1.NodeModulesConfig, error) {
@@ -53,7 +61,7 @@ func (u *unpacker) unpack(packed string) (*v1beta1.NodeModulesConfig, error) {
 	}
 	config.Status.Modules = slices.Grow(config.Status.Modules, len(loaded))
 	for _, line := range loaded {
-		module, err := unpackLoaded(config, line)
+		module, err := u.unpackLoaded(config, line)
 		if err != nil {
 			return nil, err
 		}
@@ -62,21 +70,24 @@ func (u *unpacker) unpack(packed string) (*v1beta1.NodeModulesConfig, error) {
 	return config, nil
 }
 
-func unpackLoaded(config *v1beta1.NodeModulesConfig, line string) (loaded v1beta1.NodeModuleStatus, err error) {
+func (u *unpacker) unpackLoaded(config *v1beta1.NodeModulesConfig, line string) (loaded v1beta1.NodeModuleStatus, err error) {
 	if strings.HasPrefix(line, "[{") {
 		err = json.Unmarshal([]byte(line), &[]any{&loaded})
 		return loaded, err
 	}
 	entry := &config.Spec.Modules[len(config.Status.Modules)]
-	loaded = v1beta1.NodeModuleStatus{ModuleItem: entry.ModuleItem, Config: entry.Config, BootID: config.Status.BootID}
-	err = json.Unmarshal([]byte(line), &[]any{&loaded.LastTransitionTime, &loaded.ImageDigest})
-	return loaded, err
+	l, known := u.loads[line]
+	if !known {
+		err = json.Unmarshal([]byte(line), &[]any{&l.time, &l.digest})
+		u.loads[strings.Clone(line)] = l
+	}
+	return v1beta1.NodeModuleStatus{ModuleItem: entry.ModuleItem, Config: entry.Config, BootID: config.Status.BootID, LastTransitionTime: l.time, ImageDigest: l.digest}, err
 }
 
 func decodeConfigs(snapshots pkg.Snapshots) ([]*v1beta1.NodeModulesConfig, error) {
-	u, read := &unpacker{specs: map[string][]v1beta1.NodeModuleSpec{}}, configPhrases.reader()
+	u := &unpacker{specs: map[string][]v1beta1.NodeModuleSpec{}, loads: map[string]load{}}
 	return decodeWith(snapshots, Configs.Name, func(snapshot pkg.Snapshot) (*v1beta1.NodeModulesConfig, error) {
-		packed, err := read(snapshot)
+		packed, err := configPhrases.read(snapshot)
 		if err != nil {
 			return nil, err
 		}
