@@ -19,7 +19,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	Kubernetes:   []pkg.KubernetesConfig{snapshot.ModuleSpecs, snapshot.Revisions, snapshot.Namespaces},
 	Schedule:     retries,
 }, hook.Handler(func(ctx context.Context, run *hook.Run) error {
-	plugins, err := run.Writer.Modules(ctx, run.Cluster, run.Current)
+	plugins, err := run.Writer.Modules(ctx, run.Cluster, run.Current, run.IsBeforeHelm())
 	if run.Retry(err, "work out the plugins"); err == nil {
 		run.Set(values.Plugins, plugins)
 	}

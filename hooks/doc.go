@@ -1,4 +1,4 @@
-// Package hooks registers the module's hooks. A file's number is its order before Helm,
+// Package hooks registers the module's hooks. A file's number is its order before or after Helm,
 // and a hook without one runs only in its own queue.
 package hooks
 

@@ -30,7 +30,7 @@ var errSuperseded = errors.New("the Module has changed since it was judged")
 
 // Modules judges every Module, records the verdicts, and returns the plugins' objects for Helm.
 // An accepted spec gets its pull secrets, its revision and its finalizer first, so that nothing is loaded that could be orphaned.
-func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster, current *values.Values) ([]plugin.Object, error) {
+func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster, current *values.Values, beforeHelm bool) ([]plugin.Object, error) {
 	modules := cluster.Modules
 	verdicts := intake.Judge(modules, cluster.Revisions)
 	if current.Internal.Plugins == nil || !slices.Equal(intake.Plugins(verdicts, cluster.Revisions, current.Internal.Plugins), current.Internal.Plugins) {
@@ -63,7 +63,8 @@ func (w *Writer) Modules(ctx context.Context, cluster *snapshot.Cluster, current
 		}
 	})
 	deleting := slices.DeleteFunc(slices.Clone(modules), func(m *intake.Module) bool { return m.DeletionTimestamp == nil })
-	return (&rendering{Writer: w, current: current, namespaces: namespaces, revisions: cluster.Revisions}).objects(ctx, verdicts, intake.InForce(deleting, cluster.Revisions))
+	r := &rendering{Writer: w, current: current, namespaces: namespaces, revisions: cluster.Revisions, beforeHelm: beforeHelm}
+	return r.objects(ctx, verdicts, intake.InForce(deleting, cluster.Revisions))
 }
 
 func (w *Writer) record(ctx context.Context, v *intake.Verdict, history []*appsv1.ControllerRevision) error {

@@ -28,6 +28,9 @@ type rendering struct {
 	current    *values.Values
 	namespaces map[string]*corev1.Namespace
 	revisions  []*appsv1.ControllerRevision
+	// beforeHelm is true if Helm runs next. existing are then the objects that it will not have to create.
+	beforeHelm bool
+	existing   map[string]plugin.Object
 	// refused are the objects of specs that the gate has just refused.
 	refused []plugin.Object
 	// kmmPlugins are the DaemonSets that KMM made, by Module.
@@ -38,6 +41,12 @@ type rendering struct {
 func (r *rendering) objects(ctx context.Context, verdicts []*intake.Verdict, deleting []*plan.Module) ([]plugin.Object, error) {
 	if err := r.findKMMPlugins(ctx); err != nil {
 		return nil, err
+	}
+	if r.beforeHelm && len(r.current.Internal.Plugins) > 0 {
+		var err error
+		if r.existing, err = r.released(ctx); err != nil {
+			return nil, err
+		}
 	}
 	wanted := intake.Plugins(verdicts, r.revisions, r.current.Internal.Plugins)
 	for _, v := range verdicts {
@@ -75,7 +84,9 @@ func (r *rendering) choose(ctx context.Context, object plugin.Object) ([]plugin.
 	if namespace := r.namespaces[object.Namespace]; namespace != nil && namespace.DeletionTimestamp != nil {
 		return nil, nil
 	}
-	if slices.Contains(rendered, object) {
+	// What Helm has yet to create is tried again. Two plugins may each have passed for a quota's last place,
+	// and the release would then fail for good.
+	if _, exists := r.existing[object.String()]; slices.Contains(rendered, object) && (exists || !r.beforeHelm) {
 		return []plugin.Object{object}, nil
 	}
 	g := gate.Gate{Core: r.core}

@@ -75,6 +75,13 @@ const (
 	KMM
 )
 
+const releaseAnnotation = "meta.helm.sh/release-name"
+
+// IsReleased reports whether an object is marked as one of the module's Helm release.
+func IsReleased(object metav1.Object) bool {
+	return object.GetAnnotations()[releaseAnnotation] == settings.ModuleName
+}
+
 // Holder refuses a name that is someone else's: Helm would fail on it, and nelm would take it by force.
 func (g Gate) Holder(ctx context.Context, object plugin.Object) (Holder, error) {
 	data, err := g.Core.Discovery().RESTClient().Get().AbsPath(object.Collection(), object.Name).DoRaw(ctx)
@@ -85,12 +92,12 @@ func (g Gate) Holder(ctx context.Context, object plugin.Object) (Holder, error) 
 	if err == nil {
 		err = json.Unmarshal(data, &live)
 	}
-	release, byHelm := live.Annotations["meta.helm.sh/release-name"]
+	_, byHelm := live.Annotations[releaseAnnotation]
 	_, module, _ := strings.Cut(object.Module, "/")
 	switch {
 	case err != nil:
 		return Nobody, err
-	case release == settings.ModuleName:
+	case IsReleased(&live):
 		return ThisRelease, nil
 	case !byHelm && object.Kind == plugin.KindDeviceClass && live.Labels[v1beta1.ModuleNameLabel] == module:
 		return KMM, nil

@@ -37,10 +37,13 @@ func (o Object) String() string {
 	return o.Kind + " " + path.Join(o.Namespace, o.Name)
 }
 
-// Collection returns the API path under which the object is created.
+// Collection returns the API path under which the object is created. Without a namespace, it is that of all of its kind.
 func (o Object) Collection() string {
 	if o.Kind == KindDeviceClass {
 		return "/apis/resource.k8s.io/v1/deviceclasses"
+	}
+	if o.Namespace == "" {
+		return "/apis/apps/v1/daemonsets"
 	}
 	return "/apis/apps/v1/namespaces/" + o.Namespace + "/daemonsets"
 }

@@ -62,6 +62,19 @@ var _ = Describe("The operator", func() {
 		Expect(workerPod().Containers[0].Resources.Limits.Memory().String()).To(Equal("1Gi"))
 	})
 
+	It("upgrades the release as the engine would, so that a restart finds nothing to do", func() {
+		configure(`{logLevel: Debug}`)
+		Eventually(workerEnv).Should(HaveKeyWithValue("LOG_LEVEL", "Debug"))
+		Expect(k.Run("get daemonset worker --show-labels -n " + v1beta1.Namespace)).To(ContainSubstring("heritage="))
+		revisions := func() string {
+			return k.Run("get secrets --all-namespaces -l owner=helm,status!=superseded -o jsonpath={..labels.version},{..labels.status}")
+		}
+		Eventually(revisions).Should(MatchRegexp(`^\d+,deployed$`))
+		before := revisions()
+		Expect(k.StartOperator(ctx, release)).To(Succeed())
+		Expect(revisions()).To(Equal(before))
+	})
+
 	It("reports bad settings, and keeps the last good ones through a restart", func() {
 		node := addNode("a")
 		loaded(module("acme", "a:1"))

@@ -1,6 +1,8 @@
 package sandbox_test
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
@@ -132,7 +134,41 @@ var _ = Describe("A Module's plugin", func() {
 		k.WaitReady(ref, 1)
 	})
 
+	It("does not hold up the release when another has taken a quota's last place", func() {
+		k.Run("create quota one --hard=count/daemonsets.apps=1 --namespace " + ns)
+		Eventually(k.Run).WithArguments("get quota one -o jsonpath={.status.used} --namespace " + ns).ShouldNot(BeEmpty())
+		// A new operator meets both in one run, where each passes its dry run.
+		k.StopOperator()
+		first, second := k.Create(withPlugin(module("first", "a:1"))), k.Create(withPlugin(module("second", "b:1")))
+		Expect(k.StartOperator(ctx, release)).To(Succeed())
+		statuses := func() []v1beta1.ModuleStatus {
+			return []v1beta1.ModuleStatus{k.Module(first).Status, k.Module(second).Status}
+		}
+		Eventually(statuses).Should(ConsistOf(counted("DevicePlugin", 1, 1, 1),
+			Condition(v1beta1.ConditionAccepted, metav1.ConditionUnknown, v1beta1.ReasonAdmissionUnavailable, "quota")))
+		k.Run("delete quota one --namespace " + ns)
+		k.WaitReady(first, 1)
+		k.WaitReady(second, 1)
+	})
+
+	It("is deleted when Helm has lost track of it, and a user's copy is not", func() {
+		ref := loaded(withPlugin(module("acme", "a:1")))
+		for name, manager := range map[string]string{"stray": "helm", "copy": "kubectl"} {
+			set := daemonSets()[0]
+			set.ObjectMeta = metav1.ObjectMeta{Name: name, Labels: set.Labels, Annotations: set.Annotations}
+			set.Spec.Selector.MatchLabels[v1beta1.ModuleNameLabel], set.Spec.Template.Labels[v1beta1.ModuleNameLabel] = name, name
+			set.Spec.Template.Spec.NodeSelector = map[string]string{"pool": "none"}
+			Must(k.Core.AppsV1().DaemonSets(ns).Create(ctx, &set, metav1.CreateOptions{FieldManager: manager}))
+		}
+		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin.Container.Image = "plugin:2" })
+		Eventually(daemonSets).Should(ConsistOf(HaveField("Name", HavePrefix("acme-")), HaveField("Name", "copy")))
+	})
+
 	It("harms no other Module, whatever it holds", func() {
+		failedReleases := func() []string {
+			return strings.Fields(k.Run("get secrets --namespace kernel-modules-operator --selector=status=failed -o name"))
+		}
+		earlier := failedReleases()
 		k.Apply(`{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: theirs}, spec: {}}`)
 		taken := k.Create(withDRA(module("taken", "a:1"), "theirs"))
 		rejected := withPlugin(module("rejected", "b:1"))
@@ -147,6 +183,6 @@ var _ = Describe("A Module's plugin", func() {
 		k.Status(taken, Counts(0, 0, 0), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonNameTaken, "DeviceClass theirs"))
 		k.Status(rejected.Ref(), Counts(0, 0, 0), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonAdmissionRefused, "undeclared"))
 		loaded(withPlugin(module("later", "d:1")))
-		Expect(k.Run("get secrets --namespace kernel-modules-operator --selector=status=failed")).To(ContainSubstring("No resources"))
+		Expect(earlier).To(ContainElements(failedReleases()))
 	})
 })
