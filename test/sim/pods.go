@@ -66,8 +66,7 @@ func (f *Fleet) syncPods(ctx context.Context, node string, nodeExists bool) erro
 		case len(pod.Status.ContainerStatuses) == 0:
 			_, err = client.UpdateStatus(ctx, Started(pod), metav1.UpdateOptions{})
 		}
-		// Either of these means that the pod has changed, and its event is on the way.
-		if !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		if !apierrors.IsNotFound(err) {
 			errs = errors.Join(errs, err)
 		}
 	}

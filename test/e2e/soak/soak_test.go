@@ -78,11 +78,20 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 		m.Spec.Rollout = fixture.FromYAML[v1beta1.Rollout]("maxUnavailable: 2")
 		return m
 	}
-	steady := module("steady")
-	steady.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec]("container: {image: 'plugin:1'}")
+	// Each plugin that comes or goes is a Helm upgrade for a fault to land in.
+	plugged := func(name string) *v1beta1.Module {
+		m := module(name)
+		m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec]("container: {image: 'plugin:1'}")
+		return m
+	}
+	steady := plugged("steady")
 	k.WaitReady(k.Create(steady), nodes)
-	moving, passing := k.Create(module("moving")), k.Create(module("passing0"))
-	plugins := k.Run("get daemonsets -o jsonpath={..uid}")
+	moving, passing := k.Create(module("moving")), k.Create(plugged("passing0"))
+	steadyPlugin := func() string {
+		return k.Run("get daemonsets -o jsonpath={..uid} -l " + v1beta1.ModuleNameLabel + "=steady")
+	}
+	firstPlugin := steadyPlugin()
+	Expect(firstPlugin).NotTo(BeEmpty())
 
 	edits := 0
 	checkKernels := func() {
@@ -100,7 +109,7 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 		edits++
 		k.SetImage(moving, fmt.Sprint("moving:", edits))
 		k.Delete(passing)
-		passing = k.Create(module(fmt.Sprint("passing", edits)))
+		passing = k.Create(plugged(fmt.Sprint("passing", edits)))
 		if dice.IntN(3) == 0 {
 			node := k.Node(name(dice.IntN(nodes)))
 			node.ResourceVersion, node.Status.NodeInfo.BootID = "", fmt.Sprint("boot-", edits)
@@ -174,15 +183,17 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 		}
 		Eventually(func(g Gomega) {
 			g.Expect(strings.Fields(k.Run("get kmod -o name"))).To(HaveLen(3))
+			g.Expect(strings.Fields(k.Run("get daemonsets -o name"))).To(HaveLen(2))
 			for i := range nodes {
 				kernel, labels := box.Fleet.Kernel(name(i)), slices.Collect(maps.Keys(k.Labels(name(i))))
 				g.Expect(slices.Sorted(maps.Keys(Must(kernel.Residents())))).To(Equal([]string{"moving", passing.Name, "steady"}))
 				g.Expect(kernel.Identity("moving").SrcVersion).To(Equal(fmt.Sprint("moving:", edits)))
 				g.Expect(slices.DeleteFunc(labels, func(key string) bool { return !plan.IsReadyLabel(key) })).To(
-					ConsistOf(steady.Ref().ReadyLabel(), steady.Ref().PluginReadyLabel(v1beta1.RoleDevicePlugin), moving.ReadyLabel(), passing.ReadyLabel()))
+					ConsistOf(steady.Ref().ReadyLabel(), steady.Ref().PluginReadyLabel(v1beta1.RoleDevicePlugin), moving.ReadyLabel(),
+						passing.ReadyLabel(), passing.PluginReadyLabel(v1beta1.RoleDevicePlugin)))
 			}
 		}).Should(Succeed())
 		checkKernels()
-		Expect(k.Run("get daemonsets -o jsonpath={..uid}")).To(Equal(plugins))
+		Expect(steadyPlugin()).To(Equal(firstPlugin))
 	}
 })
