@@ -31,7 +31,7 @@ func BenchmarkLoad(b *testing.B) {
 			f := startFleet(b, size[0])
 			before, explain, peak := f.writes(), f.explainWrites(b), f.peakMemory()
 			took := f.load(size[1])
-			f.rest()
+			f.restFor(16 * time.Second) // the hooks retry every 15
 			b.ReportMetric((f.writes()-before)/float64(f.nodes), "writes/node")
 			explain()
 			b.ReportMetric(f.mainQueueTime(), "s-main-queue")
@@ -46,14 +46,14 @@ func BenchmarkLoad(b *testing.B) {
 	}
 }
 
-// mainQueueTime changes a setting, and returns the time of all hooks before Helm, as the engine measures it.
+// mainQueueTime changes a setting, and returns the time of all hooks before and after Helm, as the engine measures it.
 func (f *fleet) mainQueueTime() float64 {
 	measure := func(what, hook string) float64 {
-		return sum(kit.Must(f.OperatorGet(ctx, "/metrics")), `\w*module_hook_run_seconds_`+what+`\{.*binding="beforeHelm",hook="[^"]*`+hook)
+		return sum(kit.Must(f.OperatorGet(ctx, "/metrics")), `\w*module_hook_run_seconds_`+what+`\{.*binding="(?:before|after)Helm",hook="[^"]*`+hook)
 	}
-	seconds, runs := measure("sum", ""), measure("count", "030_nodes")
+	seconds, runs := measure("sum", ""), measure("count", "050_readiness")
 	f.Run(`patch mc kernel-modules --type=merge --patch {"spec":{"version":1,"settings":{"builds":{"timeout":"3h"}}}}`)
-	Eventually(measure).WithArguments("count", "030_nodes").WithPolling(time.Second).Should(BeNumerically(">", runs))
+	Eventually(measure).WithArguments("count", "050_readiness").WithPolling(time.Second).Should(BeNumerically(">", runs))
 	return measure("sum", "") - seconds
 }
 
@@ -97,7 +97,11 @@ func BenchmarkQuietFleet(b *testing.B) {
 	f.rest()
 	counts := func() [3]float64 {
 		revision := f.Run("get secrets --all-namespaces -l owner=helm,status=deployed -o jsonpath={..labels.version}")
-		return [3]float64{f.writes(`resource="pods"`, `resource="nodes",scope="resource",subresource="status"`), kit.Must(strconv.ParseFloat(revision, 64)), float64(f.HookRuns("", "kubernetes"))}
+		// The simulator writes pods as a kubelet, and all else as the workers.
+		ours := slices.DeleteFunc(kit.Must(f.Writes()), func(w cluster.Write) bool {
+			return w.User.Name != cluster.OperatorUser && (w.User.Name != cluster.Simulator || w.Object.Resource == "pods")
+		})
+		return [3]float64{float64(len(ours)), kit.Must(strconv.ParseFloat(revision, 64)), float64(f.HookRuns("", "kubernetes"))}
 	}
 	defer f.explainWrites(b)()
 	before, pods := counts(), f.Core.CoreV1().Pods("default")
@@ -139,9 +143,9 @@ func manyPlugins(b *testing.B, with cluster.Release) {
 	f.Apply(strings.Join(manifests, "\n"))
 	Eventually(func() int { return strings.Count(f.Run("get kmod"), " True ") }).WithPolling(2 * time.Second).Should(Equal(modules))
 	var edits []time.Duration
-	for i := range 3 {
+	for i := range 5 {
 		f.rest()
-		ref, started := v1beta1.ModuleRef{Namespace: "default", Name: fmt.Sprint("driver", i*99)}, time.Now()
+		ref, started := v1beta1.ModuleRef{Namespace: "default", Name: fmt.Sprint("driver", i*49)}, time.Now()
 		f.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin.Container.Image = "edited:2" })
 		Eventually(func() string {
 			sets := kit.Must(f.Core.AppsV1().DaemonSets("default").List(ctx, metav1.ListOptions{LabelSelector: v1beta1.ModuleNameLabel + "=" + ref.Name, ResourceVersion: "0"}))

@@ -77,8 +77,10 @@ func (f *fleet) nodesWith(labels int) (nodes int) {
 }
 
 // rest returns once nothing has been written for some seconds.
-func (f *fleet) rest() {
-	for before := -1.0; before != f.writes(); time.Sleep(4 * time.Second) {
+func (f *fleet) rest() { f.restFor(4 * time.Second) }
+
+func (f *fleet) restFor(silence time.Duration) {
+	for before := -1.0; before != f.writes(); time.Sleep(silence) {
 		before = f.writes()
 	}
 }
@@ -91,10 +93,10 @@ func sum(page, pattern string) (total float64) {
 	return total
 }
 
-// writes returns the API server's own count of write requests, failed ones too. Leases are left out, and any series that has one of leaveOut.
-func (f *fleet) writes(leaveOut ...string) (total float64) {
+// writes returns the API server's own count of write requests, failed ones too. Leases are left out.
+func (f *fleet) writes() (total float64) {
 	for line := range strings.Lines(string(kit.Must(f.Core.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)))) {
-		if strings.HasPrefix(line, "apiserver_request_total{") && !slices.ContainsFunc(append(leaveOut, `resource="leases"`), func(part string) bool { return strings.Contains(line, part) }) {
+		if strings.HasPrefix(line, "apiserver_request_total{") && !strings.Contains(line, `resource="leases"`) {
 			total += sum(line, `.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)"`)
 		}
 	}
@@ -167,8 +169,10 @@ func (f *fleet) floor() time.Duration {
 	started := time.Now()
 	kube.InParallel(configs, func(stored v1beta1.NodeModulesConfig) {
 		name := stored.Name + "-floor"
-		kit.Must(f.KMM.Configs.Create(ctx, &v1beta1.NodeModulesConfig{ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: stored.OwnerReferences}, Spec: stored.Spec}, metav1.CreateOptions{}))
-		kit.Must(f.KMM.Configs.Patch(ctx, name, types.JSONPatchType, kube.Patch{}.Set("/status", stored.Status).JSON(), metav1.PatchOptions{}, "status"))
+		config := &v1beta1.NodeModulesConfig{ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: stored.OwnerReferences}, Spec: stored.Spec}
+		Expect(kube.Write(ctx, f.KMM.Post().Resource(kube.NodeModulesConfigs).Body(config))).To(Succeed())
+		status := kube.Patch{}.Set("/status", stored.Status).JSON()
+		Expect(kube.Write(ctx, f.KMM.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(name).SubResource("status").Body(status))).To(Succeed())
 		kit.Must(f.Core.CoreV1().Nodes().Patch(ctx, stored.Name, types.JSONPatchType, marks.JSON(), metav1.PatchOptions{}))
 		own := event
 		own.ObjectMeta = metav1.ObjectMeta{Name: name}
