@@ -58,7 +58,8 @@ func (f *Fleet) syncPods(ctx context.Context, node string, nodeExists bool) erro
 		client := f.core.CoreV1().Pods(pod.Namespace)
 		var err error
 		switch {
-		case pod.DeletionTimestamp != nil && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0:
+		// An API server that dies in the middle of a delete leaves the pod there with no grace period.
+		case pod.DeletionTimestamp != nil && (ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 || len(pod.Finalizers) == 0):
 			err = client.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: ptr.To[int64](0), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
 		case pod.DeletionTimestamp != nil, !nodeExists:
 		case pod.Spec.NodeName == "":
