@@ -8,3 +8,8 @@ metadata:
     security.deckhouse.io/pod-policy: privileged
     prometheus.deckhouse.io/monitor-watcher-enabled: "true"
     prometheus.deckhouse.io/rules-watcher-enabled: "true"
+  annotations:
+    {{- /* It tells the strays hook which plugins Helm has last acted on. */}}
+    {{- $names := list }}
+    {{- range .Values.kernelModules.internal.plugins }}{{ $names = append $names (printf "%s/%s/%s" .kind .namespace .name) }}{{ end }}
+    kmm.node.kubernetes.io/plugins: {{ join " " $names | sha256sum | quote }}

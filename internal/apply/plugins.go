@@ -30,7 +30,7 @@ type rendering struct {
 	revisions  []*appsv1.ControllerRevision
 	// beforeHelm is true if Helm runs next. existing are then the objects that it will not have to create.
 	beforeHelm bool
-	existing   map[string]plugin.Object
+	existing   map[string]livePlugin
 	// refused are the objects of specs that the gate has just refused.
 	refused []plugin.Object
 	// kmmPlugins are the DaemonSets that KMM made, by Module.
@@ -44,7 +44,7 @@ func (r *rendering) objects(ctx context.Context, verdicts []*intake.Verdict, del
 	}
 	if r.beforeHelm && len(r.current.Internal.Plugins) > 0 {
 		var err error
-		if r.existing, err = r.released(ctx); err != nil {
+		if r.existing, err = r.livePlugins(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -15,10 +15,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/mapping"
 	"github.com/kernelmodules/kernel-modules/internal/plugin"
 	"github.com/kernelmodules/kernel-modules/internal/reason"
@@ -54,7 +56,11 @@ func (g Gate) Check(ctx context.Context, ref v1beta1.ModuleRef, spec *v1beta1.Mo
 		}
 	}
 	for i, object := range objects {
-		if err := g.DryRun(ctx, object); err != nil && (holders[i] != ThisRelease || !errors.Is(err, errQuota)) {
+		err := g.DryRun(ctx, object)
+		if holders[i] == ThisRelease && (err == nil || errors.Is(err, errQuota)) { // it has its place in the quota
+			err = g.dryRunUpdate(ctx, object)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -107,12 +113,29 @@ func (g Gate) Holder(ctx context.Context, object plugin.Object) (Holder, error) 
 
 // DryRun creates one of a plugin's objects, without effect. Admission comes before the check that a name is free.
 func (g Gate) DryRun(ctx context.Context, object plugin.Object) error {
+	// The templates read every number as a float, which takes the largest integers out of range.
+	var asRendered any
+	_ = json.Unmarshal([]byte(object.JSON), &asRendered)
+	body, _ := json.Marshal(asRendered)
 	err := g.Core.Discovery().RESTClient().Post().AbsPath(object.Collection()).Param("dryRun", metav1.DryRunAll).
-		SetHeader("Content-Type", "application/json").Body([]byte(object.JSON)).Do(ctx).Error()
+		SetHeader("Content-Type", "application/json").Body(body).Do(ctx).Error()
 	if apierrors.IsNotFound(err) && object.Kind == plugin.KindDeviceClass {
 		return reason.Errorf(v1beta1.ReasonAdmissionRefused, "spec.dra: the cluster serves no DeviceClasses; that needs Kubernetes 1.34")
 	}
 	return verdict(err, object.Namespace, object.String())
+}
+
+// dryRunUpdate asks about what Helm would do to an object that exists. A policy may refuse that, and not a create.
+func (g Gate) dryRunUpdate(ctx context.Context, object plugin.Object) error {
+	var wanted struct {
+		Spec json.RawMessage `json:"spec"`
+	}
+	if err := json.Unmarshal([]byte(object.JSON), &wanted); err != nil {
+		return err
+	}
+	err := g.Core.Discovery().RESTClient().Patch(types.JSONPatchType).AbsPath(object.Collection(), object.Name).Param("dryRun", metav1.DryRunAll).
+		Body(kube.Patch{}.Set("/spec", wanted.Spec).JSON()).Do(ctx).Error()
+	return verdict(err, object.Namespace, "the change to "+object.String())
 }
 
 func (g Gate) dryRunPod(ctx context.Context, ref v1beta1.ModuleRef, what string, template *corev1.PodTemplateSpec) error {

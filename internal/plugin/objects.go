@@ -3,6 +3,7 @@
 package plugin
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -51,6 +52,18 @@ func (o Object) Collection() string {
 // Sort puts objects in a fixed order, so that the same objects are the same values.
 func Sort(objects []Object) {
 	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.String(), b.String()) })
+}
+
+// NamesAnnotation is on the module's namespace, where the templates put the NamesHash of what they render.
+const NamesAnnotation = v1beta1.LabelPrefix + "plugins"
+
+// NamesHash identifies a list of objects by their names.
+func NamesHash(objects []Object) string {
+	names := make([]string, len(objects))
+	for i, o := range objects {
+		names[i] = o.Kind + "/" + o.Namespace + "/" + o.Name
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(names, " "))))
 }
 
 // Of returns those of the objects that are a Module's.

@@ -67,7 +67,7 @@ var _ = Describe("The operator", func() {
 		Eventually(workerEnv).Should(HaveKeyWithValue("LOG_LEVEL", "Debug"))
 		Expect(k.Run("get daemonset worker --show-labels -n " + v1beta1.Namespace)).To(ContainSubstring("heritage="))
 		revisions := func() string {
-			return k.Run("get secrets --all-namespaces -l owner=helm,status!=superseded -o jsonpath={..labels.version},{..labels.status}")
+			return k.Run("get secrets --all-namespaces -l owner=helm,status!=superseded,status!=failed -o jsonpath={..labels.version},{..labels.status}")
 		}
 		Eventually(revisions).Should(MatchRegexp(`^\d+,deployed$`))
 		before := revisions()

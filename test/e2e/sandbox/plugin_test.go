@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"math"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -10,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/gate"
+	"github.com/kernelmodules/kernel-modules/internal/plugin"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
@@ -149,6 +152,32 @@ var _ = Describe("A Module's plugin", func() {
 		k.Run("delete quota one --namespace " + ns)
 		k.WaitReady(first, 1)
 		k.WaitReady(second, 1)
+	})
+
+	It("keeps its last spec when a policy refuses only the update", func() {
+		ref := loaded(withPlugin(module("acme", "a:1")))
+		policy := `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: frozen}, spec: {
+  matchConstraints: {resourceRules: [{apiGroups: [apps], apiVersions: [v1], resources: [daemonsets], operations: [UPDATE]}]},
+  validations: [{expression: "request.namespace != '` + ns + `'", message: "it is frozen"}]}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: frozen}, spec: {policyName: frozen, validationActions: [Deny]}}`
+		k.Apply(policy)
+		DeferCleanup(k.Run, "delete validatingadmissionpolicybinding,validatingadmissionpolicy frozen")
+		Eventually(func() error {
+			_, err := k.Kubectl(ctx, "", "annotate", "daemonsets", "--all", "a=b", "--dry-run=server", "--namespace", ns)
+			return err
+		}).Should(MatchError(ContainSubstring("it is frozen")))
+
+		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin.Container.Image = "plugin:2" })
+		k.Status(ref, Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonAdmissionRefused, "it is frozen"))
+		Expect(pods()).To(ConsistOf(HaveField("Spec.Containers", ConsistOf(HaveField("Image", "plugin:1")))))
+	})
+
+	It("is refused for a number that the templates would round out of range", func() {
+		m := withPlugin(module("acme", "a:1"))
+		m.Spec.Tolerations = []corev1.Toleration{{Key: "a", Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(math.MaxInt64))}}
+		object := plugin.Objects(v1beta1.ModuleRef{Namespace: ns, Name: m.Name}, &m.Spec)[0]
+		Expect(gate.Gate{Core: k.Core}.DryRun(ctx, object)).To(And(Satisfy(gate.IsRefusal), MatchError(ContainSubstring("tolerationSeconds"))))
 	})
 
 	It("is deleted when Helm has lost track of it, and a user's copy is not", func() {
