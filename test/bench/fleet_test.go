@@ -30,7 +30,9 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(b *testing.B) {
 			f := startFleet(b, size[0])
 			before, explain, peak := f.writes(), f.explainWrites(b), f.peakMemory()
+			explainTime := f.explainTime(b)
 			took := f.load(size[1])
+			explainTime()
 			f.restFor(16 * time.Second) // the hooks retry every 15
 			b.ReportMetric((f.writes()-before)/float64(f.nodes), "writes/node")
 			explain()

@@ -34,8 +34,9 @@ type fleet struct {
 	stopNodes func()
 
 	mu sync.Mutex
-	// ready is the number of ready labels on each node, by a watch.
+	// ready is the number of ready labels on each node, by a watch, and tally the number of nodes with so many.
 	ready map[string]int
+	tally map[int]int
 }
 
 func startFleet(b *testing.B, nodes int) *fleet {
@@ -48,7 +49,7 @@ func startFleetWith(b *testing.B, nodes int, release cluster.Release) *fleet {
 	SetDefaultEventuallyPollingInterval(10 * time.Millisecond)
 	box := kit.Must(sandbox.Up(ctx, b.TempDir(), nodes, release))
 	b.Cleanup(box.Stop)
-	f := &fleet{Kit: kit.Kit{Cluster: box.Cluster}, nodes: nodes, stopNodes: box.StopNodes, ready: map[string]int{}}
+	f := &fleet{Kit: kit.Kit{Cluster: box.Cluster}, nodes: nodes, stopNodes: box.StopNodes, ready: map[string]int{}, tally: map[int]int{}}
 	box.Fleet.OnNode(func(node *corev1.Node) {
 		labels := 0
 		for key := range node.Labels {
@@ -58,22 +59,21 @@ func startFleetWith(b *testing.B, nodes int, release cluster.Release) *fleet {
 		}
 		f.mu.Lock()
 		defer f.mu.Unlock()
+		if had, known := f.ready[node.Name]; known {
+			f.tally[had]--
+		}
 		f.ready[node.Name] = labels
+		f.tally[labels]++
 	})
 	f.rest()
 	return f
 }
 
 // nodesWith returns how many nodes have so many ready labels.
-func (f *fleet) nodesWith(labels int) (nodes int) {
+func (f *fleet) nodesWith(labels int) int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, has := range f.ready {
-		if has == labels {
-			nodes++
-		}
-	}
-	return nodes
+	return f.tally[labels]
 }
 
 // rest returns once nothing has been written for some seconds.
@@ -114,6 +114,18 @@ func (f *fleet) explainWrites(b *testing.B) func() {
 			}
 		}
 		b.Log("writes by user, verb, resource and answer:", fixture.JSON(counts))
+	}
+}
+
+// explainTime logs, when its result is called, the processor time of each program since. The nodes run in "self".
+func (f *fleet) explainTime(b *testing.B) func() {
+	before := kit.Must(f.ProcessorTimes())
+	return func() {
+		times := kit.Must(f.ProcessorTimes())
+		for program := range times {
+			times[program] -= before[program]
+		}
+		b.Log("processor time:", times)
 	}
 }
 

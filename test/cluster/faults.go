@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// This file lets a test break a cluster, and look at the operator's processes.
+// This file lets a test break a cluster.
 
 // startFront serves the API under the same certificate, through Intercept.
 func (c *Cluster) startFront() error {
@@ -78,22 +78,4 @@ func (c *Cluster) KillHooks() (killed int) {
 		}
 	}
 	return killed
-}
-
-// OperatorMemory returns the resident bytes of the operator and its hooks together. The hooks' one program counts once.
-func (c *Cluster) OperatorMemory() int {
-	total, program := 0, 0
-	for _, pid := range append(c.hooks(), c.operator.pid) {
-		// Between its fork and its exec, a hook shows the operator's memory as its own.
-		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); pid != c.operator.pid && string(name) == "operator\n" {
-			continue
-		}
-		data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
-		var size, resident, ofFiles int
-		_, _ = fmt.Sscan(string(data), &size, &resident, &ofFiles)
-		if total += resident; pid != c.operator.pid {
-			total, program = total-ofFiles, max(program, ofFiles)
-		}
-	}
-	return (total + program) * os.Getpagesize()
 }
