@@ -39,6 +39,8 @@ type Fleet struct {
 
 	// RegistryDown fails every pull.
 	RegistryDown atomic.Bool
+	// Killed counts the workers that KillWorker has ended.
+	Killed atomic.Int64
 }
 
 // machine is touched by one goroutine at a time, which the queue sees to. mu is for tests that look in.
@@ -50,7 +52,8 @@ type machine struct {
 	kernel  *Kernel
 	running atomic.Bool
 	// doomed asks for the worker to be stopped, and another to be started.
-	doomed atomic.Bool
+	doomed     atomic.Bool
+	writesLeft atomic.Int64
 
 	worker     *worker.Worker
 	workerPod  types.UID
@@ -134,21 +137,6 @@ func (f *Fleet) OnNode(seen func(*corev1.Node)) {
 	_, _ = f.nodes.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: pass, UpdateFunc: func(_, object any) { pass(object) }})
 }
 
-// RestartWorker ends a node's worker wherever it is, and starts a new one on the same disk.
-func (f *Fleet) RestartWorker(node string) {
-	if value, ok := f.machines.Load(node); ok {
-		value.(*machine).doomed.Store(true)
-		f.queue.Add(node)
-	}
-}
-
-// FillDisk makes every write to a node's disk fail, or work again.
-func (f *Fleet) FillDisk(node string, full bool) {
-	if value, ok := f.machines.Load(node); ok {
-		value.(*machine).disk.full.Store(full)
-	}
-}
-
 func (f *Fleet) work(ctx context.Context) {
 	for {
 		name, shutDown := f.queue.Get()
@@ -200,21 +188,28 @@ func (f *Fleet) sync(ctx context.Context, name string) error {
 
 func (f *Fleet) syncWorker(ctx context.Context, name string, m *machine) error {
 	pod := f.workerPod(name)
-	if pod == nil || pod.UID != m.workerPod || m.doomed.Swap(false) {
+	if m.doomed.Swap(false) || pod == nil || pod.UID != m.workerPod {
 		m.stop()
 	}
 	if pod == nil {
 		return nil
 	}
 	if m.worker == nil {
+		running, cancel := context.WithCancel(ctx)
+		journal := &mortalJournal{Disk: &m.disk, writesLeft: &m.writesLeft, kill: func() {
+			cancel()
+			f.Killed.Add(1)
+			m.doomed.Store(true)
+			f.queue.Add(name)
+		}}
 		w, err := worker.New(worker.Node{
-			Kernel: m.kernel, Images: Images{Down: &f.RegistryDown}, Host: &m.disk, Journal: &m.disk, Report: f.link.Report, Log: f.log.With("node", name),
+			Kernel: m.kernel, Images: Images{Down: &f.RegistryDown}, Host: &m.disk, Journal: journal, Report: f.link.Report, Log: f.log.With("node", name),
 			Unmanaged: slices.Contains(pod.Spec.Containers[0].Env, corev1.EnvVar{Name: env.Unmanaged, Value: "true"}),
 		})
 		if err != nil {
+			cancel()
 			return err
 		}
-		running, cancel := context.WithCancel(ctx)
 		var done sync.WaitGroup
 		m.running.Store(true)
 		done.Go(func() {

@@ -159,11 +159,15 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 				box.Fleet.FillDisk(name(i), full)
 			}
 		}, "no space left"),
-		"workers are killed": after(func() {
-			for range nodes {
-				box.Fleet.RestartWorker(name(dice.IntN(nodes)))
+		"workers are killed": func() {
+			// The first dies in this change. The others may live into the next fault.
+			killed := box.Fleet.Killed.Load()
+			for i := range nodes {
+				box.Fleet.KillWorker(name(i), 1+dice.Int64N(3*int64(i+1)))
 			}
-		}),
+			change()
+			Eventually(box.Fleet.Killed.Load).Should(BeNumerically(">", killed))
+		},
 	}
 
 	for range *rounds {
