@@ -81,6 +81,9 @@ func Run(ctx context.Context, api API, seen *Snapshot, options plan.Options, bud
 			due = r.plan(live)
 		}
 	}
+	if slices.ContainsFunc(r.modules, isArriving) {
+		due = withFewSpecs(due)
+	}
 
 	deadline := time.Now().Add(budget)
 	kube.InParallel(due, func(np *plan.NodePlan) {
