@@ -107,7 +107,7 @@ func BenchmarkQuietFleet(b *testing.B) {
 	}
 	defer f.explainWrites(b)()
 	before, pods := counts(), f.Core.CoreV1().Pods("default")
-	// Each node reports every 20 seconds, and five pods a second come and go.
+	// The nodes report in turn, and with every tenth report a pod comes and goes.
 	for i, end := 0, time.Now().Add(*quiet); time.Now().Before(end); i++ {
 		node := fmt.Sprint("node-", i%f.nodes)
 		beat := kube.Patch{}.Set("/status/conditions/0/lastHeartbeatTime", metav1.Now())
