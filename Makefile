@@ -8,6 +8,8 @@ MAKEFLAGS += --no-print-directory
 MODULE_DIR := bin/modules/kernel-modules
 MODULE_FILES := Chart.yaml module.yaml .helmignore crds openapi templates monitoring
 SOURCES := $(MODULE_FILES) go.mod api cmd deploy docs examples hack hooks images internal
+# This program has a go.mod of its own.
+FILTER_ENGINE := test/filters/engine
 FUZZTIME ?= 1m
 DIST ?= dist
 ARCHES ?= amd64 arm64
@@ -20,7 +22,7 @@ GO_BUILD := go build -ldflags='-s -w'
 GO_TEST := go test -vet=off -timeout=50m
 SPECS := $(if $(SHORT),-ginkgo.label-filter='!long')
 
-.PHONY: prepare downloads soak build module dist push tools demo test test-unit test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean
+.PHONY: prepare downloads soak build module dist push tools demo test test-unit test-filters test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean
 
 build: module ## Write bin/kubectl-kmod and bin/sandbox, and all that the sandbox runs
 	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./cmd/publish ./hack/assemble ./images/... ./examples/... ./test/cmd/...
@@ -49,7 +51,7 @@ demo: control-plane guest build ## Load and unload a real module on a real node,
 # Two suites at a time: an emulated node keeps one core busy.
 test: prepare ## Run every test
 	@$(if $(SHORT),echo "==> SHORT leaves out the specs that have the label \"long\"")
-	@$(MAKE) -j2 --assume-old=build test-qemu test-unit test-sandbox
+	@$(MAKE) -j2 --assume-old=build test-qemu test-unit test-filters test-sandbox
 
 prepare: ## Download and build, side by side, all that the tests need
 	@$(MAKE) -j2 downloads build
@@ -57,6 +59,11 @@ prepare: ## Download and build, side by side, all that the tests need
 test-unit:
 	@echo "==> Unit tests"
 	$(GO_TEST) ./api/... ./hooks/... ./internal/...
+
+test-filters: build
+	@echo "==> The hooks' filters, under Deckhouse's jq libraries"
+	go -C $(FILTER_ENGINE) build -o $(CURDIR)/bin/filter-engine .
+	$(GO_TEST) -count=1 ./test/filters
 
 test-sandbox: control-plane tools build
 	@echo "==> Tests against a real control plane and operator"
@@ -78,8 +85,9 @@ fuzz: ## Fuzz the unpacker and the module reader; FUZZTIME is for each
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...
+	go -C $(FILTER_ENGINE) vet .
 	@# A shared cache would report findings under the paths of another checkout.
-	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache "$$(hack/setup-lint.sh)" run ./...
+	export GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache; lint=$$(hack/setup-lint.sh) && "$$lint" run ./... && cd $(FILTER_ENGINE) && "$$lint" run .
 
 generate: ## Write the CRDs and the deep-copy code from the Go types
 	@hack/generate.sh

@@ -10,3 +10,4 @@ before=$(sums)
 hack/generate.sh
 diff <(echo "$before") <(sums) >&2 || die "generated files were out of date; commit what make generate wrote"
 go mod tidy -diff >&2 || die "run go mod tidy"
+go -C test/filters/engine mod tidy -diff >&2 || die "run go mod tidy in test/filters/engine"

@@ -3,10 +3,7 @@ package snapshot
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
-
-	"github.com/deckhouse/module-sdk/pkg"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
@@ -43,15 +40,8 @@ func (a abbreviations) filter() string {
 	return jq.String()
 }
 
-// read gives back the text that went into filter.
-func (a abbreviations) read(snapshot pkg.Snapshot) (string, error) {
-	// Go's own quoting has all of JSON's escapes that the engine writes, and is read far faster.
-	short, err := strconv.Unquote(snapshot.String())
-	if err != nil {
-		if err := snapshot.UnmarshalTo(&short); err != nil {
-			return "", err
-		}
-	}
+// expand gives back the text that went into filter.
+func (a abbreviations) expand(short string) (string, error) {
 	var text strings.Builder
 	text.Grow(2 * len(short))
 	for {

@@ -2,6 +2,10 @@
 //
 // An event whose filtered form has not changed starts no hook run, so each filter
 // keeps only what a decision needs. None can fail: an error would leave the snapshot stale.
+//
+// A filter may pass a number on, and do nothing else with it. Deckhouse's engine hands integers to a jq library
+// that does not know their Go type: arithmetic fails, a comparison is wrong, and tojson panics the engine.
+// test/filters checks every filter against those libraries.
 package snapshot
 
 import (
@@ -57,7 +61,7 @@ var Revisions = pkg.KubernetesConfig{
 	JqFilter: `{metadata: (.metadata | {name, namespace, labels}), data, revision}`,
 }
 
-// Nodes follows Nodes. Heartbeats, cordons and pressure do not get through. Like Configs, it gives a string.
+// Nodes follows Nodes. Heartbeats, cordons and pressure do not get through. It gives a string, as it holds no number.
 var Nodes = pkg.KubernetesConfig{
 	Name:       "nodes",
 	APIVersion: "v1",
@@ -106,7 +110,7 @@ var KMMDeployments = pkg.KubernetesConfig{
 	APIVersion:    "apps/v1",
 	Kind:          "Deployment",
 	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: kmm.ControlPlaneLabel, Operator: metav1.LabelSelectorOpExists}}},
-	JqFilter:      `{metadata: (.metadata | {name}), running: ((.spec.replicas // 0) + (.status.replicas // 0) > 0)}`,
+	JqFilter:      `{metadata: (.metadata | {name, labels, generation}), replicas: .status.replicas}`,
 }
 
 // Workload follows the rollout of one of the module's own workloads.

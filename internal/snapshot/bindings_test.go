@@ -6,6 +6,7 @@ import (
 
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/jq"
+	fuzz "github.com/google/gofuzz"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -57,7 +58,7 @@ var _ = Describe("The filters", func() {
 
 	DescribeTable("pack a config so that it comes out as it went in",
 		func(rest string) {
-			config := fixture.FromYAML[v1beta1.NodeModulesConfig]("metadata: {name: a}\n" + rest)
+			config := fixture.FromYAML[v1beta1.NodeModulesConfig]("metadata: {name: a, generation: 3}\n" + rest)
 			cluster, err := snapshot.Read(snapshots{snapshot.Configs.Name: filter(snapshot.Configs, fixture.JSON(config))})
 			Expect(err).NotTo(HaveOccurred())
 			Expect(fixture.JSON(cluster.Configs[0])).To(MatchJSON(fixture.JSON(config)))
@@ -69,9 +70,23 @@ status: {bootId: b, observedGeneration: 2, modules: [`+entry+`, bootId: b, lastT
   config: {containerImage: "a\ta", kernelVersion: '\tb","namespace":"', modprobe: {dirName: /opt, moduleName: "\\\t"}}}]}`),
 		Entry("loaded in another boot, or as a repair", `spec: {modules: [`+entry+`}, `+entry+`}]}
 status: {bootId: b, modules: [`+entry+`, bootId: a}, `+entry+`, bootId: b, repairedDrift: gone}]}`),
+		Entry("with a number in a toleration", `spec: {modules: [`+entry+`, tolerations: [{key: k, tolerationSeconds: 60}]}]}
+status: {bootId: b, observedGeneration: 2, modules: [`+entry+`, bootId: b, imageDigest: d}]}`),
+		Entry("with such a number only in what is loaded", `status: {modules: [`+entry+`, tolerations: [{tolerationSeconds: 0}]}]}`),
 		Entry("loaded otherwise, or unasked", `spec: {keep: [{namespace: o, name: k}], modules: [`+entry+`, version: v2, turn: {step: Swapping, ticket: t, since: "2026-01-01T00:00:00Z"}}]}
 status: {modules: [`+entry+`}, `+entry+`}], pending: [{namespace: o, name: m, reason: R, message: "two\nlines"}]}`),
 	)
+
+	It("keep every field of a loaded module but its durations", func() {
+		loaded := v1beta1.NodeModuleStatus{}
+		fuzz.NewWithSeed(1).NilChance(0).Fuzz(&loaded)
+		loaded.Tolerations, loaded.LastTransitionTime = []corev1.Toleration{{Key: "k"}}, metav1.Unix(2e9, 0)
+		config := &v1beta1.NodeModulesConfig{Status: v1beta1.NodeModulesConfigStatus{Modules: []v1beta1.NodeModuleStatus{loaded}}}
+		cluster, err := snapshot.Read(snapshots{snapshot.Configs.Name: filter(snapshot.Configs, fixture.JSON(config))})
+		Expect(err).NotTo(HaveOccurred())
+		loaded.PullMilliseconds, loaded.LoadMilliseconds = 0, 0
+		Expect(fixture.JSON(cluster.Configs[0].Status.Modules[0])).To(MatchJSON(fixture.JSON(loaded)))
+	})
 
 	It("pass a node's labels and our annotations on unchanged", func() {
 		const ours = v1beta1.LabelPrefix + "o."

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/deckhouse/module-sdk/pkg"
+	"github.com/tidwall/gjson"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,7 +70,7 @@ func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	}
 	nodes, err := decodeWith(snapshots, Nodes.Name, func(snapshot pkg.Snapshot) (*corev1.Node, error) {
 		node := &corev1.Node{}
-		text, err := nodePhrases.read(snapshot)
+		text, err := nodePhrases.expand(gjson.Parse(snapshot.String()).Str)
 		return node, cmp.Or(err, json.Unmarshal([]byte(text), node))
 	})
 	for _, node := range nodes {
