@@ -26,14 +26,28 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	Schedule:     retries,
 }, hook.Handler(func(ctx context.Context, run *hook.Run) error {
 	run.Set(values.MultiNode, len(run.Cluster.Nodes) > 1)
-	if run.Current.MayWrite() {
-		if run.Current.Serves(ocm.ClusterClaimCRD) {
-			run.Retry(run.Writer.Claim(ctx, run.Cluster.Nodes, run.Current.Role == values.RoleSpoke), "publish the kernels")
-		}
-		run.Writer.Nodes(ctx, run.Cluster, plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: cmp.Or(os.Getenv(settings.PodNamespaceVariable), os.Getenv("ADDON_OPERATOR_NAMESPACE"))}, writeBudget(run))
+	if !run.Current.MayWrite() {
+		standAside(ctx, run)
+		return nil
 	}
+	if run.Current.Serves(ocm.ClusterClaimCRD) {
+		run.Retry(run.Writer.Claim(ctx, run.Cluster.Nodes, run.Current.Role == values.RoleSpoke), "publish the kernels")
+	}
+	ownNamespace := cmp.Or(os.Getenv(settings.PodNamespaceVariable), os.Getenv("ADDON_OPERATOR_NAMESPACE"))
+	run.Writer.Nodes(ctx, run.Cluster, plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: ownNamespace}, writeBudget(run))
 	return nil
 }))
+
+// standAside runs while KMM's controller does, and until the hooks that come first have succeeded.
+// Neither may leave a node labelled as ready after a reboot.
+func standAside(ctx context.Context, run *hook.Run) {
+	if !run.Current.IsUnmanaged() {
+		run.Writer.ExpireLabels(ctx, run.Cluster)
+	}
+	if rival := run.Current.Internal.Rival; rival != "" {
+		run.Writer.YieldStatus(ctx, run.Cluster.Modules, rival)
+	}
+}
 
 // writeBudget grows with the snapshots, so that reading them stays a small part of a run.
 // Before Helm, a run holds the queue of all Deckhouse modules, and only has to set the others going.

@@ -49,7 +49,8 @@ type ModuleSpec struct {
 	// The ready label of another Module makes this one load after it and unload before it.
 	Selector map[string]LabelValue `json:"selector"`
 
-	// Tolerations let the module onto tainted nodes. Taints that Kubernetes itself sets need none.
+	// Tolerations let the module onto tainted nodes. Taints that Kubernetes itself sets need none,
+	// and nor do those that Deckhouse sets on a new node.
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 
 	// StartupTaint is a taint that new nodes are given so that no work lands on them too early.

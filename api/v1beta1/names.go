@@ -84,3 +84,16 @@ func (r ModuleRef) ReadyLabels() []string {
 func IsKubernetesTaint(key string) bool {
 	return strings.HasPrefix(key, "node.kubernetes.io/") || strings.HasPrefix(key, "node.cloudprovider.kubernetes.io/")
 }
+
+// The taints that a new node has on Deckhouse until it is set up.
+const (
+	TaintUninitialized         = "node.deckhouse.io/uninitialized"
+	TaintBashibleUninitialized = "node.deckhouse.io/bashible-uninitialized"
+	// TaintCSINotBootstrapped waits for the node's storage driver, which may be waiting for a Module.
+	TaintCSINotBootstrapped = "node.deckhouse.io/csi-not-bootstrapped"
+)
+
+// IsDeckhouseLifecycleTaint reports whether a taint is one of those. Modules ignore them too.
+func IsDeckhouseLifecycleTaint(key string) bool {
+	return key == TaintUninitialized || key == TaintBashibleUninitialized || key == TaintCSINotBootstrapped
+}

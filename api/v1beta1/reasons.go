@@ -75,6 +75,9 @@ const (
 	// ReasonDisabled means that the kernel-modules module is disabled.
 	ReasonDisabled = "Disabled"
 
+	// ReasonKMMRunning means that KMM's controller runs, and that nothing is loaded or unloaded until it stops.
+	ReasonKMMRunning = "KMMRunning"
+
 	// ReasonDeleting means that the Module waits for its nodes to unload it.
 	ReasonDeleting = "Deleting"
 )
@@ -116,6 +119,15 @@ const (
 
 	// ReasonNodeNotReady means that the node is down, so that its worker cannot answer.
 	ReasonNodeNotReady = "NodeNotReady"
+)
+
+// Reasons that name a node in status.notReady, and that leave the Module's conditions as they are.
+const (
+	// ReasonUntoleratedTaint means that the selector matches the node, and that a taint keeps the Module off it.
+	ReasonUntoleratedTaint = "UntoleratedTaint"
+
+	// ReasonStartupTaintRestored means that the startup taint was removed, and that something has put it back.
+	ReasonStartupTaintRestored = "StartupTaintRestored"
 )
 
 // Reasons that a worker gives.

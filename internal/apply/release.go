@@ -42,7 +42,8 @@ func (w *Writer) Release(ctx context.Context) error {
 	kube.InParallel(modules, func(m *intake.Module) {
 		err := w.removeFinalizer(ctx, &m.ObjectMeta)
 		if err == nil {
-			err = w.PatchModule(ctx, m.Ref(), kube.Patch{}.Set("/status", plan.Abandoned(m.Status)), "status")
+			status := plan.Abandoned(m.Status, v1beta1.ReasonDisabled, "kernel-modules is disabled; the nodes keep what they have until they reboot")
+			err = w.PatchModule(ctx, m.Ref(), kube.Patch{}.Set("/status", status), "status")
 		}
 		note(err)
 	})

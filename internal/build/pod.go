@@ -54,6 +54,9 @@ type Surroundings struct {
 // MaxDockerfile leaves room in a pod's annotations, which hold 256 KiB, for the trusted CAs.
 const MaxDockerfile = 64 << 10
 
+// beforeStorage lets a Job onto a new Deckhouse node, whose storage driver may be waiting for this very image.
+var beforeStorage = corev1.Toleration{Key: v1beta1.TaintCSINotBootstrapped, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}
+
 // Job returns the Job of a step. A failed pod is not restarted: the next try is the next Job.
 func (w *Want) Job(step *Step, settings *Settings, around Surroundings) *batchv1.Job {
 	name := w.jobName(step)
@@ -63,7 +66,7 @@ func (w *Want) Job(step *Step, settings *Settings, around Surroundings) *batchv1
 	pod := &podBuilder{corev1.PodSpec{
 		RestartPolicy: corev1.RestartPolicyNever, ServiceAccountName: w.Spec.ModuleLoader.ServiceAccountName,
 		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
-		Tolerations:  w.Spec.AllTolerations(),
+		Tolerations:  append(slices.Clone(w.Spec.AllTolerations()), beforeStorage),
 		NodeSelector: map[string]string{corev1.LabelOSStable: "linux"},
 		Containers: []corev1.Container{{
 			Name: step.Stage.role(), Image: settings.Image, Resources: settings.Resources,

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -21,20 +23,46 @@ var PodFinalizers = []string{
 	v1beta1.LabelPrefix + "gc-delay", v1beta1.LabelPrefix + "job-event-finalizer",
 }
 
-// Installed reports whether an object is part of an installation of KMM, also one that a vendor's chart made.
-func Installed(object metav1.Object) bool {
-	return object.GetLabels()["app.kubernetes.io/part-of"] == "kmm" || slices.Contains(strings.Split(object.GetName(), "-"), "kmm")
-}
-
 // RunningController returns "namespace/name" of KMM's controller if it has or wants pods, and else "".
 func RunningController(deployments []appsv1.Deployment) string {
 	for i := range deployments {
 		d := &deployments[i]
-		if Installed(d) && strings.HasPrefix(d.Labels[ControlPlaneLabel], "controller") && ptr.Deref(d.Spec.Replicas, 1)+d.Status.Replicas > 0 {
+		if isController(d) && ptr.Deref(d.Spec.Replicas, 1)+d.Status.Replicas > 0 {
 			return d.Namespace + "/" + d.Name
 		}
 	}
 	return ""
+}
+
+// isController does not go by a name, or by the label "control-plane: controller-manager" that most operators have.
+// It goes by the two labels that KMM 2 sets together, or else by the variables that its controller reads, which no chart can rename.
+func isController(d *appsv1.Deployment) bool {
+	hasLabels := d.Labels["app.kubernetes.io/part-of"] == "kmm" && d.Labels[ControlPlaneLabel] == "controller"
+	return hasLabels || slices.ContainsFunc(d.Spec.Template.Spec.Containers, namesHelperImages)
+}
+
+// namesHelperImages reports whether a container is told the image that signs modules, and the one that builds or loads them.
+func namesHelperImages(container corev1.Container) bool {
+	names := func(image string) bool {
+		return slices.ContainsFunc(container.Env, func(variable corev1.EnvVar) bool {
+			return variable.Name == "RELATED_IMAGE_"+image || variable.Name == "RELATED_IMAGES_"+image // the plural is KMM 1's
+		})
+	}
+	return names("SIGN") && (names("BUILD") || names("WORKER"))
+}
+
+// IsWebhook reports whether an admission webhook is one of KMM's, whatever its configuration is called.
+// A policy engine's webhook may cover KMM's kinds too, and any operator with a kind Module has a "vmodule.kb.io".
+func IsWebhook(webhook *admissionv1.ValidatingWebhook) bool {
+	if strings.HasSuffix(webhook.Name, ".kmm.sigs.k8s.io") {
+		return true
+	}
+	var groups []string
+	for _, rule := range webhook.Rules {
+		groups = append(groups, rule.APIGroups...)
+	}
+	isForeign := func(group string) bool { return strings.TrimPrefix(group, "hub.") != v1beta1.GroupVersion.Group }
+	return strings.HasSuffix(webhook.Name, ".kb.io") && len(groups) > 0 && !slices.ContainsFunc(groups, isForeign)
 }
 
 // IsLoader reports whether a DaemonSet is a v1 module loader, whose pods unload their module when they stop.

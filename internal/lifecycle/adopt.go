@@ -37,10 +37,10 @@ func (c Cluster) RemoveDeadWebhooks(ctx context.Context) error {
 	}
 	for i := range configurations.Items {
 		configuration := &configurations.Items[i]
-		dead := kmm.Installed(configuration)
+		dead := len(configuration.Webhooks) > 0
 		for _, webhook := range configuration.Webhooks {
 			service := webhook.ClientConfig.Service
-			dead = dead && service != nil && c.isDead(ctx, service.Namespace, service.Name)
+			dead = dead && kmm.IsWebhook(&webhook) && service != nil && c.isDead(ctx, service.Namespace, service.Name)
 		}
 		if dead {
 			err = errors.Join(err, ignoreNotFound(client.Delete(ctx, configuration.Name, metav1.DeleteOptions{})))

@@ -27,7 +27,7 @@ const (
 	ReasonReady           = "Ready"
 	ReasonStarting        = "Starting"
 	ReasonImageMissing    = "ImageMissing"
-	ReasonKMMRunning      = "KMMRunning"
+	ReasonKMMRunning      = v1beta1.ReasonKMMRunning
 	ReasonNotServed       = "ResourcesNotServed"
 	ReasonWebhookNotReady = "WebhookNotReady"
 	ReasonWorkersNotReady = "WorkersNotReady"

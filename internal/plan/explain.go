@@ -114,10 +114,14 @@ func (p *placement) moduleLingers() bool {
 		m.resolver != nil && mapping.Selects(m.selector, p.Node.Labels)
 }
 
-// Obstacle says why a node that matches a Module does not get its latest spec, or returns "".
+// Obstacle says why a node that a Module selects does not get its latest spec, or returns "".
 func (np *NodePlan) Obstacle(ref v1beta1.ModuleRef) string {
-	if p := np.placements[ref]; p != nil && p.reason != "" {
+	switch p := np.placements[ref]; {
+	case p == nil:
+	case p.reason != "":
 		return p.reason + ": " + p.message
+	case p.notice.reason == v1beta1.ReasonUntoleratedTaint:
+		return p.notice.reason + ": " + p.notice.message
 	}
 	return ""
 }
@@ -146,7 +150,7 @@ func (np *NodePlan) Outlook(ref v1beta1.ModuleRef) Outlook {
 	if p == nil {
 		return Outlook{Message: "the Module is gone"}
 	}
-	why := p.cause()
+	why := cmp.Or(p.cause(), p.notice)
 	o := Outlook{
 		Matching: p.matching, Available: p.isAvailable() || !p.module.mayLoad() && p.isPluginAvailable(), Updated: p.isUpdated(),
 		Reason: why.reason, Message: cmp.Or(why.message, p.message), Loaded: p.loaded, AtBoot: p.whyAtBoot() != "",

@@ -34,7 +34,7 @@ func IsReadyLabel(key string) bool {
 // isOurAnnotation reports whether a node annotation is one that the hooks keep.
 func isOurAnnotation(key string) bool {
 	_, announced := markOwner(key, announcedSuffix)
-	return announced || isTurnMark(key)
+	return announced || isTurnMark(key) || key == liftedAnnotation
 }
 
 // markOwner splits a key at its first dot: a name may hold dots, and a namespace cannot.
@@ -50,10 +50,15 @@ func announcementKey(ref v1beta1.ModuleRef) string {
 	return v1beta1.LabelPrefix + ref.Namespace + "." + ref.Name + announcedSuffix
 }
 
+// bootMark stands for the node's boot in an annotation.
+func (n *Node) bootMark() string {
+	sum := sha256.Sum256([]byte(n.BootID + " " + n.Kernel))
+	return fmt.Sprintf("%x", sum[:4])
+}
+
 // announce works out the annotations and the events that go with their change.
 func (np *NodePlan) announce() {
-	bootSum := sha256.Sum256([]byte(np.Node.BootID + " " + np.Node.Kernel))
-	boot := fmt.Sprintf("%x-", bootSum[:4])
+	boot := np.Node.bootMark() + "-"
 	loadID := func(m *v1beta1.NodeModuleStatus) string { return fmt.Sprint(boot, m.LastTransitionTime.Unix()) }
 
 	for _, key := range slices.Sorted(maps.Keys(np.Node.Annotations)) {

@@ -44,6 +44,7 @@ var _ = Describe("The planner", func() {
 			Expect(fresh.settle().isReady(m)).To(Equal(loads))
 			counts := statusOf(m, fresh).ModuleLoader
 			Expect(counts.NodesMatchingSelectorNumber).To(Equal(counts.AvailableNumber))
+			Expect(len(statusOf(m, fresh).NotReady) == 0).To(Equal(loads))
 			w.settle().node.Taints = taints
 			Expect(w.settle().isReady(m)).To(Equal(stays))
 		},
@@ -53,6 +54,10 @@ var _ = Describe("The planner", func() {
 		Entry("a preference does nothing", "x", corev1.TaintEffectPreferNoSchedule, false, true, true),
 		Entry("Kubernetes' own do nothing", "node.kubernetes.io/unreachable", corev1.TaintEffectNoExecute, false, true, true),
 		Entry("nor do the cloud's", "node.cloudprovider.kubernetes.io/uninitialized", corev1.TaintEffectNoSchedule, false, true, true),
+		Entry("nor does Deckhouse's on a new node", "node.deckhouse.io/uninitialized", corev1.TaintEffectNoSchedule, false, true, true),
+		Entry("nor its wait for bashible", "node.deckhouse.io/bashible-uninitialized", corev1.TaintEffectNoSchedule, false, true, true),
+		Entry("nor its wait for storage", "node.deckhouse.io/csi-not-bootstrapped", corev1.TaintEffectNoSchedule, false, true, true),
+		Entry("its other taints count", "node.deckhouse.io/etcd-arbiter", corev1.TaintEffectNoSchedule, false, false, true),
 	)
 
 	DescribeTable("keeps what is loaded when",

@@ -148,23 +148,3 @@ func (p *placement) waitingFor(pod *Pod) cause {
 	}
 	return cause{v1beta1.ReasonWaitingForPlugin, message}
 }
-
-// liftStartupTaints lifts a taint once every matching Module that names it is ready on the node.
-func (np *NodePlan) liftStartupTaints() {
-	for i, taint := range slices.Backward(np.Node.Taints) {
-		waiting, ready := 0, 0
-		for _, p := range np.placements {
-			spec := p.module.Spec
-			if spec == nil || spec.StartupTaint == nil || !p.matching || !new(spec.StartupTaint.Toleration()).ToleratesTaint(&taint) {
-				continue
-			}
-			waiting++
-			if (p.module.resolver == nil || p.earned(p.module.readyLabel)) && (p.module.role == "" || p.earned(p.module.ref.PluginReadyLabel(p.module.role))) {
-				ready++
-			}
-		}
-		if waiting > 0 && ready == waiting {
-			np.LiftTaints = append(np.LiftTaints, i)
-		}
-	}
-}

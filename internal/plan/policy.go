@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/mapping"
 )
@@ -18,6 +16,8 @@ type verdict struct {
 	matching, desired bool
 	// reason and message say why a matching node does not get the latest spec. A node that does not match has only a message.
 	reason, message string
+	// notice names the node in the status when nothing else is wrong with it. It does not count against the condition Ready.
+	notice cause
 }
 
 type action int
@@ -34,8 +34,8 @@ func policy() []func(*placement) *verdict {
 		moduleIsDeleted,
 		specIsUnknown,
 		selectorDoesNotMatch,
-		taintKeepsItOut,
 		dependencyIsUnwanted,
+		taintKeepsItOut,
 		moduleHasNoLoader,
 		versionLabelDiffers,
 		kernelIsUnknown,
@@ -92,19 +92,6 @@ func selectorDoesNotMatch(p *placement) *verdict {
 		}
 	}
 	return unloadIf(!mapping.Selects(p.module.selector, p.Node.Labels), "the node's labels do not match the selector")
-}
-
-func taintKeepsItOut(p *placement) *verdict {
-	return unloadIf(p.Node.KeepsOut(p.module.Spec, p.isPresent()), "the node has a taint that the Module does not tolerate")
-}
-
-// KeepsOut reports whether one of the node's taints keeps a spec off it. NoSchedule stops only a first load.
-func (n *Node) KeepsOut(spec *v1beta1.ModuleSpec, isPresent bool) bool {
-	return slices.ContainsFunc(n.Taints, func(taint corev1.Taint) bool {
-		applies := taint.Effect == corev1.TaintEffectNoExecute || taint.Effect == corev1.TaintEffectNoSchedule && !isPresent
-		return applies && !v1beta1.IsKubernetesTaint(taint.Key) &&
-			!slices.ContainsFunc(spec.AllTolerations(), func(t corev1.Toleration) bool { return t.ToleratesTaint(&taint) })
-	})
 }
 
 // dependencyIsUnwanted looks at the other Module's entry and not at its label,

@@ -53,6 +53,8 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan, vacant []v1beta1.Place) v
 			if placed.matching {
 				matching.add(why, np.Node.Name)
 			}
+		} else if placed.notice.reason != "" {
+			all.add(placed.notice, np.Node.Name)
 		}
 	}
 	status.NotReady = all.groups()
@@ -74,7 +76,11 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan, vacant []v1beta1.Place) v
 		meta.SetStatusCondition(&status.Conditions, c)
 	}
 	groups := matching.groups()
-	set(v1beta1.ConditionReady, readiness(m, accepted, matched, groups))
+	ready := readiness(m, accepted, matched, groups)
+	if keptOut := len(all[v1beta1.ReasonUntoleratedTaint]); keptOut > 0 && ready.Status == metav1.ConditionTrue {
+		ready.Message += fmt.Sprintf("; taints keep the Module off %d of the selected nodes, see status.notReady", keptOut)
+	}
+	set(v1beta1.ConditionReady, ready)
 	set(v1beta1.ConditionProgressing, progress(status.Rollout, matched, groups, slices.ContainsFunc(placements, (*placement).isBeingReplaced)))
 	set(v1beta1.ConditionDegraded, degradation(status.Rollout, groups))
 
@@ -165,13 +171,13 @@ func (n nodesByCause) groups() []v1beta1.NodeGroup {
 }
 
 // Abandoned returns the status to leave on a Module when nothing will keep it true any longer.
-func Abandoned(status v1beta1.ModuleStatus) v1beta1.ModuleStatus {
+func Abandoned(status v1beta1.ModuleStatus, reason, message string) v1beta1.ModuleStatus {
 	status.ModuleLoader, status.DevicePlugin, status.DRA, status.NotReady, status.Report = nil, nil, nil, nil, ""
 	meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionProgressing)
 	meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionDegraded)
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 		Type: v1beta1.ConditionReady, Status: metav1.ConditionUnknown, ObservedGeneration: status.ObservedGeneration,
-		Reason: v1beta1.ReasonDisabled, Message: "kernel-modules is disabled; the nodes keep what they have until they reboot",
+		Reason: reason, Message: message,
 	})
 	return status
 }

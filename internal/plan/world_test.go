@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -57,6 +58,9 @@ func (w *world) run() {
 		m.Status = planner.Status(m, []*plan.NodePlan{np}, vacant)
 	}
 	w.node.Cordoned = np.Cordoned
+	for _, i := range np.LiftTaints {
+		w.node.Taints = slices.Delete(slices.Clone(w.node.Taints), i, i+1)
+	}
 	if np.ChangesConfig() {
 		if w.config == nil {
 			w.config = np.NewConfig()

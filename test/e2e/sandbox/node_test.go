@@ -54,7 +54,7 @@ var _ = Describe("A node with a loaded module", func() {
 
 	It("unloads it for a NoExecute taint", func() {
 		k.Run("taint node " + node + " reserved:NoExecute")
-		k.Status(ref, Counts(0, 0, 0), HaveField("NotReady", BeEmpty()))
+		k.Status(ref, Counts(0, 0, 0), HaveField("NotReady", HaveLen(1)), NotReady(v1beta1.ReasonUntoleratedTaint, "reserved:NoExecute", node))
 		Expect(history(node)).To(Equal([]string{firstLoad, "unload acme"}))
 	})
 

@@ -1,0 +1,45 @@
+package apply
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+)
+
+// This file has the only writes that the hooks make while they may not manage the nodes.
+// Each takes back, once, something that the hooks had said and can no longer keep true.
+
+// ExpireLabels removes the ready labels that the hooks gave in a node's earlier boot.
+func (w *Writer) ExpireLabels(ctx context.Context, cluster *snapshot.Cluster) {
+	configs := map[string]*v1beta1.NodeModulesConfig{}
+	for _, config := range cluster.Configs {
+		configs[config.Name] = config
+	}
+	kube.InParallel(cluster.Nodes, func(node *plan.Node) {
+		if np := plan.Expire(node, configs[node.Name]); np.ChangesNode() {
+			_, err := w.core.CoreV1().Nodes().Patch(ctx, node.Name, types.JSONPatchType, np.NodePatch().JSON(), metav1.PatchOptions{})
+			w.Failed(err, "remove the labels of an earlier boot", node.Name)
+		}
+	})
+}
+
+// YieldStatus says that KMM's controller runs, on each Module whose status the hooks have written.
+func (w *Writer) YieldStatus(ctx context.Context, modules []*intake.Module, controller string) {
+	message := "kernel-modules loads and unloads nothing while KMM's controller " + controller + " runs; scale it to zero"
+	kube.InParallel(modules, func(m *intake.Module) {
+		ready := meta.FindStatusCondition(m.Status.Conditions, v1beta1.ConditionReady)
+		if ready == nil || ready.Reason == v1beta1.ReasonKMMRunning {
+			return
+		}
+		patch := kube.Guarded(m.ResourceVersion).Set("/status", plan.Abandoned(m.Status, v1beta1.ReasonKMMRunning, message))
+		w.Failed(w.PatchModule(ctx, m.Ref(), patch, "status"), "write the status", m.Ref().String())
+	})
+}

@@ -1,0 +1,30 @@
+package plan
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// Expire plans a node while the hooks may not manage it, as while KMM's controller runs. It only removes
+// the ready labels that the hooks gave in an earlier boot, and does so once. Any other label may be KMM's.
+// config may be nil.
+func Expire(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan {
+	np := &NodePlan{
+		Node: node, Config: config, Labels: maps.Clone(node.Labels), Annotations: maps.Clone(node.Annotations),
+		Cordoned: node.Cordoned, planner: &Planner{}, report: reportOf(node, config),
+	}
+	for key, announced := range node.Annotations {
+		ref, ours := markOwner(key, announcedSuffix)
+		// A module that is reported in this boot has been loaded again, so its label is true.
+		if !ours || strings.HasPrefix(announced, node.bootMark()) || np.report.Find(ref) != nil {
+			continue
+		}
+		delete(np.Annotations, key)
+		for _, label := range ref.ReadyLabels() {
+			delete(np.Labels, label)
+		}
+	}
+	return np
+}

@@ -1,0 +1,40 @@
+package plan_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+var _ = Describe("While the hooks stand aside, a node", func() {
+	var m *plan.Module
+	var w *world
+	BeforeEach(func() {
+		m = module("a", "a:1", fixture.Selector{})
+		w = newWorld(m).settle()
+		w.node.Labels[v1beta1.ModuleRef{Namespace: "drv", Name: "from-kmm"}.ReadyLabel()] = ""
+	})
+
+	It("is left alone in the same boot", func() {
+		Expect(plan.Expire(w.node, w.config).ChangesNode()).To(BeFalse())
+	})
+
+	It("loses the label that the hooks gave at a reboot, and keeps it if someone else gives it back", func() {
+		w.node.BootID = "second"
+		np := plan.Expire(w.node, w.config)
+		Expect(np.LabelChanges()).To(ConsistOf(And(HaveField("Key", m.Ref().ReadyLabel()), HaveField("To", BeNil()))))
+		w.node.Annotations = np.Annotations
+		Expect(plan.Expire(w.node, w.config).ChangesNode()).To(BeFalse())
+	})
+
+	It("keeps the label of a module that has been loaded again", func() {
+		w.node.BootID = "second"
+		w.obey()
+		Expect(plan.Expire(w.node, w.config).ChangesNode()).To(BeFalse())
+		w.node.BootID = "third"
+		Expect(plan.Expire(w.node, w.config).LabelChanges()).To(HaveLen(1))
+	})
+})
