@@ -2,79 +2,45 @@ package pull
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"net/http"
+	"net"
 	"net/url"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
 )
 
-// containerd's own reader of these files cannot be used: it takes their absolute
-// paths as they are, and the worker sees the node's files under another root.
+// This file finds the hosts that the node's containerd would ask for a registry's images.
+
+const containerdConfigFile = "/etc/containerd/config.toml"
 
 var defaultHostsDirs = []string{"/etc/containerd/certs.d", "/etc/docker/certs.d"}
 
-// hostConfig is the top of a hosts.toml, or one of its host tables.
-type hostConfig struct {
-	Capabilities []string             `toml:"capabilities"`
-	CA           oneOrMany            `toml:"ca"`
-	Client       clientCertificates   `toml:"client"`
-	SkipVerify   bool                 `toml:"skip_verify"`
-	Header       map[string]oneOrMany `toml:"header"`
-	OverridePath bool                 `toml:"override_path"`
+// registryConfig is the section "registry" of containerd's config.toml.
+type registryConfig struct {
+	ConfigPath string `toml:"config_path"`
+	// Mirrors and Configs are the older form, which Deckhouse writes for containerd 1.
+	Mirrors map[string]struct {
+		Endpoints []string `toml:"endpoint"`
+	} `toml:"mirrors"`
+	Configs map[string]inlineConfig `toml:"configs"`
 }
 
-type hostsFile struct {
-	hostConfig
-	Server string                `toml:"server"`
-	Hosts  map[string]hostConfig `toml:"host"`
-}
-
-// oneOrMany is a string or a list of them.
-type oneOrMany []string
-
-// UnmarshalTOML implements toml.Unmarshaler.
-func (o *oneOrMany) UnmarshalTOML(value any) error {
-	for _, item := range asList(value) {
-		text, ok := item.(string)
-		if !ok {
-			return fmt.Errorf("%v is not a string", item)
-		}
-		*o = append(*o, text)
-	}
-	return nil
-}
-
-// clientCertificates is a list of files that each hold a certificate and its key, or of pairs of files.
-type clientCertificates [][2]string
-
-// UnmarshalTOML implements toml.Unmarshaler.
-func (c *clientCertificates) UnmarshalTOML(value any) error {
-	for _, item := range asList(value) {
-		var files oneOrMany
-		if err := files.UnmarshalTOML(item); err != nil || len(files) == 0 {
-			return errors.Join(errors.New("client needs a file or a pair of files"), err)
-		}
-		*c = append(*c, [2]string{files[0], cmp.Or(files[len(files)-1], files[0])})
-	}
-	return nil
-}
-
-func asList(value any) []any {
-	if list, ok := value.([]any); ok {
-		return list
-	}
-	return []any{value}
+// inlineConfig is what config.toml says about one host.
+type inlineConfig struct {
+	Auth authn.AuthConfig `toml:"auth"`
+	TLS  struct {
+		CAFile     string `toml:"ca_file"`
+		CertFile   string `toml:"cert_file"`
+		KeyFile    string `toml:"key_file"`
+		SkipVerify bool   `toml:"insecure_skip_verify"`
+	} `toml:"tls"`
 }
 
 // endpointsFor returns the hosts to try for a registry, in order.
@@ -83,126 +49,102 @@ func endpointsFor(hostRoot, registry string, request *kmodimage.Request) ([]*end
 	if registry == name.DefaultRegistry {
 		registry, server = "docker.io", "registry-1.docker.io"
 	}
-	dir := hostsDir(hostRoot, registry)
-	file, order, err := readHosts(hostRoot, dir)
+	config := readRegistryConfig(hostRoot)
+	configured, err := config.endpoints(hostRoot, registry, server)
 	if err != nil {
-		return nil, fmt.Errorf("reading the node's %s/hosts.toml: %w", dir, err)
+		return nil, err
 	}
 	var endpoints []*endpoint
-	for i, address := range append(order, cmp.Or(file.Server, server)) {
-		config := file.hostConfig
-		if i < len(order) {
-			config = file.Hosts[address]
-		}
-		e, err := config.endpoint(address, hostRoot, dir)
-		if err != nil {
-			return nil, fmt.Errorf("reading the node's %s/hosts.toml: %w", dir, err)
-		}
-		e.registry = registry
+	for _, e := range configured {
+		e.registry, e.login = registry, cmp.Or(e.login, config.forHost(e.url.Host).Auth)
 		endpoints = append(endpoints, e)
 		// A Module's registryTLS is about its own registry, not about the node's mirrors.
-		if e.url.Host == server {
-			e.skipVerify = e.skipVerify || request.InsecureSkipTLSVerify
-			if request.Insecure && e.url.Scheme == "https" {
-				plain := *e
-				plain.url = &url.URL{Scheme: "http", Host: e.url.Host, Path: e.url.Path}
-				endpoints = append(endpoints, &plain)
-			}
+		if e.url.Host != server {
+			continue
+		}
+		e.skipVerify = e.skipVerify || request.InsecureSkipTLSVerify
+		if request.Insecure && e.url.Scheme == "https" {
+			plain := *e
+			plain.url = &url.URL{Scheme: "http", Host: e.url.Host, Path: e.url.Path}
+			endpoints = append(endpoints, &plain)
 		}
 	}
 	return endpoints, nil
 }
 
-// hostsDir returns the node's directory for a registry, or "".
-func hostsDir(hostRoot, registry string) string {
-	names := []string{registry, "_default"}
-	if host, port, ok := strings.Cut(registry, ":"); ok {
-		names = slices.Insert(names, 0, host+"_"+port+"_")
-	}
-	for _, root := range configPaths(hostRoot) {
-		for _, name := range names {
-			if _, err := os.Stat(filepath.Join(hostRoot, root, name)); err == nil {
-				return path.Join(root, name)
-			}
-		}
-	}
-	return ""
-}
-
-// configPaths reads config_path, which containerd 1 and 2 keep under different plugins.
-func configPaths(hostRoot string) []string {
-	var config struct {
+// readRegistryConfig returns an empty config if the node has none that can be read. containerd 1 and 2 keep it under different plugins.
+func readRegistryConfig(hostRoot string) *registryConfig {
+	var file struct {
 		Plugins map[string]struct {
-			Registry struct {
-				ConfigPath string `toml:"config_path"`
-			} `toml:"registry"`
+			Registry registryConfig `toml:"registry"`
 		} `toml:"plugins"`
 	}
-	if _, err := toml.DecodeFile(filepath.Join(hostRoot, "etc/containerd/config.toml"), &config); err == nil {
+	if _, err := toml.DecodeFile(filepath.Join(hostRoot, containerdConfigFile), &file); err == nil {
 		for _, plugin := range []string{"io.containerd.cri.v1.images", "io.containerd.grpc.v1.cri"} {
-			if paths := config.Plugins[plugin].Registry.ConfigPath; paths != "" {
-				return filepath.SplitList(paths)
+			if c := file.Plugins[plugin].Registry; c.ConfigPath != "" || len(c.Mirrors)+len(c.Configs) > 0 {
+				return &c
 			}
 		}
 	}
-	return defaultHostsDirs
+	return &registryConfig{}
 }
 
-// readHosts also returns the mirrors in the order of the file.
-func readHosts(hostRoot, dir string) (file hostsFile, order []string, err error) {
-	if dir == "" {
-		return file, nil, nil
+// endpoints takes config_path before the older form, as containerd does.
+func (c *registryConfig) endpoints(hostRoot, registry, server string) ([]*endpoint, error) {
+	if c.ConfigPath != "" {
+		return hostsEndpoints(hostRoot, filepath.SplitList(c.ConfigPath), registry, server)
 	}
-	meta, err := toml.DecodeFile(filepath.Join(hostRoot, dir, "hosts.toml"), &file)
-	if errors.Is(err, fs.ErrNotExist) {
-		// Without the file, the directory has Docker's layout.
-		entries, err := os.ReadDir(filepath.Join(hostRoot, dir))
-		for _, entry := range entries {
-			if stem, ok := strings.CutSuffix(entry.Name(), ".cert"); ok {
-				file.Client = append(file.Client, [2]string{entry.Name(), stem + ".key"})
-			} else if strings.HasSuffix(entry.Name(), ".crt") {
-				file.CA = append(file.CA, entry.Name())
-			}
+	mirrors, listed := c.Mirrors[registry]
+	if !listed {
+		mirrors = c.Mirrors["*"]
+	}
+	if len(mirrors.Endpoints) == 0 && c.forHost(server).TLS == (inlineConfig{}).TLS {
+		return hostsEndpoints(hostRoot, defaultHostsDirs, registry, server)
+	}
+	var endpoints []*endpoint
+	for _, address := range mirrors.Endpoints {
+		e, err := c.inlineEndpoint(hostRoot, address)
+		if err != nil {
+			return nil, fmt.Errorf("reading the node's %s: %w", containerdConfigFile, err)
 		}
-		return file, nil, err
+		endpoints = append(endpoints, e)
 	}
-	for _, key := range meta.Keys() {
-		if len(key) >= 2 && key[0] == "host" && !slices.Contains(order, key[1]) {
-			order = append(order, key[1])
-		}
+	if slices.ContainsFunc(endpoints, func(e *endpoint) bool { return e.url.Host == server }) {
+		return endpoints, nil
 	}
-	return file, order, err
+	own, err := c.inlineEndpoint(hostRoot, "https://"+server)
+	return append(endpoints, own), err
 }
 
-func (c *hostConfig) endpoint(address, hostRoot, dir string) (*endpoint, error) {
+// forHost also finds a table whose key is a URL.
+func (c *registryConfig) forHost(host string) inlineConfig {
+	return cmp.Or(c.Configs[host], c.Configs["https://"+host], c.Configs["http://"+host])
+}
+
+func (c *registryConfig) inlineEndpoint(hostRoot, address string) (*endpoint, error) {
 	if !strings.Contains(address, "://") {
-		address = "https://" + address
+		address = defaultScheme(address) + "://" + address
 	}
 	location, err := url.Parse(address)
 	if err != nil {
 		return nil, err
 	}
-	if location.Path = strings.TrimSuffix(location.Path, "/"); !c.OverridePath && !strings.HasSuffix(location.Path, "/v2") {
-		location.Path += "/v2"
+	tls := c.forHost(location.Host).TLS
+	host := hostConfig{SkipVerify: tls.SkipVerify, OverridePath: strings.Trim(location.Path, "/") != ""}
+	if tls.CAFile != "" {
+		host.CA = oneOrMany{tls.CAFile}
 	}
-	can := func(capability string) bool {
-		return len(c.Capabilities) == 0 || slices.Contains(c.Capabilities, capability)
+	if tls.CertFile != "" {
+		host.Client = clientCertificates{{tls.CertFile, tls.KeyFile}}
 	}
-	e := &endpoint{url: location, resolves: can("resolve"), pulls: can("pull"), skipVerify: c.SkipVerify, header: http.Header{}}
-	onHost := func(file string) string {
-		if !path.IsAbs(file) {
-			file = path.Join(dir, file)
-		}
-		return filepath.Join(hostRoot, path.Clean(file))
+	return host.endpoint(address, hostRoot, "/")
+}
+
+// defaultScheme is containerd's for a mirror that is given without one.
+func defaultScheme(address string) string {
+	host := (&url.URL{Host: address}).Hostname()
+	if host == "localhost" || net.ParseIP(host).IsLoopback() {
+		return "http"
 	}
-	for _, file := range c.CA {
-		e.caFiles = append(e.caFiles, onHost(file))
-	}
-	for _, pair := range c.Client {
-		e.clientFiles = append(e.clientFiles, [2]string{onHost(pair[0]), onHost(pair[1])})
-	}
-	for key, values := range c.Header {
-		e.header[http.CanonicalHeaderKey(key)] = values
-	}
-	return e, nil
+	return "https"
 }

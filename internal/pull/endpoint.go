@@ -9,8 +9,11 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path"
 	"strings"
 	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
 
 	"github.com/kernelmodules/kernel-modules/internal/registry"
 )
@@ -33,8 +36,21 @@ type endpoint struct {
 	// clientFiles are pairs of a certificate and its key.
 	clientFiles [][2]string
 	header      http.Header
+	// login is the node's own for this host, and may be empty.
+	login    authn.AuthConfig
+	rewrites []rewrite
 
 	inner http.RoundTripper
+}
+
+// repository returns a repository's name on this host. Only the first rewrite that matches applies.
+func (e *endpoint) repository(name string) string {
+	for _, r := range e.rewrites {
+		if r.Regex != nil && r.Regex.MatchString(name) {
+			return strings.Trim(path.Clean("/"+r.Regex.ReplaceAllString(name, r.Replace)), "/")
+		}
+	}
+	return name
 }
 
 // transport trusts the system's roots, where the worker's pod also mounts the trusted CA of the settings.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -168,6 +169,85 @@ var _ = Describe("A pull", func() {
 		Expect(pulled(hostOf(upstream) + "/mod:1")).To(Equal("mirror"))
 		hosts(`["pull"]`)
 		Expect(pulled(hostOf(upstream) + "/mod:1")).To(Equal("upstream"))
+	})
+
+	Describe("on a Deckhouse node", func() {
+		const inCluster = "registry.d8-system.svc:5001"
+		var mirror *httptest.Server
+		var ca string
+		BeforeEach(func() {
+			mirror = serve(quietTLS, withPassword("node's", stocked("mirror")))
+			ca = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: mirror.Certificate().Raw}))
+			puller.Dial = func(_ context.Context, network, address string) (net.Conn, error) {
+				if address != hostOf(mirror) {
+					return nil, errors.New("no such host")
+				}
+				return net.Dial(network, address)
+			}
+		})
+		logins := []TableEntry{
+			Entry("a name and a password", "username = 'u'\npassword = \"node's\""),
+			Entry("an encoded login", fmt.Sprintf("auth = %q", base64.StdEncoding.EncodeToString([]byte("u:node's")))),
+		}
+
+		DescribeTable("follows a hosts.toml with rewrites, and with", func(login string) {
+			const dir = "/etc/containerd/registry.d/" + inCluster
+			onHost("etc/containerd/config.toml", "[plugins.'io.containerd.cri.v1.images'.registry]\nconfig_path = '/etc/containerd/registry.d'")
+			onHost(dir+"/ca.crt", ca)
+			hosts := fmt.Sprintf(`[host]
+				[host.%[1]q]
+				capabilities = ["pull", "resolve"]
+				ca = [%[2]q]
+				[host.%[1]q.auth]
+				%[3]s
+				[[host.%[1]q.rewrite]]
+				regex = "^other"
+				replace = "wrong"
+				[[host.%[1]q.rewrite]]
+				regex = "^system/(deckhouse|drivers)/"
+				replace = ""
+				[[host.%[1]q.rewrite]]
+				regex = "mod"
+				replace = "wrong"`, mirror.URL, dir+"/ca.crt", login)
+			onHost(dir+"/hosts.toml", hosts)
+			Expect(pulled(inCluster + "/system/drivers/mod:1")).To(Equal("mirror"))
+			Expect(pulled(inCluster + "/system/drivers/mod@" + digest)).To(Equal("mirror"))
+
+			onHost(dir+"/hosts.toml", strings.Replace(hosts, "^other", "(", 1))
+			Expect(pulled(inCluster + "/system/drivers/mod:1")).Error().To(And(failsWith(dir+"/hosts.toml"), failsWith("regexp")))
+		}, logins)
+
+		DescribeTable("follows containerd 1's own mirrors and CA file, with", func(login string) {
+			const caFile = "/opt/deckhouse/share/ca-certificates/registry-ca.crt"
+			onHost(caFile, ca)
+			onHost("etc/containerd/config.toml", fmt.Sprintf(`version = 2
+				[plugins."io.containerd.grpc.v1.cri".registry.mirrors."docker.io"]
+				endpoint = ["https://registry-1.docker.io"]
+				[plugins."io.containerd.grpc.v1.cri".registry.mirrors.%[1]q]
+				endpoint = ["https://down.invalid", %[2]q]
+				[plugins."io.containerd.grpc.v1.cri".registry.configs.%[3]q.auth]
+				%[4]s
+				[plugins."io.containerd.grpc.v1.cri".registry.configs.%[3]q.tls]
+				ca_file = %[5]q`, inCluster, mirror.URL, hostOf(mirror), login, caFile))
+			Expect(pulled(inCluster + "/mod:1")).To(Equal("mirror"))
+			Expect(pulled(hostOf(mirror) + "/mod:1")).To(Equal("mirror"))
+			Expect(pulled("other.invalid/mod:1")).Error().To(failsWith("no such host"))
+		}, logins)
+
+		It("keeps a mirror's login from the registry behind it", func() {
+			var seen []string
+			upstream := serve(httptest.NewServer, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				seen = append(seen, r.Header.Get("Authorization"))
+				withPassword("none", nil).ServeHTTP(w, r)
+			}))
+			puller.Dial, request.Insecure = nil, true
+			onHost("etc/containerd/config.toml", fmt.Sprintf(`[plugins."io.containerd.grpc.v1.cri".registry]
+				mirrors."*".endpoint = [%q]
+				configs.%q = {auth = {username = "u", password = "node's"}, tls = {insecure_skip_verify = true}}`, mirror.URL, hostOf(mirror)))
+			Expect(pulled(hostOf(upstream) + "/mod:1")).To(Equal("mirror"))
+			Expect(pulled(hostOf(upstream) + "/mod:2")).Error().To(failsWith("access is denied"))
+			Expect(seen).To(HaveEach(BeEmpty()))
+		})
 	})
 
 	It("refuses a layer that is not what its digest says", func() {

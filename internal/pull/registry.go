@@ -70,7 +70,7 @@ func (r *mirrored) get(ctx context.Context, e *endpoint, ref name.Reference) (*r
 	if err != nil {
 		return nil, err
 	}
-	repository := host.Repo(ref.Context().RepositoryStr())
+	repository := host.Repo(e.repository(ref.Context().RepositoryStr()))
 	var at name.Reference = repository.Tag(ref.Identifier())
 	if _, byDigest := ref.(name.Digest); byDigest {
 		at = repository.Digest(ref.Identifier())
@@ -80,7 +80,7 @@ func (r *mirrored) get(ctx context.Context, e *endpoint, ref name.Reference) (*r
 		return nil, err
 	}
 	var firstErr error
-	for _, auth := range r.authenticators(ctx, repository) {
+	for _, auth := range r.authenticators(ctx, e, repository) {
 		manifest, err := remote.Get(at, remote.WithContext(ctx), remote.WithAuth(auth), remote.WithTransport(roundTripper),
 			remote.WithPlatform(thisPlatform), remote.WithUserAgent("kernel-modules"))
 		if err == nil {
@@ -96,8 +96,12 @@ func (r *mirrored) get(ctx context.Context, e *endpoint, ref name.Reference) (*r
 	return nil, firstErr
 }
 
-func (r *mirrored) authenticators(ctx context.Context, repository name.Repository) []authn.Authenticator {
+// authenticators puts the Module's logins before the node's, as containerd does a pod's.
+func (r *mirrored) authenticators(ctx context.Context, e *endpoint, repository name.Repository) []authn.Authenticator {
 	list := registry.Authenticators(r.logins, repository)
+	if e.login != (authn.AuthConfig{}) {
+		list = append(list, authn.FromConfig(e.login))
+	}
 	list = append(list, r.puller.ECR.authenticators(ctx, repository.RegistryStr())...)
 	return append(list, authn.Anonymous)
 }
