@@ -6,14 +6,16 @@ export GOGC ?= 300
 MAKEFLAGS += --no-print-directory
 
 MODULE_DIR := bin/modules/kernel-modules
-MODULE_FILES := Chart.yaml module.yaml .helmignore crds openapi templates monitoring
+MODULE_FILES := Chart.yaml module.yaml .helmignore .dmtlint.yaml crds openapi templates monitoring
 SOURCES := $(MODULE_FILES) go.mod api cmd deploy docs examples hack hooks images internal
+STOCK_ENGINE := github.com/flant/addon-operator/cmd/addon-operator
 # This program has a go.mod of its own.
 FILTER_ENGINE := test/filters/engine
 FUZZTIME ?= 1m
 DIST ?= dist
 ARCHES ?= amd64 arm64
 CHANNEL ?= stable
+ENGINE ?= bin/addon-operator
 BENCH ?= .
 SEED ?= 1
 ROUNDS ?= 20
@@ -22,10 +24,10 @@ GO_BUILD := go build -ldflags='-s -w'
 GO_TEST := go test -vet=off -timeout=50m
 SPECS := $(if $(SHORT),-ginkgo.label-filter='!long')
 
-.PHONY: prepare downloads soak build module dist push tools demo test test-unit test-filters test-sandbox test-qemu bench fuzz lint generate check-generated control-plane guest clean
+.PHONY: prepare downloads soak build module dist push tools demo test test-unit test-filters test-sandbox test-engine test-qemu previous-release bench fuzz lint generate check-generated control-plane guest clean
 
 build: module ## Write bin/kubectl-kmod and bin/sandbox, and all that the sandbox runs
-	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./cmd/publish ./hack/assemble ./images/... ./examples/... ./test/cmd/...
+	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./cmd/publish ./hack/assemble ./images/... ./examples/... ./test/cmd/... $(STOCK_ENGINE)
 
 module:
 	@command -v go >/dev/null || { echo "error: Go is not installed; go.mod names the version" >&2; exit 1; }
@@ -54,7 +56,7 @@ test: prepare ## Run every test
 	@$(MAKE) -j2 --assume-old=build test-qemu test-unit test-filters test-sandbox
 
 prepare: ## Download and build, side by side, all that the tests need
-	@$(MAKE) -j2 downloads build
+	@$(MAKE) -j2 downloads previous-release
 
 test-unit:
 	@echo "==> Unit tests"
@@ -65,11 +67,16 @@ test-filters: build
 	go -C $(FILTER_ENGINE) build -o $(CURDIR)/bin/filter-engine .
 	$(GO_TEST) -count=1 ./test/filters
 
-test-sandbox: control-plane tools build
+test-sandbox: control-plane tools build previous-release
 	@echo "==> Tests against a real control plane and operator"
 	$(GO_TEST) -count=1 -p=1 $(addprefix ./test/e2e/,sandbox dist hub soak) $(SPECS)
 
-test-qemu: control-plane guest tools build
+test-engine: control-plane guest tools build ## Run under a stock addon-operator all that can; ENGINE is its path
+	@echo "==> Tests under $(ENGINE); they leave out the specs that have the label \"own-operator\""
+	KMOD_ENGINE=$(abspath $(ENGINE)) $(GO_TEST) -count=1 -p=1 ./test/e2e/sandbox ./test/e2e/dist -ginkgo.label-filter='!own-operator'
+	KMOD_ENGINE=$(abspath $(ENGINE)) $(GO_TEST) -count=1 -exec=$(CURDIR)/hack/in-netns.sh ./test/e2e/qemu/deckhouse
+
+test-qemu: control-plane guest tools build previous-release
 	@echo "==> Tests against real kernels in QEMU"
 	$(GO_TEST) -count=1 -p=1 -exec=$(CURDIR)/hack/in-netns.sh ./test/e2e/qemu/... $(SPECS)
 
@@ -96,6 +103,10 @@ check-generated: ## Fail if make generate or go mod tidy would change anything
 	@hack/check-generated.sh
 
 downloads: control-plane guest tools
+
+# It comes after the build, whose compiled dependencies it shares.
+previous-release: build
+	@hack/setup-previous-release.sh >/dev/null
 
 control-plane:
 	@hack/setup-control-plane.sh >/dev/null

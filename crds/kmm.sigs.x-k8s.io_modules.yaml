@@ -4,6 +4,9 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.19.0
+  labels:
+    backup.deckhouse.io/cluster-config: "true"
+    module: kernel-modules
   name: modules.kmm.sigs.x-k8s.io
 spec:
   group: kmm.sigs.x-k8s.io
@@ -5451,8 +5454,9 @@ spec:
                 - key
                 type: object
               tolerations:
-                description: Tolerations let the module onto tainted nodes. Taints
-                  that Kubernetes itself sets need none.
+                description: |-
+                  Tolerations let the module onto tainted nodes. Taints that Kubernetes itself sets need none,
+                  and nor do those that Deckhouse sets on a new node.
                 items:
                   description: |-
                     The pod this Toleration is attached to tolerates any taint that matches

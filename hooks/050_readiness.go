@@ -24,5 +24,5 @@ var _ = !hook.OnDeckhouse() && registry.RegisterFunc(&pkg.HookConfig{
 
 // ReadinessProbe is for Deckhouse, which runs it every 15 seconds. Elsewhere the SDK would fail on it for ever.
 var ReadinessProbe = hook.Handler(func(ctx context.Context, run *hook.Run) error {
-	return run.Lifecycle.Ready(ctx, run.Current)
+	return run.Lifecycle.Probe(ctx, run.Current)
 })

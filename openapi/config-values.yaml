@@ -1,3 +1,6 @@
+# Deckhouse checks settings by this file alone. A value that passes here, and that then fails the Helm release, blocks
+# the queue of all its modules. So every value that is rendered has a limit on its size, and the rules of the API server.
+# A rule under x-deckhouse-validations lets a value of the wrong type pass, for the schema to name.
 x-config-version: 1
 type: object
 properties:
@@ -33,8 +36,8 @@ properties:
   highAvailability:
     type: boolean
     description: >-
-      Whether the webhook runs two replicas with a disruption budget, in a cluster of two or more nodes.
-      If it is unset, Deckhouse's global setting decides, and without that it does.
+      Whether the webhook runs two replicas, in a cluster of two or more nodes.
+      If it is unset, Deckhouse decides as for its own modules. Without Deckhouse, the default is true.
     x-examples: [false]
   architectures:
     type: array
@@ -49,7 +52,12 @@ properties:
     type: string
     maxLength: 131072
     description: PEM certificates to trust for registries, beside the public ones and those of the node's containerd. Up to 128 KiB.
-    x-examples: ["-----BEGIN CERTIFICATE-----\n...\n-----END CERTIFICATE-----\n"]
+    x-examples: ["-----BEGIN CERTIFICATE-----\nMIIBhTCCASugAwIBAgIQ\n-----END CERTIFICATE-----\n"]
+    x-deckhouse-validations:
+      - message: trustedCA holds no PEM certificate
+        expression: >-
+          type(self) != string || self == '' ||
+          self.matches(r'(?m)^-----BEGIN CERTIFICATE-----[ \t\r]*\n\s*M[A-Za-z0-9+/=\s]+\n-----END CERTIFICATE-----')
   proxy:
     type: object
     description: The proxy for registries. If it is unset, Deckhouse's is used; `{}` means none.
@@ -57,15 +65,19 @@ properties:
     properties:
       httpProxy:
         type: string
+        maxLength: 2048
         description: The proxy for plain HTTP.
       httpsProxy:
         type: string
+        maxLength: 2048
         description: The proxy for HTTPS.
       noProxy:
         type: array
-        description: Hosts, domains and networks to reach directly.
+        maxItems: 256
+        description: Hosts, domains and networks to reach directly; up to 256. On Deckhouse, the cluster's own domain and subnets are added.
         items:
           type: string
+          maxLength: 128
   ecr:
     type: object
     description: Logging in to Amazon ECR.
@@ -73,6 +85,7 @@ properties:
       roleARN:
         type: string
         pattern: '^arn:[a-z-]+:iam::[0-9]{12}:role/[A-Za-z0-9+=,.@_/-]+$'
+        maxLength: 2048
         description: A role that workers assume by web identity, with their ServiceAccount's token.
         x-examples: ["arn:aws:iam::111122223333:role/kmod-pull"]
   worker:
@@ -82,22 +95,52 @@ properties:
     properties:
       nodeSelector:
         type: object
-        description: The labels of the nodes that run a worker. Without any, every Linux node does.
+        maxProperties: 16
+        description: The labels of the nodes that run a worker; up to 16. Without any, every Linux node does.
         x-examples: [{node-role.kubernetes.io/worker: ""}]
-        additionalProperties:
+        x-deckhouse-validations:
+          - message: "worker.nodeSelector has a key that is not a label's: a name of up to 63 letters, digits, '-', '_' and '.', after an optional DNS subdomain and '/'"
+            expression: &labelKeys >-
+              type(self) != map || self.all(key,
+                key.matches(r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') &&
+                !key.matches('^[^/]{254}'))
+        additionalProperties: &labelValue
           type: string
+          pattern: '^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$'
       resources:
         type: object
         description: The worker's requests and limits. If it is unset, the worker requests 10m of CPU and 32Mi of memory. A pull needs up to 100 MiB more for a while.
         x-examples: [{requests: {cpu: 50m, memory: 64Mi}, limits: {memory: 512Mi}}]
+        x-deckhouse-validations:
+          - message: worker.resources has a request that is above its limit
+            # Deckhouse's CEL has no quantities and no substrings. So each quantity's number is put together from its
+            # first 16 characters, which are found one by one with a pattern, and is then scaled by its suffix.
+            # [x].map(name, …)[0] gives x a name.
+            expression: &requestsWithinLimits >-
+              type(self) != map || ['cpu', 'memory'].all(resource,
+                [['requests', 'limits']
+                  .filter(side, side in self && type(self[side]) == map && resource in self[side])
+                  .map(side, dyn(self[side][resource]))
+                  .filter(q, type(q) == double || type(q) == string && q.matches(r'^[0-9]+(\.[0-9]+)?(m|[kMGT]|[KMGT]i)?$'))
+                  .map(q, type(q) == double ? double(q) :
+                    [[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15].map(i,
+                      (['0', '1', '2', '3', '4', '5', '6', '7', '8', '9', '.'].filter(c, q.matches('^.{' + string(i) + '}[' + c + ']')) + [''])[0])
+                    ].map(c,
+                      double(c[0] + c[1] + c[2] + c[3] + c[4] + c[5] + c[6] + c[7] + c[8] + c[9] + c[10] + c[11] + c[12] + c[13] + c[14] + c[15] +
+                        (q.endsWith('m') ? 'e-3' : q.endsWith('k') ? 'e3' : q.endsWith('M') ? 'e6' : q.endsWith('G') ? 'e9' : q.endsWith('T') ? 'e12' : '')) *
+                      (q.endsWith('Ki') ? 1024.0 : q.endsWith('Mi') ? 1048576.0 : q.endsWith('Gi') ? 1073741824.0 : q.endsWith('Ti') ? 1099511627776.0 : 1.0)
+                    )[0])
+                ].map(amounts, size(amounts) < 2 || amounts[0] <= amounts[1])[0])
         properties:
           requests: &quantities
             type: object
             properties:
               cpu: &quantity
+                x-examples: [500m]
                 oneOf:
                   - type: string
                     pattern: '^[0-9]+(\.[0-9]+)?(m|[kMGT]|[KMGT]i)?$'
+                    maxLength: 32
                   - type: number
                     minimum: 0
               memory: *quantity
@@ -112,6 +155,7 @@ properties:
       imageArchiveDirectory:
         type: string
         pattern: *hostPath
+        maxLength: 4096
         description: A directory on each node with docker-save and OCI tar files, which count as images that are present.
         x-examples: [/var/lib/kmod-images]
   builds:
@@ -135,6 +179,9 @@ properties:
         type: object
         description: The requests and limits of a Job's pod. If it is unset, there are none.
         x-examples: [{requests: {cpu: 2, memory: 2Gi}}]
+        x-deckhouse-validations:
+          - message: builds.resources has a request that is above its limit
+            expression: *requestsWithinLimits
         properties:
           requests: *quantities
           limits: *quantities
@@ -147,10 +194,13 @@ properties:
         type: boolean
         default: true
         description: Whether to run the exporter, and to render what the cluster has the kinds for.
-        x-examples: [false]
+        x-examples: [true, false]
       labels:
         type: object
-        description: More labels for the ServiceMonitor, the rules and the dashboard, for a Prometheus that selects by them.
+        maxProperties: 16
+        description: More labels for the ServiceMonitor, the rules and the dashboard, for a Prometheus that selects by them; up to 16.
         x-examples: [{release: kube-prometheus-stack}]
-        additionalProperties:
-          type: string
+        x-deckhouse-validations:
+          - message: "monitoring.labels has a key that is not a label's: a name of up to 63 letters, digits, '-', '_' and '.', after an optional DNS subdomain and '/'"
+            expression: *labelKeys
+        additionalProperties: *labelValue

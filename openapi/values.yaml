@@ -1,3 +1,4 @@
+# Deckhouse's linter renders the templates with the x-examples of this file and of config-values.yaml.
 x-extend:
   schema: config-values.yaml
 type: object
@@ -28,10 +29,13 @@ properties:
       rival:
         type: string
         description: KMM's controller, while it runs.
+        x-examples: [""]
       served:
         type: array
         default: []
         description: The optional CRDs that the cluster has.
+        x-examples:
+          - [servicemonitors.monitoring.coreos.com, prometheusrules.monitoring.coreos.com, grafanadashboarddefinitions.deckhouse.io, verticalpodautoscalers.autoscaling.k8s.io]
         items: {type: string}
       multiNode:
         type: boolean
@@ -46,6 +50,7 @@ properties:
       plugins:
         type: array
         description: The DaemonSets and DeviceClasses of the Modules. It has no default, because an empty list deletes them all.
+        x-examples: [[]]
         items:
           type: object
           properties:

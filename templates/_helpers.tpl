@@ -2,10 +2,32 @@
 d8-kernel-modules
 {{- end }}
 
+{{- /* The labels of every object that is the module's own. Outside Deckhouse, the engine replaces the heritage. */}}
+{{- define "kmod.moduleLabels" -}}
+heritage: deckhouse
+module: kernel-modules
+{{- end }}
+
 {{- /* The labels of a component's objects. Takes the component's name. */}}
 {{- define "kmod.labels" -}}
 app: {{ . }}
+{{ include "kmod.moduleLabels" . }}
+{{- end }}
+
+{{- /* The labels of a component's pods. Deckhouse lets no administrator delete an object that has its heritage. */}}
+{{- define "kmod.podLabels" -}}
+app: {{ . }}
 module: kernel-modules
+{{- end }}
+
+{{- /* "true" under Deckhouse. */}}
+{{- define "kmod.onDeckhouse" -}}
+{{- if (.Values.global).deckhouseVersion }}true{{ end }}
+{{- end }}
+
+{{- /* "true" if Deckhouse has also set up the nodes. It has not in a managed cluster that it was only installed into. */}}
+{{- define "kmod.onDeckhouseNodes" -}}
+{{- if ((.Values.global).clusterConfiguration).clusterType }}true{{ end }}
 {{- end }}
 
 {{- /* nelm would wait for a workload's pods, in the queue of all Deckhouse modules, and fail the release over them. */}}
@@ -14,8 +36,9 @@ werf.io/track-termination-mode: NonBlocking
 werf.io/fail-mode: IgnoreAndContinueDeployProcess
 {{- end }}
 
-{{- /* One of the module's own images. Takes the root context and the image's name. */}}
-{{- define "kmod.image" -}}
+{{- /* One of the module's own images. Takes the root context and the image's name.
+Deckhouse's library has a helper of this name, and Deckhouse's linter replaces it, as it knows no digests. */}}
+{{- define "helm_lib_module_image" -}}
 {{- $values := (index . 0).Values | toJson | fromJson }}
 {{- $name := index . 1 }}
 {{- $base := dig "kernelModules" "registry" "base" "" $values | required "kernelModules.registry.base is not set" }}
@@ -23,14 +46,21 @@ werf.io/fail-mode: IgnoreAndContinueDeployProcess
 {{- printf "%s/kernel-modules@%s" $base $digest }}
 {{- end }}
 
-{{- /* The proxy as a container's variables: the settings', or else Deckhouse's. */}}
+{{- /* The proxy as a container's variables: the settings', or else Deckhouse's. internal/values completes noProxy in the same way. */}}
 {{- define "kmod.proxyEnv" -}}
 {{- $values := .Values | toJson | fromJson }}
-{{- $proxy := dig "kernelModules" "proxy" (dig "global" "clusterConfiguration" "proxy" dict $values) $values }}
-{{- range $name, $value := dict "HTTP_PROXY" $proxy.httpProxy "HTTPS_PROXY" $proxy.httpsProxy "NO_PROXY" (join "," $proxy.noProxy) }}
+{{- $cluster := dig "global" "clusterConfiguration" dict $values }}
+{{- $proxy := dig "kernelModules" "proxy" ($cluster.proxy | default dict) $values }}
+{{- $noProxy := $proxy.noProxy | default list }}
+{{- if and $proxy $cluster.podSubnetCIDR }}
+{{- $own := list "127.0.0.1" "169.254.169.254" "registry.d8-system.svc" $cluster.clusterDomain $cluster.podSubnetCIDR $cluster.serviceSubnetCIDR }}
+{{- $noProxy = concat $noProxy (compact $own) }}
+{{- end }}
+{{- range $name, $value := dict "HTTP_PROXY" $proxy.httpProxy "HTTPS_PROXY" $proxy.httpsProxy "NO_PROXY" (join "," $noProxy) }}
 {{- if $value }}
 - name: {{ $name }}
-  value: {{ $value | replace "$" "$$" | toJson }}
+  {{- /* quote escapes every control character. toJson leaves some that YAML refuses. */}}
+  value: {{ $value | replace "$" "$$" | quote }}
 {{- end }}
 {{- end }}
 {{- end }}
@@ -65,12 +95,14 @@ tolerations:
   - {key: dedicated.deckhouse.io, value: system}
 {{- end }}
 
-{{- /* "true" if another Deckhouse module is enabled. Takes the root context and its name. */}}
-{{- define "kmod.enabled" -}}
-{{- if has (index . 1) (((index . 0).Values.global).enabledModules | default list) }}true{{ end }}
+{{- /* "true" if Deckhouse's module "observability" takes a kind. Takes the root context and the kind's plural. */}}
+{{- define "kmod.observability" -}}
+{{- $values := (index . 0).Values }}
+{{- $enabled := has "observability" (($values.global).enabledModules | default list) }}
+{{- if and $enabled (has (print (index . 1) ".observability.deckhouse.io") $values.kernelModules.internal.served) }}true{{ end }}
 {{- end }}
 
 {{- /* The labels of what Prometheus and Grafana look for. Takes the root context and the object's own. */}}
 {{- define "kmod.monitoringLabels" -}}
-{{- merge (dict) ((index . 0).Values.kernelModules.monitoring.labels | default dict) (index . 1) (dict "app" "metrics" "module" "kernel-modules") | toJson }}
+{{- merge (dict) ((index . 0).Values.kernelModules.monitoring.labels | default dict) (index . 1) (include "kmod.labels" "metrics" | fromYaml) | toJson }}
 {{- end }}

@@ -3,7 +3,7 @@ kind: Namespace
 metadata:
   name: {{ include "kmod.namespace" . }}
   labels:
-    module: kernel-modules
+    {{- include "kmod.moduleLabels" . | nindent 4 }}
     pod-security.kubernetes.io/enforce: privileged
     security.deckhouse.io/pod-policy: privileged
     prometheus.deckhouse.io/monitor-watcher-enabled: "true"

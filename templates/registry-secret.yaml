@@ -5,7 +5,7 @@ metadata:
   name: registry
   namespace: {{ include "kmod.namespace" $ }}
   labels:
-    module: kernel-modules
+    {{- include "kmod.moduleLabels" . | nindent 4 }}
 type: kubernetes.io/dockerconfigjson
 data:
   .dockerconfigjson: {{ quote . }}

@@ -10,6 +10,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=nmc
+// +kubebuilder:metadata:labels="module=kernel-modules"
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Wanted",type=string,JSONPath=`.status.summary.wanted`
 // +kubebuilder:printcolumn:name="Loaded",type=string,JSONPath=`.status.summary.loaded`

@@ -24,6 +24,7 @@ const (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=pfv
+// +kubebuilder:metadata:labels={"module=kernel-modules","backup.deckhouse.io/cluster-config=true"}
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Kernel",type=string,JSONPath=`.spec.kernelVersion`
 // +kubebuilder:printcolumn:name="Verified",type=string,JSONPath=`.status.conditions[?(@.type=="Verified")].status`

@@ -1,4 +1,5 @@
 // Command worker loads and unloads the kernel modules of the node that it runs on.
+// "worker probe live" and "worker probe ready" ask the running worker how it is.
 package main
 
 import (
@@ -23,10 +24,18 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
 	"github.com/kernelmodules/kernel-modules/internal/worker"
 	"github.com/kernelmodules/kernel-modules/internal/worker/env"
+	"github.com/kernelmodules/kernel-modules/internal/worker/health"
 	"github.com/kernelmodules/kernel-modules/internal/worker/link"
 )
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == "probe" {
+		if err := health.Probe(env.HealthSocket, os.Args[2]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
 	// The heap is small and the pod is on every node: memory counts for more than collections do.
 	debug.SetGCPercent(20)
 	var level slog.Level
@@ -82,6 +91,14 @@ func run(log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	probes, err := health.Serve(env.HealthSocket, func() error {
+		w.Ping()
+		return api.Connected()
+	})
+	if err != nil {
+		return err
+	}
+	defer probes.Close()
 	log.Info("started", "node", nodeName, "kernel", system.Boot().Release)
 	go api.Follow(ctx, nodeName, w.Observe)
 	w.Run(ctx)

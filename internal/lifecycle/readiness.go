@@ -33,6 +33,8 @@ const (
 	ReasonWorkersNotReady = "WorkersNotReady"
 )
 
+var errStarting = reason.Errorf(ReasonStarting, "the hooks are starting")
+
 var (
 	apiPath          = "/apis/" + v1beta1.GroupVersion.String()
 	moduleConfigPath = "/apis/" + deckhouse.GroupVersion.String() + "/" + deckhouse.Resource + "/" + settings.ModuleName
@@ -44,6 +46,18 @@ func (c Cluster) Ready(ctx context.Context, v *values.Values) error {
 		return err
 	}
 	return c.webhookAnswers(ctx)
+}
+
+// Probe is Ready for Deckhouse, which shows only an error's text. So the text starts with the reason.
+func (c Cluster) Probe(ctx context.Context, v *values.Values) error {
+	err := c.Ready(ctx, v)
+	if err == nil && !v.MayWrite() {
+		err = errStarting
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", reason.Of(err, ReasonStarting), err)
+	}
+	return nil
 }
 
 // workloadsReady only reads. It returns a description of the webhook that changes with each rollout.
@@ -118,7 +132,7 @@ func (c Cluster) ReportReadiness(ctx context.Context, v *values.Values) error {
 			message += "; but " + lack // Modules work all the same
 		}
 		if err == nil && !v.MayWrite() {
-			err = reason.Errorf(ReasonStarting, "the hooks are starting")
+			err = errStarting
 		}
 		// The dry run counts as a write, so it is made once for each rollout.
 		if err == nil && (current == nil || current.Message != message) {

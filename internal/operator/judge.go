@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -84,10 +85,9 @@ func (j *Judge) checkSettings(raw *runtime.RawExtension) error {
 		}
 		slices.Sort(messages)
 		return errors.New(strings.Join(messages, "; "))
-	} else if err != nil {
-		return err
 	}
-	return settings.Check(raw.Raw)
+	// The schema's own rules find the same faults, but cannot quote the value.
+	return cmp.Or(settings.Check(raw.Raw), err)
 }
 
 type multiError interface {

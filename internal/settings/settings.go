@@ -1,4 +1,5 @@
-// Package settings holds the checks of the module's settings that a schema cannot make.
+// Package settings names the module, and checks its settings with Kubernetes' own code.
+// Deckhouse goes by openapi/config-values.yaml alone, so every check here has a rule there too.
 package settings
 
 import (

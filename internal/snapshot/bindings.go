@@ -132,6 +132,8 @@ var OptionalCRDs = pkg.KubernetesConfig{
 	Kind:       "CustomResourceDefinition",
 	NameSelector: &pkg.NameSelector{MatchNames: []string{
 		"servicemonitors.monitoring.coreos.com", "prometheusrules.monitoring.coreos.com", "grafanadashboarddefinitions.deckhouse.io",
+		"clusterobservabilitymetricsrulesgroups.observability.deckhouse.io", "clusterobservabilitydashboards.observability.deckhouse.io",
+		"verticalpodautoscalers.autoscaling.k8s.io",
 		ocm.ManagedClusterCRD, ocm.ManifestWorkCRD, ocm.ClusterClaimCRD,
 	}},
 	JqFilter: `{metadata: {name: .metadata.name}, served: (.metadata.deletionTimestamp == null and any(.status.conditions[]?; .type == "Established" and .status == "True"))}`,

@@ -2,6 +2,7 @@
 package values
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -97,10 +98,29 @@ func read(get func(path string) (gjson.Result, bool)) (*Values, error) {
 		return nil
 	}
 	err := errors.Join(decode(settings.ValuesKey, v), decode(digestsPath, &v.digests))
-	if v.Proxy == nil {
-		err = errors.Join(err, decode("global.clusterConfiguration.proxy", &v.Proxy))
-	}
+	var cluster clusterConfiguration
+	err = errors.Join(err, decode("global.clusterConfiguration", &cluster))
+	v.Proxy = cluster.complete(cmp.Or(v.Proxy, cluster.Proxy))
 	return v, err
+}
+
+// clusterConfiguration is Deckhouse's. It is absent in a cluster that Deckhouse has not set up itself.
+type clusterConfiguration struct {
+	Proxy         *registry.Proxy `json:"proxy"`
+	Domain        string          `json:"clusterDomain"`
+	PodSubnet     string          `json:"podSubnetCIDR"`
+	ServiceSubnet string          `json:"serviceSubnetCIDR"`
+}
+
+// complete keeps the cluster's own addresses away from a proxy, as Deckhouse does for its pods.
+// The template "kmod.proxyEnv" does the same for the worker.
+func (c *clusterConfiguration) complete(proxy *registry.Proxy) *registry.Proxy {
+	if proxy == nil || c.PodSubnet == "" {
+		return proxy
+	}
+	own := []string{"127.0.0.1", "169.254.169.254", "registry.d8-system.svc", c.Domain, c.PodSubnet, c.ServiceSubnet}
+	proxy.NoProxy = append(proxy.NoProxy, slices.DeleteFunc(own, func(entry string) bool { return entry == "" })...)
+	return proxy
 }
 
 // Images are the release's own.

@@ -131,6 +131,13 @@ func (w *Worker) Run(ctx context.Context) {
 	}
 }
 
+// Ping returns as soon as the loop could run. It hangs while the worker is stuck, and not while a pull or a load is.
+func (w *Worker) Ping() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	signal(w.wake)
+}
+
 // locked runs change under the lock, and then writes the journal.
 func (w *Worker) locked(change func()) error {
 	w.mu.Lock()

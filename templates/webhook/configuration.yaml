@@ -14,6 +14,9 @@ kind: ValidatingWebhookConfiguration
 metadata:
   name: d8-kernel-modules
   labels: {{- include "kmod.labels" "webhook" | nindent 4 }}
+  annotations:
+    # nelm applies it after the Service and the certificate that it names.
+    werf.io/weight: "1"
 webhooks:
   - name: modules.kernel-modules.deckhouse.io
     {{- include "kmod.webhookClient" . }}

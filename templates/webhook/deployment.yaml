@@ -1,7 +1,10 @@
 {{- $settings := .Values.kernelModules }}
 {{- $certificate := $settings.internal.certificate }}
 {{- $values := .Values | toJson | fromJson }}
-{{- $redundant := and $settings.internal.multiNode (dig "kernelModules" "highAvailability" (dig "global" "highAvailability" true $values) $values) }}
+{{- $wanted := dig "global" "discovery" "clusterControlPlaneIsHighlyAvailable" true $values }}
+{{- $wanted = dig "global" "highAvailability" $wanted $values }}
+{{- $wanted = dig "kernelModules" "highAvailability" $wanted $values }}
+{{- $redundant := and $settings.internal.multiNode $wanted }}
 apiVersion: v1
 kind: Secret
 metadata:
@@ -24,7 +27,7 @@ spec:
   selector:
     app: webhook
   ports:
-    - {name: https, port: 9443}
+    - {name: https, port: 9443, targetPort: https}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -41,7 +44,7 @@ spec:
       app: webhook
   template:
     metadata:
-      labels: {{- include "kmod.labels" "webhook" | nindent 8 }}
+      labels: {{- include "kmod.podLabels" "webhook" | nindent 8 }}
       annotations:
         checksum/certificate: {{ sha256sum $certificate.crt | quote }}
     spec:
@@ -57,41 +60,26 @@ spec:
           labelSelector:
             matchLabels:
               app: webhook
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 64535
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "kmod.serverSecurityContext" . | nindent 6 }}
       containers:
         - name: webhook
-          image: {{ include "kmod.image" (list . "webhook") | quote }}
+          image: {{ include "helm_lib_module_image" (list . "webhook") | quote }}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+          ports:
+            - {name: https, containerPort: 9443}
           resources:
-            requests: {cpu: 10m, memory: 32Mi}
-          readinessProbe:
-            httpGet: {scheme: HTTPS, port: 9443, path: /readyz}
-            periodSeconds: 5
-            timeoutSeconds: 5
+            requests: {cpu: 10m, memory: 32Mi, ephemeral-storage: 50Mi}
+          {{- include "kmod.serverProbes" . | nindent 10 }}
           volumeMounts:
             - {name: tls, mountPath: /tls, readOnly: true}
       volumes:
         - name: tls
           secret: {secretName: webhook-tls}
-{{- if $redundant }}
 ---
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  name: webhook
-  namespace: {{ include "kmod.namespace" . }}
-  labels: {{- include "kmod.labels" "webhook" | nindent 4 }}
-spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels:
-      app: webhook
-{{- end }}
+{{ include "kmod.disruptionBudget" "webhook" }}
+---
+{{ include "kmod.autoscaler" (dict "root" . "kind" "Deployment" "name" "webhook" "container" "webhook" "maxMemory" "256Mi") }}

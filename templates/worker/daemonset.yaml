@@ -1,6 +1,7 @@
 {{- $settings := .Values.kernelModules }}
 {{- $worker := $settings.worker }}
 {{- $roleARN := ($settings.ecr).roleARN }}
+{{- $onDeckhouseNodes := include "kmod.onDeckhouseNodes" . }}
 {{- if not $settings.internal.rival }}
 apiVersion: apps/v1
 kind: DaemonSet
@@ -19,7 +20,7 @@ spec:
       maxUnavailable: 25%
   template:
     metadata:
-      labels: {{- include "kmod.labels" "worker" | nindent 8 }}
+      labels: {{- include "kmod.podLabels" "worker" | nindent 8 }}
       {{- with $settings.trustedCA }}
       annotations:
         checksum/trusted-ca: {{ sha256sum . | quote }}
@@ -38,15 +39,32 @@ spec:
       nodeSelector: {{ toJson . }}
       {{- end }}
       {{- include "kmod.affinity" . | nindent 6 }}
+      securityContext:
+        runAsNonRoot: false
+        runAsUser: 0
+        runAsGroup: 0
       containers:
         - name: worker
-          image: {{ include "kmod.image" (list . "worker") | quote }}
+          image: {{ include "helm_lib_module_image" (list . "worker") | quote }}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             privileged: true
-            runAsUser: 0
             readOnlyRootFilesystem: true
-          resources: {{ $worker.resources | default (dict "requests" (dict "cpu" "10m" "memory" "32Mi")) | toJson }}
+          resources: {{ include "kmod.workerResources" $worker.resources }}
+          # Each probe starts a process, so after the start they are rare. An outage of the API server fails none of them.
+          startupProbe:
+            exec: {command: [/usr/bin/worker, probe, live]}
+            periodSeconds: 5
+            timeoutSeconds: 20
+            failureThreshold: 60
+          readinessProbe:
+            exec: {command: [/usr/bin/worker, probe, ready]}
+            periodSeconds: 30
+            timeoutSeconds: 20
+          livenessProbe:
+            exec: {command: [/usr/bin/worker, probe, live]}
+            periodSeconds: 120
+            timeoutSeconds: 20
           env:
             - name: NODE_NAME
               valueFrom:
@@ -56,6 +74,13 @@ spec:
               value: {{ $settings.logLevel | quote }}
             - name: HOST_FIRMWARE_DIR
               value: {{ $worker.firmwareDirectory | quote }}
+            {{- if $onDeckhouseNodes }}
+            # Deckhouse's proxy on each node. No Service can be reached until Cilium runs.
+            - name: KUBERNETES_SERVICE_HOST
+              value: 127.0.0.1
+            - name: KUBERNETES_SERVICE_PORT
+              value: "6445"
+            {{- end }}
             {{- if eq $settings.managementState "Unmanaged" }}
             - name: UNMANAGED
               value: "true"
@@ -85,6 +110,9 @@ spec:
             # For containerd's mirrors and CAs, and for blacklists in modprobe.d.
             - {name: etc, mountPath: /host/etc}
             - {name: firmware, mountPath: /firmware}
+            {{- if $onDeckhouseNodes }}
+            - {name: deckhouse-cas, mountPath: /host/opt/deckhouse/share/ca-certificates, readOnly: true}
+            {{- end }}
             {{- if $worker.imageArchiveDirectory }}
             - {name: archives, mountPath: /archives, readOnly: true}
             {{- end }}
@@ -103,6 +131,10 @@ spec:
           hostPath: {path: /etc, type: Directory}
         - name: firmware
           hostPath: {path: {{ $worker.firmwareDirectory | quote }}, type: DirectoryOrCreate}
+        {{- if $onDeckhouseNodes }}
+        - name: deckhouse-cas
+          hostPath: {path: /opt/deckhouse/share/ca-certificates, type: DirectoryOrCreate}
+        {{- end }}
         {{- with $worker.imageArchiveDirectory }}
         - name: archives
           hostPath: {path: {{ quote . }}, type: DirectoryOrCreate}
@@ -117,4 +149,6 @@ spec:
             sources:
               - serviceAccountToken: {audience: sts.amazonaws.com, path: token}
         {{- end }}
+---
+{{ include "kmod.autoscaler" (dict "root" . "kind" "DaemonSet" "name" "worker" "container" "worker" "maxMemory" "256Mi" "fixed" $worker.resources) }}
 {{- end }}

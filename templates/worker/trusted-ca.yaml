@@ -6,5 +6,5 @@ metadata:
   namespace: {{ include "kmod.namespace" $ }}
   labels: {{- include "kmod.labels" "worker" | nindent 4 }}
 data:
-  ca.crt: {{ toJson . }}
+  ca.crt: {{ quote . }}
 {{- end }}

@@ -36,6 +36,9 @@ const (
 	Kubelet      = "system:node:qemu"
 )
 
+// PodCIDR is the range of pods' addresses on a real node.
+const PodCIDR = "203.0.113.0/24"
+
 const (
 	startTimeout = 10 * time.Minute
 	contextName  = "kernel-modules-sandbox"
@@ -69,7 +72,11 @@ type Cluster struct {
 	processes    []*Process
 	operator     *Process
 	operatorPort string
-	front        *httptest.Server
+	// modulesFrom is where the module that the operator runs was copied from.
+	modulesFrom string
+	// stopBridge is set while a stock engine runs.
+	stopBridge func()
+	front      *httptest.Server
 }
 
 // Up starts etcd, the API server and the controller manager. After an error nothing is left running.
@@ -173,7 +180,7 @@ rules:
 
 func (c *Cluster) writeCredentials() error {
 	host, _, _ := net.SplitHostPort(c.Address)
-	certificate, key, err := certutil.GenerateSelfSignedCertKey(host, nil, []string{"kubernetes.default.svc"})
+	certificate, key, err := certutil.GenerateSelfSignedCertKey(host, []net.IP{net.IPv4(127, 0, 0, 1)}, []string{"kubernetes.default.svc"})
 	if err != nil {
 		return err
 	}

@@ -3,12 +3,15 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
@@ -30,42 +32,35 @@ spec:
   enabled: true
 `
 
-// Release is what the operator runs with.
-type Release struct {
-	// Registry is the base of the module's own images, and Digests are theirs by name.
-	Registry string
-	Digests  map[string]string
-	// Overrides is YAML for the module's section of a values file.
-	Overrides string
-	// Nelm uses nelm in place of Helm, as recent Deckhouse does.
-	Nelm bool
-	// Globals is YAML for the global section of a values file, and RegistryValues for the rest of the module's registry.
-	Globals, RegistryValues string
-	// ModulesDir holds the module, if that is not to be the one that make build wrote.
-	ModulesDir string
-	// Elect has the operator wait for its Lease.
-	Elect bool
-}
+const operatorNamespace = "kernel-modules-operator"
 
 // Install enables the module, starts the operator, and waits until the module has been installed.
 func (c *Cluster) Install(ctx context.Context, release Release) error {
 	if _, err := c.Kubectl(ctx, "", "create", "-f", c.Checkout.Path("deploy", "crds"), "-f", c.Checkout.Path("deploy", "templates", "role.yaml")); err != nil {
 		return err
 	}
-	if _, err := c.Kubectl(ctx, "", "create", "clusterrolebinding", "operator", "--clusterrole=kernel-modules-operator", "--user="+OperatorUser); err != nil {
+	role := "kernel-modules-operator"
+	if release.Engine != "" {
+		role = "cluster-admin"
+		if err := c.installDeckhouse(ctx); err != nil {
+			return err
+		}
+	}
+	if _, err := c.Kubectl(ctx, "", "create", "clusterrolebinding", "operator", "--clusterrole="+role, "--user="+OperatorUser); err != nil {
 		return err
 	}
-	if err := c.processes[1].WaitFor(ctx, "the ModuleConfig CRD", startTimeout, func(ctx context.Context) error {
-		_, err := c.Kubectl(ctx, moduleConfig, "apply", "-f", "-")
+	if err := c.applyOnceServed(ctx, moduleConfig); err != nil {
 		return err
-	}); err != nil {
-		return err
-	}
-	// The sandbox keeps running from this copy while make rebuilds bin/.
-	if err := os.CopyFS(filepath.Join(c.Dir, "modules"), os.DirFS(cmp.Or(release.ModulesDir, c.Checkout.Path("bin", "modules")))); err != nil {
-		return fmt.Errorf("run make build first: %w", err)
 	}
 	return c.StartOperator(ctx, release)
+}
+
+// applyOnceServed applies an object whose CRD has just been created.
+func (c *Cluster) applyOnceServed(ctx context.Context, object string) error {
+	return c.processes[1].WaitFor(ctx, "a CRD", startTimeout, func(ctx context.Context) error {
+		_, err := c.Kubectl(ctx, object, "apply", "-f", "-")
+		return err
+	})
 }
 
 // StartOperator starts the operator, and waits until it has run the module once.
@@ -80,48 +75,77 @@ func (c *Cluster) StartOperator(ctx context.Context, release Release) error {
 }
 
 // LaunchOperator starts the operator in place of the one that runs, and does not wait.
-func (c *Cluster) LaunchOperator(ctx context.Context, release Release) error {
+func (c *Cluster) LaunchOperator(ctx context.Context, release Release) (err error) {
 	c.StopOperator()
-	values, err := release.Values()
-	if err != nil {
-		return err
-	}
+	bin := cmp.Or(release.Bin, c.Checkout.Path("bin"))
 	// nelm reads ~/.kube/config whatever the environment says.
 	kubeconfig := filepath.Join(c.Dir, "home", ".kube", "config")
-	if err := errors.Join(c.WriteKubeconfig(OperatorUser, kubeconfig), WriteFiles(c.Dir, map[string]string{
-		"modules/values.yaml": values, "global-hooks/.keep": "", "tmp/.keep": "",
-	})); err != nil {
+	if err := errors.Join(c.writeModule(&release, bin), c.WriteKubeconfig(OperatorUser, kubeconfig)); err != nil {
 		return err
 	}
 	if c.operatorPort, err = FreePort(); err != nil {
 		return err
 	}
-	const namespace = "kernel-modules-operator"
+	program, namespace, modules := filepath.Join(bin, "operator"), operatorNamespace, filepath.Join(c.Dir, "modules")
+	env := []string{"USE_NELM=" + strconv.FormatBool(release.Nelm), "LEADER_ELECT=" + strconv.FormatBool(release.Elect)}
+	if release.Engine != "" {
+		program, namespace, modules = release.Engine, deckhouseNamespace, filepath.Join(c.Dir, "deckhouse")+":"+modules
+		env = []string{"USE_NELM=true", "ADDON_OPERATOR_CRD_EXTRA_LABELS=heritage=deckhouse", "ADDON_OPERATOR_CONFIG_MAP=" + engineConfigMap}
+	}
 	if _, err := c.Kubectl(ctx, "{apiVersion: v1, kind: Namespace, metadata: {name: "+namespace+"}}", "apply", "-f", "-"); err != nil {
 		return err
 	}
-	c.operator, err = Start(c.Dir, []string{
-		"KUBECONFIG=" + kubeconfig, "KUBE_CONFIG=" + kubeconfig, "KUBE_CLIENT_QPS=50", "KUBE_CLIENT_BURST=100",
-		"ADDON_OPERATOR_NAMESPACE=" + namespace, "ADDON_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "ADDON_OPERATOR_LISTEN_PORT=" + c.operatorPort,
-		"MODULES_DIR=" + filepath.Join(c.Dir, "modules"), "GLOBAL_HOOKS_DIR=" + filepath.Join(c.Dir, "global-hooks"),
-		"TMPDIR=" + filepath.Join(c.Dir, "tmp"), "ADDON_OPERATOR_TMP_DIR=" + filepath.Join(c.Dir, "tmp"), "DEBUG_UNIX_SOCKET=tmp/debug.socket",
-		"LOG_LEVEL=info", "USE_NELM=" + strconv.FormatBool(release.Nelm), "LEADER_ELECT=" + strconv.FormatBool(release.Elect),
-	}, c.Checkout.Path("bin", "operator"), "start")
+	if release.Engine != "" {
+		if c.stopBridge, err = c.startConfigBridge(ctx); err != nil {
+			return err
+		}
+	}
+	c.operator, err = Start(c.Dir, append(env,
+		"KUBECONFIG="+kubeconfig, "KUBE_CONFIG="+kubeconfig, "KUBE_CLIENT_QPS=50", "KUBE_CLIENT_BURST=100",
+		"ADDON_OPERATOR_NAMESPACE="+namespace, "ADDON_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "ADDON_OPERATOR_LISTEN_PORT="+c.operatorPort,
+		"LOG_LEVEL=info",
+		"TMPDIR="+filepath.Join(c.Dir, "tmp"), "ADDON_OPERATOR_TMP_DIR="+filepath.Join(c.Dir, "tmp"), "DEBUG_UNIX_SOCKET=tmp/debug.socket",
+	), program, "start", "--modules-dir="+modules, "--global-hooks-dir="+filepath.Join(c.Dir, "global-hooks")) // their variables differ between versions
 	return err
 }
 
-// Values returns the release as a values file.
-func (r *Release) Values() (string, error) {
-	digests, err := yaml.Marshal(r.Digests)
-	indent := func(text, by string) string { return by + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n"+by) }
-	return fmt.Sprintf("global:\n  modulesImages:\n    digests:\n      kernelModules:\n%s\n%s\nkernelModules:\n  registry:\n    base: %s\n%s\n%s\n",
-		indent(string(digests), "        "), indent(r.Globals, "  "), r.Registry, indent(r.RegistryValues, "    "), indent(r.Overrides, "  ")), err
+// writeModule lays out a release's files. The module is a copy, so that a sandbox keeps running while make rebuilds bin/.
+func (c *Cluster) writeModule(release *Release, bin string) error {
+	if source := cmp.Or(release.ModulesDir, filepath.Join(bin, "modules")); source != c.modulesFrom {
+		dir := filepath.Join(c.Dir, "modules")
+		if err := errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(source))); err != nil {
+			return fmt.Errorf("run make build first: %w", err)
+		}
+		c.modulesFrom = source
+	}
+	values, err := release.Values()
+	if err != nil {
+		return err
+	}
+	return WriteFiles(c.Dir, map[string]string{
+		"modules/values.yaml": values, "deckhouse/values.yaml": c.deckhouseValues(), "global-hooks/.keep": "", "tmp/.keep": "",
+	})
 }
 
 // StopOperator kills the operator and any hook that it runs.
 func (c *Cluster) StopOperator() {
+	if c.stopBridge != nil {
+		c.stopBridge()
+	}
 	c.operator.Stop()
-	c.operator = nil
+	c.operator, c.stopBridge = nil, nil
+}
+
+// HookRuns reads from the operator's metrics how often the hooks with this in their name have succeeded for a kind of binding.
+func (c *Cluster) HookRuns(ctx context.Context, hook, binding string) (int, error) {
+	metrics, err := c.OperatorGet(ctx, "/metrics")
+	pattern := regexp.MustCompile(`module_hook_success_total\{.*binding="` + binding + `",hook="[^"]*` + hook + `.*\} (\d+)`)
+	runs := 0
+	for _, match := range pattern.FindAllStringSubmatch(metrics, -1) {
+		count, _ := strconv.Atoi(match[1])
+		runs += count
+	}
+	return runs, err
 }
 
 // OperatorGet fetches a page of the operator, such as /metrics.
@@ -157,14 +181,28 @@ func (c *Cluster) WaitForWorkers(ctx context.Context, atLeast int) error {
 	})
 }
 
-// Readiness returns the ModuleConfig's Ready condition, which is empty if there is none.
+// Readiness returns what the module says of itself, which is empty if it has said nothing.
+// That is the ModuleConfig's Ready condition, or under a stock engine the result of the readiness probe.
 func (c *Cluster) Readiness(ctx context.Context) (metav1.Condition, error) {
-	var config deckhouse.ModuleConfig
-	data, err := c.KMM.Get().AbsPath("/apis", deckhouse.GroupVersion.String(), deckhouse.Resource, "kernel-modules").DoRaw(ctx)
-	if err == nil {
-		err = yaml.Unmarshal(data, &config)
+	if c.stopBridge != nil {
+		return c.probeResult(ctx)
 	}
+	config, err := c.moduleConfig(ctx)
 	return ptr.Deref(meta.FindStatusCondition(config.Status.Conditions, deckhouse.ConditionReady), metav1.Condition{}), err
+}
+
+// moduleConfig returns an empty one with an error.
+func (c *Cluster) moduleConfig(ctx context.Context) (*deckhouse.ModuleConfig, error) {
+	config := &deckhouse.ModuleConfig{}
+	return config, c.get(ctx, path.Join("/apis", deckhouse.GroupVersion.String(), deckhouse.Resource, "kernel-modules"), config)
+}
+
+func (c *Cluster) get(ctx context.Context, path string, into any) error {
+	data, err := c.KMM.Get().AbsPath(path).DoRaw(ctx)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
 }
 
 // WaitUntilReady waits until the module says that it is ready.

@@ -29,7 +29,6 @@ const (
 	// apiHost is the first Service address, so a pod reaches the API server without kube-proxy.
 	apiHost     = "198.51.100.1"
 	serviceCIDR = "198.51.100.0/24"
-	podCIDR     = "203.0.113.0/24"
 )
 
 // NodeName is the guest's name as a host and as a Node.

@@ -2,15 +2,21 @@ package guest
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/kernelmodules/kernel-modules/internal/dist"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
@@ -29,10 +35,17 @@ type Lab struct {
 	Guest    *Guest
 	sources  dist.Sources
 	registry *cluster.Process
+	servers  []io.Closer
+	// beforeKubelet is a script for each boot of a node.
+	beforeKubelet string
 }
 
 // StartLab starts the control plane and the registry, and prepares the guest.
-func StartLab(ctx context.Context, dir string) (_ *Lab, err error) {
+func StartLab(ctx context.Context, dir string) (*Lab, error) {
+	return startLab(ctx, dir, (*Lab).nodeFiles)
+}
+
+func startLab(ctx context.Context, dir string, nodeFiles func(*Lab) (map[string]string, error)) (_ *Lab, err error) {
 	if _, err := net.InterfaceByName(tapDevice); err != nil {
 		return nil, errors.New("this must run under hack/in-netns.sh, as make demo and make test do")
 	}
@@ -54,7 +67,7 @@ func StartLab(ctx context.Context, dir string) (_ *Lab, err error) {
 	if lab.sources.Debian, err = c.Checkout.SetUp(ctx, "image-files"); err != nil {
 		return nil, err
 	}
-	files, err := nodeFiles(c)
+	files, err := nodeFiles(lab)
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +102,36 @@ func (l *Lab) StopRegistry() {
 	l.registry.Stop()
 }
 
+// StartPrivateRegistry puts TLS and a password in front of the registry. It returns its address and its CA.
+func (l *Lab) StartPrivateRegistry(password string) (address string, ca []byte, err error) {
+	host, _, _ := net.SplitHostPort(RegistryHost)
+	certificate, key, err := certutil.GenerateSelfSignedCertKey(host, nil, nil)
+	if err != nil {
+		return "", nil, err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return "", nil, err
+	}
+	listener, err := tls.Listen("tcp", host+":0", &tls.Config{Certificates: []tls.Certificate{pair}})
+	if err != nil {
+		return "", nil, err
+	}
+	registry := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: RegistryHost})
+	registry.Transport = &http.Transport{}
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, given, _ := r.BasicAuth(); given == password {
+			registry.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	})}
+	go func() { _ = server.Serve(listener) }()
+	l.servers = append(l.servers, server)
+	return listener.Addr().String(), certificate, nil
+}
+
 // Push puts an image in the registry under "repository:tag", and returns its full name.
 func (l *Lab) Push(ctx context.Context, repositoryAndTag string, image v1.Image) (string, error) {
 	ref, err := name.ParseReference(RegistryHost+"/"+repositoryAndTag, name.Insecure)
@@ -105,6 +148,9 @@ func (l *Lab) Push(ctx context.Context, repositoryAndTag string, image v1.Image)
 func (l *Lab) Stop() {
 	if l.Guest != nil {
 		l.Guest.Stop()
+	}
+	for _, server := range l.servers {
+		_ = server.Close()
 	}
 	l.StopRegistry()
 	l.Cluster.Stop()

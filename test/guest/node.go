@@ -8,17 +8,39 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/dist"
 	"github.com/kernelmodules/kernel-modules/internal/mapping"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	"github.com/kernelmodules/kernel-modules/test/images"
 )
 
+// Files on the guest.
+const (
+	kubeletKubeconfig = "etc/kubernetes/kubeconfig"
+	kubeletConfig     = "etc/kubernetes/kubelet.yaml"
+	containerdConfig  = "etc/containerd/config.toml"
+	plainHosts        = "etc/containerd/certs.d/" + RegistryHost + "/hosts.toml"
+	cniConfig         = "etc/cni/net.d/10-ptp.conflist"
+)
+
+// containerdBase ends in the section for registries.
+const containerdBase = `version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+  sandbox_image = "` + RegistryHost + `/pause:v1"
+  [plugins."io.containerd.grpc.v1.cri".cni]
+    bin_dir = "/usr/lib/cni"
+  [plugins."io.containerd.grpc.v1.cri".registry]
+`
+
+const podNetwork = `{"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "ptp",
+  "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "` + cluster.PodCIDR + `", "routes": [{"dst": "0.0.0.0/0"}]}}]}`
+
 // nodeFiles configures containerd and the kubelet.
-func nodeFiles(c *cluster.Cluster) (map[string]string, error) {
-	kubeconfig, err := c.Kubeconfig(cluster.Kubelet)
+func (l *Lab) nodeFiles() (map[string]string, error) {
+	kubeconfig, err := l.Kubeconfig(cluster.Kubelet)
 	return map[string]string{
-		"etc/kubernetes/kubeconfig": string(kubeconfig),
-		"etc/kubernetes/kubelet.yaml": `apiVersion: kubelet.config.k8s.io/v1beta1
+		kubeletKubeconfig: string(kubeconfig),
+		kubeletConfig: `apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 cgroupDriver: cgroupfs
 makeIPTablesUtilChains: false
@@ -26,27 +48,25 @@ containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 authentication: {webhook: {enabled: false}, anonymous: {enabled: true}}
 authorization: {mode: AlwaysAllow}
 `,
-		"etc/containerd/config.toml": `version = 2
-[plugins."io.containerd.grpc.v1.cri"]
-  sandbox_image = "` + RegistryHost + `/pause:v1"
-  [plugins."io.containerd.grpc.v1.cri".cni]
-    bin_dir = "/usr/lib/cni"
-  [plugins."io.containerd.grpc.v1.cri".registry]
-    config_path = "/etc/containerd/certs.d"
-`,
-		"etc/containerd/certs.d/" + RegistryHost + "/hosts.toml": `server = "http://` + RegistryHost + `"
+		containerdConfig: containerdBase + `    config_path = "/etc/containerd/certs.d"`,
+		plainHosts: `server = "http://` + RegistryHost + `"
 [host."http://` + RegistryHost + `"]
 `,
-		"etc/cni/net.d/10-ptp.conflist": `{"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "ptp",
-  "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "` + podCIDR + `", "routes": [{"dst": "0.0.0.0/0"}]}}]}`,
+		cniConfig: podNetwork,
 	}, err
 }
 
 // PushRelease assembles the module's images, pushes them, and returns the release that names them.
 func (l *Lab) PushRelease(ctx context.Context) (cluster.Release, error) {
-	release := cluster.Release{Registry: RegistryHost + "/modules", Digests: map[string]string{}, Overrides: "monitoring: {enabled: false}"}
+	return l.PushReleaseFrom(ctx, l.sources.Bin)
+}
+
+// PushReleaseFrom is PushRelease for the programs that another checkout has built into bin.
+func (l *Lab) PushReleaseFrom(ctx context.Context, bin string) (cluster.Release, error) {
+	release := cluster.Release{Registry: RegistryHost + "/modules", Digests: map[string]string{}, Overrides: "monitoring: {enabled: false}", Bin: bin}
+	sources := dist.Sources{Bin: bin, Debian: l.sources.Debian}
 	for _, name := range []string{"worker", "webhook", "builder"} {
-		image, err := l.sources.Image(name)
+		image, err := sources.Image(name)
 		if err != nil {
 			return release, err
 		}
@@ -90,7 +110,7 @@ func (l *Lab) BootNode(ctx context.Context, series string) error {
 	if err := l.Guest.Boot(ctx, series); err != nil {
 		return err
 	}
-	bootID, err := l.Guest.Run(ctx, `
+	bootID, err := l.Guest.Run(ctx, l.beforeKubelet+`
 		setsid containerd >>/var/log/containerd.log 2>&1 </dev/null &
 		until [ -S /run/containerd/containerd.sock ]; do sleep 0.1; done
 		setsid kubelet --config=/etc/kubernetes/kubelet.yaml --kubeconfig=/etc/kubernetes/kubeconfig >>/var/log/kubelet.log 2>&1 </dev/null &

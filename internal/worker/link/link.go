@@ -4,6 +4,8 @@ package link
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +28,9 @@ const requestTimeout = 10 * time.Second
 type Link struct {
 	kmm  rest.Interface
 	core rest.Interface
+	host string
+	// listed is set once the API server has answered the first request for the node's config.
+	listed atomic.Bool
 }
 
 // New returns a Link.
@@ -39,7 +44,7 @@ func New(config *rest.Config) (*Link, error) {
 		metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 		return nil
 	})
-	return &Link{kmm: kmm, core: core}, err
+	return &Link{kmm: kmm, core: core, host: config.Host}, err
 }
 
 // Follow calls observe with each version of a node's config, until ctx ends.
@@ -54,7 +59,16 @@ func (l *Link) Follow(ctx context.Context, node string, observe func(*v1beta1.No
 		ObjectType:    &v1beta1.NodeModulesConfig{},
 		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: seen, UpdateFunc: func(_, object any) { seen(object) }},
 	})
+	go func() { l.listed.Store(cache.WaitForCacheSync(ctx.Done(), controller.HasSynced)) }()
 	controller.Run(ctx.Done())
+}
+
+// Connected returns nil once Follow has reached the API server. A later outage does not change that.
+func (l *Link) Connected() error {
+	if !l.listed.Load() {
+		return fmt.Errorf("the worker has not been able to read its NodeModulesConfig from %s; its log says why", l.host)
+	}
+	return nil
 }
 
 // Report writes a config's status. The UID keeps a report from landing on a config that was made anew.

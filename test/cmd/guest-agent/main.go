@@ -1,18 +1,28 @@
 // Command guest-agent runs inside a QEMU guest. "serve ADDRESS" runs shell
-// commands for the test, and "pause" is the program of a pod's sandbox.
+// commands for the test, "forward ADDRESS TARGET" passes connections on, and "pause" is the program of a pod's sandbox.
 package main
 
 import (
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/kernelmodules/kernel-modules/test/forward"
 )
 
 func main() {
+	if len(os.Args) == 4 && os.Args[1] == "forward" {
+		listener, err := net.Listen("tcp", os.Args[2])
+		if err != nil {
+			log.Fatal(err)
+		}
+		log.Fatal(forward.Serve(listener, os.Args[3]))
+	}
 	if len(os.Args) != 3 || os.Args[1] != "serve" {
 		stop := make(chan os.Signal, 1)
 		signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)

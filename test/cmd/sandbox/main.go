@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"syscall"
@@ -14,23 +15,28 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kernelmodules/kernel-modules/test/bundle"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	"github.com/kernelmodules/kernel-modules/test/sandbox"
 )
 
 func main() {
-	var dir string
+	var dir, source string
 	var nodes uint16
 	release := sandbox.Release("sandbox")
 	up := &cobra.Command{
 		Use:   "up --dir DIR",
 		Short: "Run a fresh sandbox until SIGTERM; DIR/kubeconfig appears once the module is ready",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), dir, int(nodes), release) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return run(cmd.Context(), dir, int(nodes), release, source)
+		},
 	}
 	up.Flags().StringVar(&dir, "dir", "", "directory for the kubeconfig, the state and the logs")
 	up.Flags().Uint16Var(&nodes, "nodes", 3, "number of nodes to create")
 	up.Flags().BoolVar(&release.Nelm, "nelm", false, "install with nelm in place of Helm")
+	up.Flags().StringVar(&release.Engine, "engine", "", "a stock addon-operator to run the module under, as Deckhouse does; bin/addon-operator is one")
+	up.Flags().StringVar(&source, "source", "", "run the bundle that make push has published to this repository, in place of what make build wrote")
 	_ = up.MarkFlagRequired("dir")
 	root := &cobra.Command{Use: "sandbox", SilenceUsage: true}
 	root.AddCommand(up)
@@ -42,9 +48,12 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, dir string, nodes int, release cluster.Release) error {
+func run(ctx context.Context, dir string, nodes int, release cluster.Release, source string) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
+		return err
+	}
+	if release.Engine, err = findEngine(release.Engine); err != nil {
 		return err
 	}
 	state, kubeconfig := filepath.Join(dir, "sandbox-state"), filepath.Join(dir, "kubeconfig")
@@ -54,6 +63,14 @@ func run(ctx context.Context, dir string, nodes int, release cluster.Release) er
 	}
 	defer lock.Close()
 
+	if source != "" {
+		published, err := bundle.Pull(ctx, source, filepath.Join(state, "bundle"))
+		if err != nil {
+			return fmt.Errorf("--source: %w", err)
+		}
+		published.Engine, published.Nelm, published.Overrides = release.Engine, release.Nelm, release.Overrides
+		release = published
+	}
 	fmt.Printf("Starting the control plane and the operator, with %d nodes; logs are in %s/logs\n", nodes, state)
 	s, err := sandbox.Up(ctx, state, nodes, release)
 	if err != nil {
@@ -73,6 +90,21 @@ func run(ctx context.Context, dir string, nodes int, release cluster.Release) er
 		}
 	}
 	return s.Failure()
+}
+
+// findEngine returns an absolute path, because the engine runs in another directory.
+func findEngine(program string) (string, error) {
+	if program == "" {
+		return "", nil
+	}
+	program, err := filepath.Abs(program)
+	if err == nil {
+		_, err = exec.LookPath(program)
+	}
+	if err != nil {
+		return "", fmt.Errorf("--engine: %w", err)
+	}
+	return program, nil
 }
 
 func ignoreIfStopped(ctx context.Context, err error) error {

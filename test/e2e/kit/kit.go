@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2"
@@ -236,10 +234,21 @@ func Dist(checkout cluster.Checkout, parent string) string {
 
 // HookRuns reads from the operator's metrics how often a hook has run for a kind of binding.
 func (k Kit) HookRuns(hook, binding string) int {
-	pattern := regexp.MustCompile(`module_hook_success_total\{.*binding="` + binding + `",hook="[^"]*` + hook + `.*\} (\d+)`)
-	runs := 0
-	for _, match := range pattern.FindAllStringSubmatch(Must(k.OperatorGet(context.Background(), "/metrics")), -1) {
-		runs += Must(strconv.Atoi(match[1]))
-	}
-	return runs
+	return Must(k.Cluster.HookRuns(context.Background(), hook, binding))
+}
+
+// Commands returns the first block of shell commands under a heading of one of the manual's pages.
+func (k Kit) Commands(page, heading string) string {
+	ginkgo.GinkgoHelper()
+	_, section, found := strings.Cut(string(Must(os.ReadFile(k.Checkout.Path("docs", page)))), "# "+heading+"\n")
+	gomega.Expect(found).To(gomega.BeTrue(), "%s has no heading %q", page, heading)
+	_, block, _ := strings.Cut(section, "```sh\n")
+	block, _, _ = strings.Cut(block, "```")
+	return block
+}
+
+// Shell runs a script with kubectl and kubectl-kmod, as the administrator.
+func (k Kit) Shell(script string) (string, error) {
+	env := []string{"PATH=" + k.Bin + ":" + k.Checkout.Path("bin") + ":/usr/bin:/bin", "KUBECONFIG=" + filepath.Join(k.Dir, "admin.kubeconfig")}
+	return Output(ginkgo.GinkgoT().TempDir(), env, "bash", "-ec", script)
 }

@@ -2,13 +2,11 @@ package sandbox_test
 
 import (
 	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/lifecycle"
@@ -16,24 +14,10 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/sandbox"
 )
 
-func shell(script string) (string, error) {
-	command := exec.CommandContext(ctx, "bash", "-ec", script)
-	command.Env = []string{
-		"PATH=" + k.Bin + ":" + k.Checkout.Path("bin") + ":/usr/bin:/bin", "HOME=" + GinkgoT().TempDir(), "KUBECONFIG=" + filepath.Join(k.Dir, "admin.kubeconfig"),
-	}
-	command.Dir = GinkgoT().TempDir()
-	output, err := command.CombinedOutput()
-	return string(output), err
-}
-
 // runbook runs the commands under one heading of the manual's page.
 func runbook(heading string) string {
 	GinkgoHelper()
-	page := string(Must(os.ReadFile(k.Checkout.Path("docs", "moving-from-kmm.md"))))
-	block := regexp.MustCompile("(?s)## " + heading + "\n.*?```sh\n(.*?)```").FindStringSubmatch(page)
-	output, err := shell(block[1])
-	Expect(err).NotTo(HaveOccurred(), output)
-	return output
+	return Must(k.Shell(k.Commands("moving-from-kmm.md", heading)))
 }
 
 var _ = Describe("A cluster that ran KMM", func() {
@@ -56,7 +40,7 @@ var _ = Describe("A cluster that ran KMM", func() {
 
 		Expect(runbook("1. Check")).To(And(ContainSubstring("is running"), ContainSubstring("acme-loader is a v1 loader"), ContainSubstring("acme-plugin will be replaced")))
 		k.Run("label namespace " + ns + " pod-security.kubernetes.io/enforce=baseline")
-		output, err := shell("kubectl kmod migrate --check")
+		output, err := k.Shell("kubectl kmod migrate --check")
 		Expect(err).To(HaveOccurred())
 		Expect(output).To(ContainSubstring("problem: Module " + ref.String() + " would not be admitted"))
 		k.Run("label namespace " + ns + " pod-security.kubernetes.io/enforce-")
@@ -71,6 +55,11 @@ var _ = Describe("A cluster that ran KMM", func() {
 
 		runbook("2. Stop KMM")
 		runbook("3. Enable the module")
+		if release.Engine == "" {
+			runbook("Without Deckhouse")
+		} else {
+			runbook("With Deckhouse")
+		}
 		k.WaitReady(ref, 1)
 		Expect(history(node)).To(Equal([]string{"load acme a:1"}))
 		Eventually(k.NMC).WithArguments(node).Should(HaveField("Status.Modules", ConsistOf(HaveField("ImageDigest", Not(BeEmpty())))))
@@ -86,5 +75,49 @@ var _ = Describe("A cluster that ran KMM", func() {
 		Expect(k.NMC(node).Status.Modules).To(HaveLen(1))
 		Expect(k.Run("get deployment kmm-operator-controller --namespace kmm-operator-system -o jsonpath={.spec.replicas}")).To(Equal("1"))
 		Eventually(k.Run).WithArguments("get namespaces").ShouldNot(ContainSubstring(v1beta1.Namespace))
+	})
+})
+
+var _ = Describe("A neighbour", func() {
+	// deploy returns once the hooks have looked at a Deployment that has the label of most operators.
+	deploy := func(name, variables string) {
+		runs := k.HookRuns("adopt", "kubernetes")
+		k.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: ` + name + `, namespace: ` + ns + `, labels: &labels {control-plane: controller-manager}},
+  spec: {selector: {matchLabels: *labels}, template: {metadata: {labels: *labels}, spec: {containers: [{name: manager, image: "a:1", env: ` + variables + `}]}}}}`)
+		DeferCleanup(k.Run, "delete deployment --ignore-not-found "+name+" --namespace "+ns)
+		Eventually(k.HookRuns).WithArguments("adopt", "kubernetes").Should(BeNumerically(">", runs))
+	}
+
+	It("that only has kmm in its name stops no worker, and keeps its webhook", func() {
+		node := addNode("a")
+		ref := loaded(module("acme", "a:1"))
+		k.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: kmm-backend},
+  webhooks: [{name: vmodule.kb.io, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {namespace: ` + ns + `, name: scaled-down}},
+    rules: [{apiGroups: [example.com], apiVersions: [v1], operations: [CREATE], resources: [modules]}]}]}`)
+		DeferCleanup(k.Run, "delete validatingwebhookconfiguration kmm-backend")
+		deploy("kmm-backend", "[]")
+
+		setStatus(node, rebooted)
+		Expect(historyAfterCatchUp(node)).To(Equal([]string{"load acme a:1"}))
+		k.WaitReady(ref, 1)
+		Expect(k.Run("get validatingwebhookconfigurations")).To(ContainSubstring("kmm-backend"))
+	})
+
+	It("that is KMM's controller stops the workers, and a node that then reboots loses its ready label", func() {
+		rebooting, steady := addNode("a"), addNode("b")
+		ref := k.Create(module("acme", "a:1"))
+		k.WaitReady(ref, 2)
+		deploy("drivers", "[{name: RELATED_IMAGES_BUILD}, {name: RELATED_IMAGES_SIGN}]")
+		k.Status(ref, Condition(v1beta1.ConditionReady, metav1.ConditionUnknown, v1beta1.ReasonKMMRunning, ns+"/drivers"), HaveField("ModuleLoader", BeNil()))
+		Eventually(box.Fleet.HasWorker).WithArguments(rebooting).Should(BeFalse())
+
+		setStatus(rebooting, rebooted)
+		Eventually(marks).WithArguments(rebooting).Should(BeEmpty())
+		Expect(k.Labels(steady)).To(HaveKey(ref.ReadyLabel()))
+
+		k.Run("delete deployment drivers --namespace " + ns)
+		k.WaitReady(ref, 2)
+		Expect(history(steady)).To(Equal([]string{"load acme a:1"}))
+		Expect(k.WaitUntilReady(ctx)).To(Succeed())
 	})
 })

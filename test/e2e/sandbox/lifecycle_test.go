@@ -2,9 +2,6 @@ package sandbox_test
 
 import (
 	"maps"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +16,6 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/lifecycle"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
-	"github.com/kernelmodules/kernel-modules/test/sandbox"
 	"github.com/kernelmodules/kernel-modules/test/sim"
 )
 
@@ -64,7 +60,7 @@ var _ = Describe("The module itself", func() {
 
 	DescribeTable("is disabled, installed and upgraded, and reloads nothing",
 		func(nelm bool) {
-			first, second := release, sandbox.Release("second")
+			first, second := release, releaseOf("second")
 			first.Nelm, second.Nelm = nelm, nelm
 			DeferCleanup(run, release)
 			run(first)
@@ -101,7 +97,7 @@ var _ = Describe("The module itself", func() {
 			Expect(historyAfterCatchUp(node)).To(Equal([]string{"load acme a:1", "load doomed b:1", "unload doomed"}))
 			Expect(pods()).To(ConsistOf(HaveField("UID", plugin)))
 		},
-		Entry("with Helm", false),
+		Entry("with Helm", ownOperator, false),
 		Entry("with nelm", Label("long"), true),
 	)
 
@@ -109,37 +105,16 @@ var _ = Describe("The module itself", func() {
 		DeferCleanup(run, release)
 		release := release
 		release.Nelm = nelm
-		Expect(k.LaunchOperator(ctx, withDigest(release, "webhook", ""))).To(Succeed())
-		expectNotReady(lifecycle.ReasonImageMissing, "no webhook image")
+		if release.Engine == "" { // Deckhouse always has the bundle's digests, and its probe would wait behind the hook that fails
+			Expect(k.LaunchOperator(ctx, withDigest(release, "webhook", ""))).To(Succeed())
+			expectNotReady(lifecycle.ReasonImageMissing, "no webhook image")
+		}
 		Expect(k.StartOperator(ctx, withDigest(release, "webhook", sim.Unpullable))).To(Succeed())
 		expectNotReady(lifecycle.ReasonWebhookNotReady, "ImagePullBackOff")
 		Expect(k.StartOperator(ctx, withDigest(release, "worker", sim.Unpullable))).To(Succeed())
 		expectNotReady(lifecycle.ReasonWorkersNotReady, "ImagePullBackOff")
 		run(release)
-	}, Entry("with Helm", false), Entry("with nelm", Label("long"), true))
-
-	It("reports through Deckhouse's probe where that runs the hooks", func() {
-		k.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: modules.deckhouse.io}, spec: {group: deckhouse.io, scope: Cluster,
-  names: {kind: Module, plural: modules}, versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)
-		DeferCleanup(k.Run, "delete crd modules.deckhouse.io")
-		Eventually(func() (string, error) {
-			return k.Kubectl(ctx, `{apiVersion: deckhouse.io/v1alpha1, kind: Module, metadata: {name: kernel-modules}, status: {phase: Reconciling, conditions: [{type: EnabledByModuleConfig}]}}`, "apply", "-f", "-")
-		}).Should(ContainSubstring("kernel-modules"))
-		probe := func(r cluster.Release) string {
-			dir := GinkgoT().TempDir()
-			Expect(cluster.WriteFiles(dir, map[string]string{"context.json": "[]", "values.yaml": Must(r.Values())})).To(Succeed())
-			command := exec.CommandContext(ctx, k.Checkout.Path("bin", "hooks"), "hook", "ready")
-			command.Dir, command.Env = dir, []string{
-				"KUBECONFIG=" + filepath.Join(k.Dir, "admin.kubeconfig"), "MODULE_NAME=kernel-modules", "CREATE_FILES=true",
-				"BINDING_CONTEXT_PATH=context.json", "VALUES_PATH=values.yaml", "KUBERNETES_PATCH_PATH=patch.json",
-			}
-			output, err := command.CombinedOutput()
-			Expect(err).NotTo(HaveOccurred(), "%s", output)
-			return string(Must(os.ReadFile(filepath.Join(dir, "patch.json"))))
-		}
-		Eventually(probe).WithArguments(release).Should(ContainSubstring(`"phase":"Ready"`))
-		Expect(probe(sandbox.Release("other"))).To(ContainSubstring("the webhook has not rolled out"))
-	})
+	}, Entry("with Helm", ownOperator, false), Entry("with nelm", Label("long"), true))
 
 	It("keeps its certificate through a restart, and renews an old one", func() {
 		checksum := func() string { return webhook().Spec.Template.Annotations["checksum/certificate"] }

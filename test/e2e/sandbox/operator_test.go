@@ -17,16 +17,18 @@ import (
 
 func applyModuleConfig(spec string) {
 	GinkgoHelper()
-	k.Apply(`{apiVersion: deckhouse.io/v1alpha1, kind: ModuleConfig, metadata: {name: kernel-modules}, spec: ` + spec + `}`)
+	k.Apply(`{apiVersion: deckhouse.io/v1alpha1, kind: ModuleConfig, spec: ` + spec + `,
+  metadata: {name: kernel-modules, annotations: {modules.deckhouse.io/allow-disabling: "true"}}}`)
 }
 
 // configure changes the settings for the rest of the spec.
 func configure(settings string) {
 	GinkgoHelper()
+	variables := len(workerEnv())
 	applyModuleConfig(`{enabled: true, version: 1, settings: ` + settings + `}`)
 	DeferCleanup(func() {
 		applyModuleConfig(`{enabled: true}`)
-		Eventually(workerPod).Should(And(HaveField("NodeSelector", BeEmpty()), HaveField("Containers", ConsistOf(HaveField("Env", HaveLen(3))))))
+		Eventually(workerPod).Should(And(HaveField("NodeSelector", BeEmpty()), HaveField("Containers", ConsistOf(HaveField("Env", HaveLen(variables))))))
 		Eventually(workerEnv).Should(HaveKeyWithValue("LOG_LEVEL", "Info"))
 	})
 }
@@ -75,7 +77,7 @@ var _ = Describe("The operator", func() {
 		Expect(revisions()).To(Equal(before))
 	})
 
-	It("reports bad settings, and keeps the last good ones through a restart", func() {
+	It("reports bad settings, and keeps the last good ones through a restart", ownOperator, func() {
 		node := addNode("a")
 		loaded(module("acme", "a:1"))
 		configure(`{logLevel: Debug}`)
@@ -114,7 +116,8 @@ var _ = Describe("The operator", func() {
 		scheduledRun()
 		for _, write := range Must(k.Writes())[before:] {
 			ours := write.User.Name == cluster.OperatorUser || write.User.Name == cluster.Simulator
-			Expect(ours && !strings.Contains(write.URI, "/leases")).To(BeFalse(), "%+v", write)
+			isProbe := release.Engine != "" && (strings.Contains(write.URI, "/deckhouse.io/v1alpha1/modules/") || strings.Contains(write.URI, v1beta1.Namespace+"/modules?dryRun"))
+			Expect(ours && !isProbe && !strings.Contains(write.URI, "/leases")).To(BeFalse(), "%+v", write)
 		}
 		Expect(k.HookRuns("nodes", "kubernetes")).To(Equal(eventRuns))
 	})

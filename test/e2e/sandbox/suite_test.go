@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 	"github.com/kernelmodules/kernel-modules/test/sandbox"
@@ -31,11 +33,21 @@ var (
 	ctx     = context.Background()
 	box     *sandbox.Sandbox
 	k       Kit
-	release = sandbox.Release("first")
+	release = releaseOf("first")
 	// ns is the running spec's namespace, and the value of its nodes' label "pool".
 	ns    string
 	specs int
 )
+
+// ownOperator labels the specs about what this project's operator does in Deckhouse's place. make test-engine leaves them out.
+var ownOperator = Label("own-operator")
+
+// releaseOf runs under the stock engine that the environment names, and else under this project's operator.
+func releaseOf(version string) cluster.Release {
+	r := sandbox.Release(version)
+	r.Engine = os.Getenv(cluster.EngineVariable)
+	return r
+}
 
 var _ = BeforeSuite(func() {
 	box = Must(sandbox.Up(ctx, SuiteDir(), 0, release))

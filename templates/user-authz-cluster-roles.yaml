@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: d8:user-authz:kernel-modules:user
   labels:
-    module: kernel-modules
+    {{- include "kmod.moduleLabels" . | nindent 4 }}
   annotations:
     user-authz.deckhouse.io/access-level: User
 rules:
@@ -20,7 +20,7 @@ kind: ClusterRole
 metadata:
   name: d8:user-authz:kernel-modules:cluster-admin
   labels:
-    module: kernel-modules
+    {{- include "kmod.moduleLabels" . | nindent 4 }}
   annotations:
     user-authz.deckhouse.io/access-level: ClusterAdmin
 rules:

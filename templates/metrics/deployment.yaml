@@ -9,7 +9,7 @@ spec:
   selector:
     app: metrics
   ports:
-    - {name: https, port: 9443}
+    - {name: https, port: 9443, targetPort: https}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -25,38 +25,39 @@ spec:
       app: metrics
   template:
     metadata:
-      labels: {{- include "kmod.labels" "metrics" | nindent 8 }}
+      labels: {{- include "kmod.podLabels" "metrics" | nindent 8 }}
       annotations:
         checksum/certificate: {{ sha256sum .Values.kernelModules.internal.certificate.crt | quote }}
     spec:
       serviceAccountName: metrics
       {{- include "kmod.pullSecrets" . | nindent 6 }}
       enableServiceLinks: false
-      {{- if include "kmod.enabled" (list . "priority-class") }}
+      {{- if include "kmod.onDeckhouse" . }}
       priorityClassName: cluster-low
       {{- end }}
       {{- include "kmod.placement" . | nindent 6 }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 64535
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "kmod.serverSecurityContext" . | nindent 6 }}
       containers:
         - name: exporter
-          image: {{ include "kmod.image" (list . "webhook") | quote }}
+          image: {{ include "helm_lib_module_image" (list . "webhook") | quote }}
           command: [/usr/bin/exporter]
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+          ports:
+            - {name: https, containerPort: 9443}
           resources:
-            requests: {cpu: 10m, memory: 48Mi}
-          readinessProbe:
-            httpGet: {scheme: HTTPS, port: 9443, path: /readyz}
-            timeoutSeconds: 5
+            requests: {cpu: 10m, memory: 48Mi, ephemeral-storage: 50Mi}
+          {{- include "kmod.serverProbes" . | nindent 10 }}
           volumeMounts:
             - {name: tls, mountPath: /tls, readOnly: true}
       volumes:
         - name: tls
           secret: {secretName: webhook-tls}
+---
+{{ include "kmod.disruptionBudget" "metrics" }}
+---
+{{ include "kmod.autoscaler" (dict "root" . "kind" "Deployment" "name" "metrics" "container" "exporter" "maxMemory" "1Gi") }}
 {{- end }}

@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: d8:kernel-modules:work-agent
   labels:
-    module: kernel-modules
+    {{- include "kmod.moduleLabels" . | nindent 4 }}
     open-cluster-management.io/aggregate-to-work: "true"
 rules:
   - apiGroups: [kmm.sigs.x-k8s.io]

@@ -1,0 +1,174 @@
+package cluster
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
+	"github.com/kernelmodules/kernel-modules/internal/settings"
+)
+
+// This file stands in for what Deckhouse adds around a stock addon-operator: the global values,
+// the ModuleConfig, and the Module object that the readiness probe reports on.
+
+//go:embed deckhouse.yaml
+var deckhouseObjects string
+
+const (
+	deckhouseNamespace = "d8-system"
+	// engineConfigMap is where a stock engine reads its configuration.
+	engineConfigMap     = "addon-operator"
+	deckhouseModulePath = "/apis/deckhouse.io/v1alpha1/modules/" + settings.ModuleName
+	conditionIsReady    = "IsReady"
+)
+
+// deckhouseValues are those of a static cluster that Deckhouse has set up. A Release's Globals override them.
+func (c *Cluster) deckhouseValues() string {
+	return fmt.Sprintf(`global:
+  deckhouseVersion: v1.77.0
+  deckhouseEdition: CE
+  clusterIsBootstrapped: true
+  clusterConfiguration:
+    apiVersion: deckhouse.io/v1
+    kind: ClusterConfiguration
+    clusterType: Static
+    kubernetesVersion: "1.34"
+    clusterDomain: cluster.local
+    podSubnetCIDR: %[1]s
+    serviceSubnetCIDR: %[2]s
+  discovery:
+    kubernetesVersion: 1.34.3
+    clusterDomain: cluster.local
+    podSubnet: %[1]s
+    serviceSubnet: %[2]s
+    clusterMasterCount: 3
+    clusterControlPlaneIsHighlyAvailable: true
+  modules: {placement: {}}
+`, PodCIDR, c.ServiceCIDR)
+}
+
+// installDeckhouse creates Deckhouse's objects. Deckhouse runs as a cluster administrator.
+func (c *Cluster) installDeckhouse(ctx context.Context) error {
+	if _, err := c.Kubectl(ctx, deckhouseObjects, "create", "-f", "-"); err != nil {
+		return err
+	}
+	return c.applyOnceServed(ctx, "{apiVersion: deckhouse.io/v1alpha1, kind: Module, metadata: {name: "+settings.ModuleName+"}}")
+}
+
+// configBridge copies the ModuleConfig into the engine's ConfigMap, and keeps the phase of Deckhouse's Module.
+// Deckhouse refuses a ModuleConfig that breaks the schema. Here it is stored, and the engine itself refuses it.
+type configBridge struct {
+	*Cluster
+	// copied is the spec that the ConfigMap has, as JSON.
+	copied  string
+	enabled bool
+	// disabling is true until the engine has run the hook after Helm's delete more than deletes times.
+	disabling bool
+	deletes   int
+}
+
+// startConfigBridge returns once the ConfigMap is current. The function that it returns ends the copying.
+func (c *Cluster) startConfigBridge(ctx context.Context) (stop func(), err error) {
+	bridge := &configBridge{Cluster: c}
+	if err := bridge.sync(ctx); err != nil {
+		return nil, err
+	}
+	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var done wait.Group
+	done.Start(func() {
+		wait.UntilWithContext(running, func(ctx context.Context) {
+			if err := bridge.sync(ctx); err != nil && ctx.Err() == nil {
+				fmt.Fprintln(os.Stderr, "copying the ModuleConfig to the engine:", err)
+			}
+		}, 200*time.Millisecond)
+	})
+	return func() { cancel(); done.Wait() }, nil
+}
+
+func (b *configBridge) sync(ctx context.Context) error {
+	config, err := b.moduleConfig(ctx)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	spec, err := json.Marshal(config.Spec)
+	if err != nil {
+		return err
+	}
+	if string(spec) != b.copied {
+		if err := b.copy(ctx, &config.Spec); err != nil {
+			return err
+		}
+		b.copied = string(spec)
+	}
+	if !b.disabling {
+		return nil
+	}
+	deletes, err := b.HookRuns(ctx, "", "afterDeleteHelm")
+	if err != nil || deletes == b.deletes {
+		return err
+	}
+	err = b.setPhase(ctx, "Downloaded", v1beta1.ReasonDisabled)
+	b.disabling = err != nil
+	return err
+}
+
+func (b *configBridge) copy(ctx context.Context, spec *deckhouse.ModuleConfigSpec) (err error) {
+	enabled := ptr.Deref(spec.Enabled, false)
+	switch {
+	case enabled && !b.enabled:
+		err = b.setPhase(ctx, "Reconciling", "Starting")
+	case !enabled && b.enabled:
+		b.deletes, err = b.HookRuns(ctx, "", "afterDeleteHelm")
+	}
+	if err != nil {
+		return err
+	}
+	configMap := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: engineConfigMap},
+		Data:       map[string]string{settings.ValuesKey + "Enabled": strconv.FormatBool(enabled)},
+	}
+	if spec.Settings != nil {
+		configMap.Data[settings.ValuesKey] = string(spec.Settings.Raw)
+	}
+	client := b.Core.CoreV1().ConfigMaps(deckhouseNamespace)
+	if _, err = client.Update(ctx, configMap, metav1.UpdateOptions{}); apierrors.IsNotFound(err) {
+		_, err = client.Create(ctx, configMap, metav1.CreateOptions{})
+	}
+	if err == nil {
+		b.enabled, b.disabling = enabled, !enabled && (b.enabled || b.disabling)
+	}
+	return err
+}
+
+// setPhase says that the module is not ready. The probe takes over from the phase Reconciling.
+func (c *Cluster) setPhase(ctx context.Context, phase, reason string) error {
+	const patch = `{"status": {"phase": %q, "conditions": [{"type": %q, "status": "False", "message": "%s: the probe has not run"}]}}`
+	return c.KMM.Patch(types.MergePatchType).AbsPath(deckhouseModulePath, "status").
+		Body(fmt.Appendf(nil, patch, phase, conditionIsReady, reason)).Do(ctx).Error()
+}
+
+// probeResult returns the condition that the readiness probe keeps, with the reason that its message starts with.
+func (c *Cluster) probeResult(ctx context.Context) (metav1.Condition, error) {
+	var module struct {
+		Status struct{ Conditions []metav1.Condition }
+	}
+	err := c.get(ctx, deckhouseModulePath, &module)
+	ready := ptr.Deref(meta.FindStatusCondition(module.Status.Conditions, conditionIsReady), metav1.Condition{})
+	ready.Reason, _, _ = strings.Cut(ready.Message, ": ")
+	return ready, err
+}
