@@ -69,7 +69,7 @@ test-filters: build
 
 test-sandbox: control-plane tools build previous-release
 	@echo "==> Tests against a real control plane and operator"
-	$(GO_TEST) -count=1 -p=1 $(addprefix ./test/e2e/,sandbox dist hub soak) $(SPECS)
+	$(GO_TEST) -count=1 -p=1 $(addprefix ./test/e2e/,sandbox dist upgrade hub soak) $(SPECS)
 
 test-engine: control-plane guest tools build ## Run under a stock addon-operator all that can; ENGINE is its path
 	@echo "==> Tests under $(ENGINE); they leave out the specs that have the label \"own-operator\""

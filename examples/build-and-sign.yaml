@@ -6,7 +6,6 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: hello-dockerfile
-  namespace: default
 data:
   dockerfile: |
     FROM debian:12 AS build
@@ -24,7 +23,6 @@ apiVersion: kmm.sigs.x-k8s.io/v1beta1
 kind: Module
 metadata:
   name: hello-built
-  namespace: default
 spec:
   selector:
     kubernetes.io/os: linux

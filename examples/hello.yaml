@@ -3,7 +3,6 @@ apiVersion: kmm.sigs.x-k8s.io/v1beta1
 kind: Module
 metadata:
   name: hello
-  namespace: default
 spec:
   selector:
     kubernetes.io/os: linux

@@ -3,7 +3,6 @@ apiVersion: kmm.sigs.x-k8s.io/v1beta1
 kind: Module
 metadata:
   name: nbd
-  namespace: default
 spec:
   selector: {}
   moduleLoader:

@@ -4,7 +4,6 @@ apiVersion: kmm.sigs.x-k8s.io/v1beta1
 kind: Module
 metadata:
   name: widget
-  namespace: default
 spec:
   selector:
     kubernetes.io/os: linux

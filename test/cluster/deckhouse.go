@@ -6,19 +6,24 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/flant/addon-operator/pkg/utils"
+	"github.com/flant/addon-operator/pkg/values/validation"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
 	"github.com/kernelmodules/kernel-modules/internal/settings"
 )
@@ -71,11 +76,12 @@ func (c *Cluster) installDeckhouse(ctx context.Context) error {
 }
 
 // configBridge copies the ModuleConfig into the engine's ConfigMap, and keeps the phase of Deckhouse's Module.
-// Deckhouse refuses a ModuleConfig that breaks the schema. Here it is stored, and the engine itself refuses it.
+// Deckhouse's webhook refuses settings that break the schema. Here they are stored but not copied, and the ModuleConfig's status says why.
 type configBridge struct {
 	*Cluster
-	// copied is the spec that the ConfigMap has, as JSON.
-	copied  string
+	schemas *validation.SchemaStorage
+	// seen is the last spec that was dealt with, as JSON.
+	seen    string
 	enabled bool
 	// disabling is true until the engine has run the hook after Helm's delete more than deletes times.
 	disabling bool
@@ -84,7 +90,14 @@ type configBridge struct {
 
 // startConfigBridge returns once the ConfigMap is current. The function that it returns ends the copying.
 func (c *Cluster) startConfigBridge(ctx context.Context) (stop func(), err error) {
+	config, values, err := utils.ReadOpenAPIFiles(filepath.Join(c.Dir, "modules", settings.ModuleName, "openapi"))
+	if err != nil {
+		return nil, err
+	}
 	bridge := &configBridge{Cluster: c}
+	if bridge.schemas, err = validation.NewSchemaStorage(config, values); err != nil {
+		return nil, err
+	}
 	if err := bridge.sync(ctx); err != nil {
 		return nil, err
 	}
@@ -109,11 +122,11 @@ func (b *configBridge) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if string(spec) != b.copied {
-		if err := b.copy(ctx, &config.Spec); err != nil {
+	if string(spec) != b.seen {
+		if err := b.admit(ctx, config); err != nil {
 			return err
 		}
-		b.copied = string(spec)
+		b.seen = string(spec)
 	}
 	if !b.disabling {
 		return nil
@@ -125,6 +138,32 @@ func (b *configBridge) sync(ctx context.Context) error {
 	err = b.setPhase(ctx, "Downloaded", v1beta1.ReasonDisabled)
 	b.disabling = err != nil
 	return err
+}
+
+func (b *configBridge) admit(ctx context.Context, config *deckhouse.ModuleConfig) error {
+	message := ""
+	if refusal := b.check(config.Spec.Settings); refusal != nil {
+		message = "Deckhouse would refuse these settings: " + strings.Join(strings.Fields(refusal.Error()), " ")
+	} else if err := b.copy(ctx, &config.Spec); err != nil {
+		return err
+	}
+	if message == config.Status.Message {
+		return nil
+	}
+	patch := kube.Patch{}.Set("/status", deckhouse.ModuleConfigStatus{Message: message})
+	return b.KMM.Patch(types.JSONPatchType).AbsPath(moduleConfigPath, "status").Body(patch.JSON()).Do(ctx).Error()
+}
+
+// check goes by the schema alone, as Deckhouse does.
+func (b *configBridge) check(given *runtime.RawExtension) error {
+	if given == nil {
+		return nil
+	}
+	values, err := utils.NewValuesFromBytes(given.Raw)
+	if err != nil {
+		return err
+	}
+	return b.schemas.ValidateConfigValues("settings", utils.Values{"settings": values})
 }
 
 func (b *configBridge) copy(ctx context.Context, spec *deckhouse.ModuleConfigSpec) (err error) {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -32,7 +31,10 @@ spec:
   enabled: true
 `
 
-const operatorNamespace = "kernel-modules-operator"
+const (
+	operatorNamespace = "kernel-modules-operator"
+	moduleConfigPath  = "/apis/deckhouse.io/v1alpha1/moduleconfigs/kernel-modules"
+)
 
 // Install enables the module, starts the operator, and waits until the module has been installed.
 func (c *Cluster) Install(ctx context.Context, release Release) error {
@@ -194,7 +196,7 @@ func (c *Cluster) Readiness(ctx context.Context) (metav1.Condition, error) {
 // moduleConfig returns an empty one with an error.
 func (c *Cluster) moduleConfig(ctx context.Context) (*deckhouse.ModuleConfig, error) {
 	config := &deckhouse.ModuleConfig{}
-	return config, c.get(ctx, path.Join("/apis", deckhouse.GroupVersion.String(), deckhouse.Resource, "kernel-modules"), config)
+	return config, c.get(ctx, moduleConfigPath, config)
 }
 
 func (c *Cluster) get(ctx context.Context, path string, into any) error {

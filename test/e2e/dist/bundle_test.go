@@ -1,6 +1,7 @@
 package dist_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,9 +12,16 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/registry"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
+	"github.com/kernelmodules/kernel-modules/test/sim"
 )
+
+// noProxy is Deckhouse's list, and then the cluster's own addresses.
+func noProxy() []string {
+	return []string{".svc", "10.0.0.0/8", "127.0.0.1", "169.254.169.254", "registry.d8-system.svc", "cluster.local", cluster.PodCIDR, k.ServiceCIDR}
+}
 
 var _ = Describe("The bundle", func() {
 	It("is the same when it is made again", func() {
@@ -29,10 +37,30 @@ var _ = Describe("The bundle", func() {
 		in := func(args string) string { return k.Run(args + " --namespace " + v1beta1.Namespace) }
 		Expect(strings.Fields(in("get daemonsets,deployments -o jsonpath={..imagePullSecrets[*].name}"))).To(Equal([]string{"registry", "registry", "registry"}))
 		Expect(in("get secret registry")).To(ContainSubstring("dockerconfigjson"))
-		Expect(in("get daemonset worker -o yaml")).To(And(ContainSubstring(release.Digests["worker"]), ContainSubstring(".svc,10.0.0.0/8")))
+		Expect(in("get daemonset worker -o yaml")).To(And(ContainSubstring(release.Digests["worker"]), ContainSubstring(strings.Join(noProxy(), ","))))
 		Expect(in("get deployment webhook -o jsonpath={.spec.replicas}")).To(Equal("1"))
 		Expect(in("get deployment metrics -o jsonpath={..priorityClassName}")).To(Equal("cluster-low"))
 		Expect(k.Run("get clusterroles -l module=kernel-modules -o yaml")).To(ContainSubstring("access-level: ClusterAdmin"))
+		Expect(k.Run("get clusterroles -l rbac.deckhouse.io/aggregate-to-infrastructure-as=manager -o name")).To(ContainSubstring("kernel-modules:edit"))
+		Expect(in("get poddisruptionbudgets -o jsonpath={..metadata.name}")).To(Equal("metrics webhook"))
+		Expect(strings.Fields(k.Run("get crds -l backup.deckhouse.io/cluster-config=true -o jsonpath={..spec.names.kind}"))).
+			To(ConsistOf("Module", "ManagedClusterModule", "PreflightValidation"))
+	})
+
+	It("gets an autoscaler for each workload once that kind exists", func() {
+		k.DefineKind("verticalpodautoscalers.autoscaling.k8s.io", "v1", "VerticalPodAutoscaler", "Namespaced")
+		Eventually(k.Run).WithArguments("get verticalpodautoscalers -o jsonpath={..targetRef.name} --namespace " + v1beta1.Namespace).Should(Equal("metrics webhook worker"))
+	})
+
+	It("says through the readiness probe why it is not ready", func() {
+		broken := release
+		broken.Digests = maps.Clone(release.Digests)
+		broken.Digests["worker"] = sim.Unpullable
+		Expect(k.StartOperator(ctx, broken)).To(Succeed())
+		Eventually(k.Run).WithArguments("get modules.deckhouse.io kernel-modules -o yaml").Should(And(
+			ContainSubstring("phase: Reconciling"), ContainSubstring("WorkersNotReady: "), ContainSubstring("ImagePullBackOff")))
+		Expect(k.StartOperator(ctx, release)).To(Succeed())
+		Expect(k.WaitUntilReady(ctx)).To(Succeed())
 	})
 
 	It("lends a Job the login for the builder's image, and the proxy", func() {
@@ -43,26 +71,10 @@ var _ = Describe("The bundle", func() {
 		ref := k.Create(m)
 		pod := k.RunJobs("default", 1)[0]
 		k.WaitReady(ref, 2)
-		Expect(pod.Annotations).To(ContainElement(ContainSubstring("proxy.invalid")))
+		Expect(pod.Annotations).To(ContainElement(And(ContainSubstring("proxy.invalid"), ContainSubstring(fixture.JSON(noProxy())))))
 		Expect(k.Run("get secret " + pod.Spec.ImagePullSecrets[0].Name)).To(ContainSubstring("dockerconfigjson"))
 		k.Delete(ref)
 		Eventually(k.Run).WithArguments("get kmod,secrets").Should(HavePrefix("No resources"))
-	})
-
-	It("is run by one operator at a time", Label("long"), func() {
-		holder := func() string {
-			return k.Run("get lease kernel-modules --namespace kernel-modules-operator -o jsonpath={.spec.holderIdentity}")
-		}
-		first := holder()
-		Expect(k.LaunchOperator(ctx, release)).To(Succeed()) // which kills the first, so its Lease has to run out
-		Eventually(func(g Gomega) {
-			_, err := k.OperatorGet(ctx, "/healthz")
-			if holder() == first && err == nil {
-				StopTrying("the engine runs without the Lease").Now()
-			}
-			g.Expect(k.OperatorGet(ctx, "/readyz")).To(ContainSubstring("done"))
-		}).Should(Succeed())
-		Expect(k.WaitUntilReady(ctx)).To(Succeed())
 	})
 })
 

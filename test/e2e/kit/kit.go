@@ -207,7 +207,8 @@ func (k Kit) SetSecret(namespace, name string, data map[string][]byte) {
 func (k Kit) DefineKind(name, version, kind, scope string) {
 	ginkgo.GinkgoHelper()
 	plural, group, _ := strings.Cut(name, ".")
-	k.Apply(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s}, spec: {group: %s, scope: %s, names: {kind: %s, plural: %s},
+	k.Apply(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s, annotations: {api-approved.kubernetes.io: unapproved}},
+  spec: {group: %s, scope: %s, names: {kind: %s, plural: %s},
   versions: [{name: %s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, name, group, scope, kind, plural, version))
 	gomega.Eventually(k.Kubectl).WithArguments(context.Background(), "", "get", name).Should(gomega.ContainSubstring("No resources"))
 }

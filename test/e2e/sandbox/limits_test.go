@@ -1,7 +1,6 @@
 package sandbox_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/certificate"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 
 var noiseSource = rand.New(rand.NewPCG(1, 1))
@@ -27,10 +27,29 @@ func noise(length int) string {
 	return string(text)
 }
 
-var _ = It("fits the release in its Secret with the plugins and the trusted CA at their limits", Label("long"), func() {
+// word returns noise that may stand in a label.
+func word(length int) string {
+	const letters = "abcdefghijklmnopqrstuvwxyz0123456789"
+	text := make([]byte, length)
+	for i := range text {
+		text[i] = letters[noiseSource.IntN(len(letters))]
+	}
+	return string(text)
+}
+
+var _ = It("fits the release in its Secret with the plugins and the settings at their limits", Label("long"), func() {
 	addNode("a")
 	ca := Must(new(certificate.Bundle).Renew(time.Now())).Certificate
-	configure(`{trustedCA: ` + string(Must(json.Marshal(ca+noise(128<<10-len(ca))))) + `}`)
+	noProxy, labels := make([]string, 256), [2]map[string]string{{}, {}}
+	for i := range noProxy {
+		noProxy[i] = noise(128)
+	}
+	for i := range 32 {
+		labels[i%2][word(253)+"/"+word(63)] = word(63)
+	}
+	configure(fmt.Sprintf(`{trustedCA: %q, proxy: {httpProxy: %q, httpsProxy: %q, noProxy: %s}, monitoring: {labels: %s},
+  ecr: {roleARN: "arn:aws:iam::111122223333:role/%s"}, worker: {nodeSelector: %s, imageArchiveDirectory: /%s}}`,
+		ca+noise(128<<10-len(ca)), noise(2048), noise(2048), fixture.JSON(noProxy), fixture.JSON(labels[0]), word(2000), fixture.JSON(labels[1]), word(4095)))
 	Eventually(workerEnv).Should(HaveKey("SSL_CERT_DIR"))
 
 	for i, reason := 0, v1beta1.ReasonValid; reason == v1beta1.ReasonValid; i++ {

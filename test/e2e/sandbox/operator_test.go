@@ -64,7 +64,7 @@ var _ = Describe("The operator", func() {
 		Expect(workerPod().Containers[0].Resources.Limits.Memory().String()).To(Equal("1Gi"))
 	})
 
-	It("upgrades the release as the engine would, so that a restart finds nothing to do", func() {
+	It("upgrades the release as the engine would, so that a restart finds nothing to do", ownOperator, func() {
 		configure(`{logLevel: Debug}`)
 		Eventually(workerEnv).Should(HaveKeyWithValue("LOG_LEVEL", "Debug"))
 		Expect(k.Run("get daemonset worker --show-labels -n " + v1beta1.Namespace)).To(ContainSubstring("heritage="))
@@ -89,6 +89,26 @@ var _ = Describe("The operator", func() {
 		Expect(k.StartOperator(ctx, release)).To(Succeed())
 		Expect(workerEnv()).To(HaveKeyWithValue("LOG_LEVEL", "Debug"))
 		Expect(historyAfterCatchUp(node)).To(Equal([]string{"load acme a:1"}))
+	})
+
+	It("runs only while it holds its Lease", Label("long"), ownOperator, func() {
+		elected := release
+		elected.Elect = true
+		DeferCleanup(run, release)
+		run(elected)
+		holder := func() string {
+			return k.Run("get lease kernel-modules --namespace kernel-modules-operator -o jsonpath={.spec.holderIdentity}")
+		}
+		first := holder()
+		Expect(k.LaunchOperator(ctx, elected)).To(Succeed()) // which kills the first, so its Lease has to run out
+		Eventually(func(g Gomega) {
+			_, err := k.OperatorGet(ctx, "/healthz")
+			if holder() == first && err == nil {
+				StopTrying("the engine runs without the Lease").Now()
+			}
+			g.Expect(k.OperatorGet(ctx, "/readyz")).To(ContainSubstring("done"))
+		}).Should(Succeed())
+		Expect(k.WaitUntilReady(ctx)).To(Succeed())
 	})
 
 	It("makes no writes in a steady cluster, whatever state its Modules are in", Label("long"), func() {

@@ -1,0 +1,68 @@
+package upgrade_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/test/cluster"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+	"github.com/kernelmodules/kernel-modules/test/sandbox"
+)
+
+// The simulated nodes always run this tree's worker. The suite of the same name under qemu/ upgrades that too.
+func TestUpgrade(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(2 * time.Minute)
+	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
+	RunSpecs(t, "an upgrade of a fleet")
+}
+
+var (
+	ctx = context.Background()
+	box *sandbox.Sandbox
+)
+
+var _ = BeforeSuite(func() {
+	previous := sandbox.Release("previous")
+	previous.Bin = Must(Must(cluster.FindCheckout()).SetUp(ctx, "previous-release"))
+	box = Must(sandbox.Up(ctx, SuiteDir(), 3, previous))
+	DeferCleanup(box.Stop)
+})
+
+var _ = It("takes over a rollout that the previous release left with one node updated, one draining and one waiting", func() {
+	k := Kit{Cluster: box.Cluster}
+	m := fixture.Module("default", "acme", "a:1", fixture.Selector{})
+	m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec](`container: {image: "plugin:1"}`)
+	m.Spec.Rollout = fixture.FromYAML[v1beta1.Rollout](`{maxUnavailable: 1, drain: {}}`)
+	ref := k.Create(m)
+	k.WaitReady(ref, 3)
+	k.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: user, labels: {app: user}}, spec: {nodeName: node-1, containers: [{name: c, image: "c:1"}]}}`)
+	k.Run("wait pod user --for=condition=Ready")
+	k.Run("create pdb guard --selector=app=user --min-available=1")
+	k.SetImage(ref, "a:2")
+	halfway := []OmegaMatcher{
+		HaveField("Rollout.UpdatedNumber", int32(1)), HaveField("DevicePlugin.AvailableNumber", int32(3)),
+		NotReady(string(v1beta1.StepDraining), "default/user", "node-1"), NotReady(v1beta1.ReasonWaitingForTurn, "", "node-2"),
+	}
+	rollout := k.Status(ref, halfway...).Rollout
+	before := k.Lasting()
+
+	Expect(k.StartOperator(ctx, sandbox.Release("current"))).To(Succeed())
+	Expect(k.WaitUntilReady(ctx)).To(Succeed())
+	Expect(k.Status(ref, halfway...).Rollout).To(Equal(rollout))
+	Expect(k.Lasting()).To(Equal(before))
+
+	k.Run("delete pdb guard")
+	k.Status(ref, Counts(3, 3, 3), Condition(v1beta1.ConditionProgressing, metav1.ConditionFalse, v1beta1.ReasonComplete, "3 of 3"))
+	for _, node := range []string{"node-0", "node-1", "node-2"} {
+		Expect(box.Fleet.Kernel(node).History()).To(Equal([]string{"load acme a:1", "unload acme", "load acme a:2"}))
+		Eventually(k.Node).WithArguments(node).Should(HaveField("Spec.Unschedulable", false))
+	}
+})
