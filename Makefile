@@ -60,7 +60,7 @@ prepare: ## Download and build, side by side, all that the tests need
 
 test-unit:
 	@echo "==> Unit tests"
-	$(GO_TEST) ./api/... ./hooks/... ./internal/...
+	$(GO_TEST) ./api/... ./hooks/... ./internal/... ./test/released
 
 test-filters: build
 	@echo "==> The hooks' filters, under Deckhouse's jq libraries"

@@ -58,10 +58,18 @@ properties:
         expression: >-
           type(self) != string || self == '' ||
           self.matches(r'(?m)^-----BEGIN CERTIFICATE-----[ \t\r]*\n\s*M[A-Za-z0-9+/=\s]+\n-----END CERTIFICATE-----')
+      # nelm and the API server read JSON as YAML, which refuses these.
+      - message: trustedCA has a control character
+        expression: type(self) != string || !self.matches(r'[\x7f-\x9f\x{fffe}\x{ffff}]')
   proxy:
     type: object
     description: The proxy for registries. If it is unset, Deckhouse's is used; `{}` means none.
     x-examples: [{httpsProxy: "http://proxy.example.com:3128", noProxy: [.example.com]}]
+    x-deckhouse-validations:
+      - message: proxy has a control character
+        expression: >-
+          type(self) != map || self.all(name, dyn(type(dyn(self[name])) == list ? dyn(self[name]) : dyn([self[name]])).all(text,
+            type(text) != string || !text.matches(r'[\x00\x7f-\x9f\x{fffe}\x{ffff}]')))
     properties:
       httpProxy:
         type: string

@@ -50,6 +50,25 @@ var _ = Describe("A rollout", func() {
 		return nodes
 	}
 
+	DescribeTable("keeps a node's step while its restarted worker checks the new module again",
+		func(rollout string, step v1beta1.TurnStep) {
+			edit(rollout)
+			turn := w.until(step).config.Spec.Modules[0].Turn
+			w.refuse(v1beta1.ReasonLoading)
+			w.run()
+			w.run()
+			Expect(w.config.Spec.Modules[0].Turn).To(Equal(turn))
+			Expect(w.isReady(m)).To(Equal(step == v1beta1.StepDraining))
+
+			By("and ends it if that takes longer than nodeTimeout")
+			w.elapsed = time.Hour
+			w.run()
+			Expect(w.step()).To(Equal(v1beta1.StepStarting))
+		},
+		Entry("draining", "drain: {}", v1beta1.StepDraining),
+		Entry("stopping", "{}", v1beta1.StepStopping),
+	)
+
 	DescribeTable("takes as many places as the budget has",
 		func(size int, rollout string, places int) {
 			Expect(statusOf(m, fleet(size, rollout)...).Rollout.Places).To(HaveLen(places))

@@ -70,12 +70,22 @@ func (p *placement) nextStep() v1beta1.TurnStep {
 		return p.afterSwapping()
 	case step == v1beta1.StepStarting:
 		return p.afterStarting()
+	case p.isStagedAgain() && !p.isHalted():
+		return step
 	case !p.swappable || p.isHalted():
 		return v1beta1.StepStarting
 	case step == v1beta1.StepDraining:
 		return p.afterDraining()
 	}
 	return p.afterStopping()
+}
+
+// isStagedAgain reports whether the worker is checking the replacement that it had staged, as it does after its own restart.
+// Ending the turn for that would give the ready label back for a moment, and start the drain's timeout anew.
+func (p *placement) isStagedAgain() bool {
+	next := p.old.Next
+	unchanged := p.loaded != nil && next != nil && p.entry.Next != nil && same(next, p.entry.Next)
+	return unchanged && p.reported(next) == v1beta1.ReasonLoading && !p.hasWaited(p.module.rollout.NodeTimeout.Duration)
 }
 
 // wantsTurn reports whether all that the node lacks is a place.

@@ -85,6 +85,17 @@ var _ = Describe("The schema, which is all that Deckhouse checks,", func() {
 		Expect(refused).To(Equal(5))
 	})
 
+	DescribeTable("refuses what would fail the Helm release",
+		func(text, message string) {
+			Expect(bySchema(`{"proxy": {"httpProxy": "http://ü:1", "noProxy": ["a"]}}`)).To(Succeed())
+			Expect(bySchema(text)).To(MatchError(ContainSubstring(message)))
+		},
+		Entry("a control character in the CA", `{"trustedCA": "\u007f"}`, "trustedCA has a control character"),
+		Entry("one in a proxy", `{"proxy": {"httpsProxy": "a\u0086"}}`, "proxy has a control character"),
+		Entry("one in a list", `{"proxy": {"noProxy": ["a", "\uffff"]}}`, "proxy has a control character"),
+		Entry("a list without end", `{"proxy": {"noProxy": [`+strings.Repeat(`"a", `, 256)+`"a"]}}`, "at most 256"),
+	)
+
 	DescribeTable("names a value of the wrong type, and does not fail on its own rules",
 		func(text, field string) {
 			Expect(bySchema(text)).To(MatchError(And(ContainSubstring(field), Not(ContainSubstring("evaluate")))))
@@ -92,6 +103,7 @@ var _ = Describe("The schema, which is all that Deckhouse checks,", func() {
 		Entry(nil, `{"trustedCA": 1}`, "trustedCA"),
 		Entry(nil, `{"worker": {"nodeSelector": ["a"]}}`, "nodeSelector"),
 		Entry(nil, `{"worker": {"nodeSelector": {"a": true}}}`, "nodeSelector.a"),
+		Entry(nil, `{"proxy": {"httpProxy": 1, "noProxy": [{}]}}`, "noProxy"),
 		Entry(nil, `{"worker": {"resources": "big"}}`, "resources"),
 		Entry(nil, `{"worker": {"resources": {"requests": null, "limits": 1}}}`, "limits"),
 		Entry(nil, `{"worker": {"resources": {"requests": {"cpu": "many"}, "limits": {"cpu": true}}}}`, "requests.cpu"),

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -177,12 +176,13 @@ func (b *configBridge) copy(ctx context.Context, spec *deckhouse.ModuleConfigSpe
 	if err != nil {
 		return err
 	}
-	configMap := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: engineConfigMap},
-		Data:       map[string]string{settings.ValuesKey + "Enabled": strconv.FormatBool(enabled)},
+	// A disabled module has no keys at all. addon-operator 1.24 overlooks a change of only the first.
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: engineConfigMap}, Data: map[string]string{}}
+	if enabled {
+		configMap.Data[settings.ValuesKey+"Enabled"] = "true"
 	}
-	if spec.Settings != nil {
-		configMap.Data[settings.ValuesKey] = string(spec.Settings.Raw)
+	if enabled && spec.Settings != nil {
+		configMap.Data[settings.ValuesKey] = string(spec.Settings.Raw) // JSON is YAML
 	}
 	client := b.Core.CoreV1().ConfigMaps(deckhouseNamespace)
 	if _, err = client.Update(ctx, configMap, metav1.UpdateOptions{}); apierrors.IsNotFound(err) {

@@ -138,10 +138,10 @@ func (c *Cluster) StopOperator() {
 	c.operator, c.stopBridge = nil, nil
 }
 
-// HookRuns reads from the operator's metrics how often the hooks with this in their name have succeeded for a kind of binding.
+// HookRuns reads from the operator's metrics how often the hooks with this in their name have run for a kind of binding.
 func (c *Cluster) HookRuns(ctx context.Context, hook, binding string) (int, error) {
 	metrics, err := c.OperatorGet(ctx, "/metrics")
-	pattern := regexp.MustCompile(`module_hook_success_total\{.*binding="` + binding + `",hook="[^"]*` + hook + `.*\} (\d+)`)
+	pattern := regexp.MustCompile(`module_hook_run_seconds_count\{.*binding="` + binding + `",hook="[^"]*` + hook + `.*\} (\d+)`)
 	runs := 0
 	for _, match := range pattern.FindAllStringSubmatch(metrics, -1) {
 		count, _ := strconv.Atoi(match[1])
