@@ -82,7 +82,7 @@ properties:
       noProxy:
         type: array
         maxItems: 256
-        description: Hosts, domains and networks to reach directly; up to 256. On Deckhouse, the cluster's own domain and subnets are added.
+        description: Hosts, domains and networks to reach directly; up to 256, of 128 characters each. On Deckhouse, the cluster's own domain and subnets are added.
         items:
           type: string
           maxLength: 128

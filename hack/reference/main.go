@@ -27,7 +27,7 @@ var borrowed = []string{
 func main() {
 	var settings schema
 	read("openapi/config-values.yaml", &settings)
-	write("settings", "# Settings reference\n\nThese go under `spec.settings` of the [ModuleConfig](../settings.md).\n", table(&settings))
+	write("settings", "Settings reference", "These go under `spec.settings` of the [ModuleConfig](../settings.md).\n", table(&settings))
 
 	files, _ := filepath.Glob("crds/*.yaml")
 	var sections []string
@@ -42,7 +42,7 @@ func main() {
 		sections = append(sections, fmt.Sprintf("## %s\n\n`%s/%s`, %s scope, short name `%s`. %s\n", crd.Spec.Names.Kind, crd.Spec.Group, version.Name,
 			strings.ToLower(strings.TrimSuffix(string(crd.Spec.Scope), "d")), strings.Join(crd.Spec.Names.ShortNames, "`, `"), oneLine(root.Description)), table(root))
 	}
-	write("resources", append([]string{"# Resource reference\n"}, sections...)...)
+	write("resources", "Resource reference", sections...)
 }
 
 func read(file string, into any) {
@@ -55,8 +55,9 @@ func read(file string, into any) {
 	}
 }
 
-func write(name string, parts ...string) {
-	page := "<!-- make generate writes this file. -->\n" + strings.Join(parts, "\n")
+// write gives the page its title as Deckhouse's site reads it.
+func write(name, title string, parts ...string) {
+	page := fmt.Sprintf("---\ntitle: %q\n---\n\n<!-- make generate writes this file. -->\n\n", title) + strings.Join(parts, "\n")
 	if err := os.WriteFile("docs/reference/"+name+".md", []byte(page), 0o644); err != nil {
 		log.Fatal(err)
 	}
