@@ -23,7 +23,8 @@ func deployment(name, labels string, variables ...string) appsv1.Deployment {
 
 var _ = DescribeTable("KMM's controller is told from its neighbours",
 	func(d appsv1.Deployment, isKMM bool) {
-		Expect(kmm.RunningController([]appsv1.Deployment{d}) == "ns/"+d.Name).To(Equal(isKMM))
+		name := map[bool]string{true: "ns/" + d.Name}[isKMM]
+		Expect(kmm.RunningController([]appsv1.Deployment{d})).To(Equal(name))
 		d.Spec.Replicas = new(int32(0))
 		Expect(kmm.RunningController([]appsv1.Deployment{d})).To(BeEmpty())
 	},

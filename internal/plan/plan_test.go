@@ -44,7 +44,7 @@ var _ = Describe("The planner", func() {
 			Expect(fresh.settle().isReady(m)).To(Equal(loads))
 			counts := statusOf(m, fresh).ModuleLoader
 			Expect(counts.NodesMatchingSelectorNumber).To(Equal(counts.AvailableNumber))
-			Expect(len(statusOf(m, fresh).NotReady) == 0).To(Equal(loads))
+			Expect(statusOf(m, fresh).NotReady).To(HaveLen(1 - int(counts.AvailableNumber)))
 			w.settle().node.Taints = taints
 			Expect(w.settle().isReady(m)).To(Equal(stays))
 		},
