@@ -66,7 +66,7 @@ func (c *Cluster) deckhouseValues() string {
 `, PodCIDR, c.ServiceCIDR)
 }
 
-// installDeckhouse creates Deckhouse's objects. Deckhouse runs as a cluster administrator.
+// installDeckhouse creates Deckhouse's objects.
 func (c *Cluster) installDeckhouse(ctx context.Context) error {
 	if _, err := c.Kubectl(ctx, deckhouseObjects, "create", "-f", "-"); err != nil {
 		return err

@@ -38,15 +38,18 @@ const (
 
 // Install enables the module, starts the operator, and waits until the module has been installed.
 func (c *Cluster) Install(ctx context.Context, release Release) error {
-	if _, err := c.Kubectl(ctx, "", "create", "-f", c.Checkout.Path("deploy", "crds"), "-f", c.Checkout.Path("deploy", "templates", "role.yaml")); err != nil {
+	_, err := c.Kubectl(ctx, "", "create", "-f", c.Checkout.Path("deploy", "crds"))
+	if err != nil {
 		return err
 	}
 	role := "kernel-modules-operator"
-	if release.Engine != "" {
-		role = "cluster-admin"
-		if err := c.installDeckhouse(ctx); err != nil {
-			return err
-		}
+	if release.Engine == "" {
+		_, err = c.Kubectl(ctx, "", "create", "-f", c.Checkout.Path("deploy", "templates", "role.yaml"))
+	} else {
+		role, err = "cluster-admin", c.installDeckhouse(ctx) // as Deckhouse has
+	}
+	if err != nil {
+		return err
 	}
 	if _, err := c.Kubectl(ctx, "", "create", "clusterrolebinding", "operator", "--clusterrole="+role, "--user="+OperatorUser); err != nil {
 		return err
