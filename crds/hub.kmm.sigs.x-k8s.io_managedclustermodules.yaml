@@ -5488,7 +5488,7 @@ spec:
                   tolerations:
                     description: |-
                       Tolerations let the module onto tainted nodes. Taints that Kubernetes itself sets need none,
-                      and nor do those that Deckhouse sets on a new node.
+                      and a moduleLoader needs none for those that Deckhouse sets on a new node.
                     items:
                       description: |-
                         The pod this Toleration is attached to tolerates any taint that matches

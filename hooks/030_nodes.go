@@ -34,7 +34,8 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 		run.Retry(run.Writer.Claim(ctx, run.Cluster.Nodes, run.Current.Role == values.RoleSpoke), "publish the kernels")
 	}
 	ownNamespace := cmp.Or(os.Getenv(settings.PodNamespaceVariable), os.Getenv("ADDON_OPERATOR_NAMESPACE"))
-	run.Writer.Nodes(ctx, run.Cluster, plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: ownNamespace}, writeBudget(run))
+	options := plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: ownNamespace}
+	run.Writer.Nodes(ctx, run.Cluster, options, writeBudget(run))
 	return nil
 }))
 

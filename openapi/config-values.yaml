@@ -43,6 +43,7 @@ properties:
     type: array
     default: [amd64]
     minItems: 1
+    maxItems: 16
     description: Those that the module's own images are built for. Its pods keep off nodes of any other.
     x-examples: [[amd64, arm64]]
     items:
@@ -60,7 +61,10 @@ properties:
           self.matches(r'(?m)^-----BEGIN CERTIFICATE-----[ \t\r]*\n\s*M[A-Za-z0-9+/=\s]+\n-----END CERTIFICATE-----')
       # nelm and the API server read JSON as YAML, which refuses these.
       - message: trustedCA has a control character
-        expression: type(self) != string || !self.matches(r'[\x7f-\x9f\x{fffe}\x{ffff}]')
+        expression: type(self) != string || !self.matches(r'[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\x{fffe}\x{ffff}]')
+      # maxLength counts characters, and the release has a limit in bytes.
+      - message: trustedCA has too much text that is not ASCII; remove its comments
+        expression: type(self) != string || size(bytes(string(self))) - size(string(self)) <= 2048
   proxy:
     type: object
     description: The proxy for registries. If it is unset, Deckhouse's is used; `{}` means none.
@@ -69,7 +73,11 @@ properties:
       - message: proxy has a control character
         expression: >-
           type(self) != map || self.all(name, dyn(type(dyn(self[name])) == list ? dyn(self[name]) : dyn([self[name]])).all(text,
-            type(text) != string || !text.matches(r'[\x00\x7f-\x9f\x{fffe}\x{ffff}]')))
+            type(text) != string || !text.matches(r'[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\x{fffe}\x{ffff}]')))
+      - message: proxy.noProxy has an entry of more than 128 bytes
+        expression: >-
+          type(self) != map || !('noProxy' in self) || type(dyn(self['noProxy'])) != list ||
+          dyn(self['noProxy']).all(text, type(text) != string || size(bytes(string(text))) <= 128)
     properties:
       httpProxy:
         type: string
@@ -82,10 +90,9 @@ properties:
       noProxy:
         type: array
         maxItems: 256
-        description: Hosts, domains and networks to reach directly; up to 256, of 128 characters each. On Deckhouse, the cluster's own domain and subnets are added.
+        description: Hosts, domains and networks to reach directly; up to 256, of 128 bytes each. On Deckhouse, the cluster's own domain and subnets are added.
         items:
           type: string
-          maxLength: 128
   ecr:
     type: object
     description: Logging in to Amazon ECR.

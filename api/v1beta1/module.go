@@ -51,7 +51,7 @@ type ModuleSpec struct {
 	Selector map[string]LabelValue `json:"selector"`
 
 	// Tolerations let the module onto tainted nodes. Taints that Kubernetes itself sets need none,
-	// and nor do those that Deckhouse sets on a new node.
+	// and a moduleLoader needs none for those that Deckhouse sets on a new node.
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 
 	// StartupTaint is a taint that new nodes are given so that no work lands on them too early.

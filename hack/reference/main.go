@@ -27,7 +27,8 @@ var borrowed = []string{
 func main() {
 	var settings schema
 	read("openapi/config-values.yaml", &settings)
-	write("settings", "Settings reference", "These go under `spec.settings` of the [ModuleConfig](../settings.md).\n", table(&settings))
+	const introduction = "These go under `spec.settings` of the [ModuleConfig](../settings.md).\n"
+	write("settings", "Settings reference", introduction, table(&settings))
 
 	files, _ := filepath.Glob("crds/*.yaml")
 	var sections []string
@@ -57,7 +58,8 @@ func read(file string, into any) {
 
 // write gives the page its title as Deckhouse's site reads it.
 func write(name, title string, parts ...string) {
-	page := fmt.Sprintf("---\ntitle: %q\n---\n\n<!-- make generate writes this file. -->\n\n", title) + strings.Join(parts, "\n")
+	page := fmt.Sprintf("---\ntitle: %q\n---\n\n<!-- make generate writes this file. -->\n\n", title)
+	page += strings.Join(parts, "\n")
 	if err := os.WriteFile("docs/reference/"+name+".md", []byte(page), 0o644); err != nil {
 		log.Fatal(err)
 	}

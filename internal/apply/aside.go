@@ -4,8 +4,6 @@ import (
 	"context"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
@@ -17,7 +15,7 @@ import (
 // This file has the only writes that the hooks make while they may not manage the nodes.
 // Each takes back, once, something that the hooks had said and can no longer keep true.
 
-// ExpireLabels removes the ready labels that the hooks gave in a node's earlier boot.
+// ExpireLabels removes the ready labels that the hooks gave, and that are no longer true.
 func (w *Writer) ExpireLabels(ctx context.Context, cluster *snapshot.Cluster) {
 	configs := map[string]*v1beta1.NodeModulesConfig{}
 	for _, config := range cluster.Configs {
@@ -25,21 +23,23 @@ func (w *Writer) ExpireLabels(ctx context.Context, cluster *snapshot.Cluster) {
 	}
 	kube.InParallel(cluster.Nodes, func(node *plan.Node) {
 		if np := plan.Expire(node, configs[node.Name]); np.ChangesNode() {
-			_, err := w.core.CoreV1().Nodes().Patch(ctx, node.Name, types.JSONPatchType, np.NodePatch().JSON(), metav1.PatchOptions{})
-			w.Failed(err, "remove the labels of an earlier boot", node.Name)
+			_, err := w.patchNode(ctx, np)
+			w.Failed(err, "remove ready labels", node.Name)
 		}
 	})
 }
 
 // YieldStatus says that KMM's controller runs, on each Module whose status the hooks have written.
 func (w *Writer) YieldStatus(ctx context.Context, modules []*intake.Module, controller string) {
-	message := "kernel-modules loads and unloads nothing while KMM's controller " + controller + " runs; scale it to zero"
+	message := "kernel-modules loads and unloads nothing while KMM's controller " +
+		controller + " runs; scale it to zero"
 	kube.InParallel(modules, func(m *intake.Module) {
 		ready := meta.FindStatusCondition(m.Status.Conditions, v1beta1.ConditionReady)
-		if ready == nil || ready.Reason == v1beta1.ReasonKMMRunning {
+		if ready == nil || ready.Message == message {
 			return
 		}
-		patch := kube.Guarded(m.ResourceVersion).Set("/status", plan.Abandoned(m.Status, v1beta1.ReasonKMMRunning, message))
+		status := plan.Abandoned(m.Status, v1beta1.ReasonKMMRunning, message)
+		patch := kube.Guarded(m.ResourceVersion).Set("/status", status)
 		w.Failed(w.PatchModule(ctx, m.Ref(), patch, "status"), "write the status", m.Ref().String())
 	})
 }

@@ -91,7 +91,7 @@ func (a *fleetAPI) DeleteConfig(ctx context.Context, config *v1beta1.NodeModules
 }
 
 func (a *fleetAPI) WriteNode(ctx context.Context, np *plan.NodePlan) (*plan.Node, error) {
-	node, err := a.w.core.CoreV1().Nodes().Patch(ctx, np.Node.Name, types.JSONPatchType, np.NodePatch().JSON(), metav1.PatchOptions{})
+	node, err := a.w.patchNode(ctx, np)
 	if err != nil {
 		return nil, err
 	}
@@ -136,4 +136,9 @@ func (w *Writer) removeFinalizer(ctx context.Context, m *metav1.ObjectMeta) erro
 	}
 	ref := v1beta1.ModuleRef{Namespace: m.Namespace, Name: m.Name}
 	return w.PatchModule(ctx, ref, kube.Guarded(m.ResourceVersion).Set("/metadata/finalizers", rest))
+}
+
+func (w *Writer) patchNode(ctx context.Context, np *plan.NodePlan) (*corev1.Node, error) {
+	patch := np.NodePatch().JSON()
+	return w.core.CoreV1().Nodes().Patch(ctx, np.Node.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
 }

@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/intake"
@@ -42,7 +41,8 @@ func (w *Writer) Release(ctx context.Context) error {
 	kube.InParallel(modules, func(m *intake.Module) {
 		err := w.removeFinalizer(ctx, &m.ObjectMeta)
 		if err == nil {
-			status := plan.Abandoned(m.Status, v1beta1.ReasonDisabled, "kernel-modules is disabled; the nodes keep what they have until they reboot")
+			const message = "kernel-modules is disabled; the nodes keep what they have until they reboot"
+			status := plan.Abandoned(m.Status, v1beta1.ReasonDisabled, message)
 			err = w.PatchModule(ctx, m.Ref(), kube.Patch{}.Set("/status", status), "status")
 		}
 		note(err)
@@ -56,7 +56,7 @@ func (w *Writer) Release(ctx context.Context) error {
 		}
 	}
 	kube.InParallel(marked, func(np *plan.NodePlan) {
-		_, err := w.core.CoreV1().Nodes().Patch(ctx, np.Node.Name, types.JSONPatchType, np.NodePatch().JSON(), metav1.PatchOptions{})
+		_, err := w.patchNode(ctx, np)
 		note(err)
 	})
 	namespaces, err := w.core.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: v1beta1.NamespaceLabel})

@@ -55,7 +55,9 @@ type Surroundings struct {
 const MaxDockerfile = 64 << 10
 
 // beforeStorage lets a Job onto a new Deckhouse node, whose storage driver may be waiting for this very image.
-var beforeStorage = corev1.Toleration{Key: v1beta1.TaintCSINotBootstrapped, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}
+var beforeStorage = corev1.Toleration{
+	Key: v1beta1.TaintCSINotBootstrapped, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule,
+}
 
 // Job returns the Job of a step. A failed pod is not restarted: the next try is the next Job.
 func (w *Want) Job(step *Step, settings *Settings, around Surroundings) *batchv1.Job {

@@ -35,34 +35,40 @@ func RunningController(deployments []appsv1.Deployment) string {
 }
 
 // isController does not go by a name, or by the label "control-plane: controller-manager" that most operators have.
-// It goes by the two labels that KMM 2 sets together, or else by the variables that its controller reads, which no chart can rename.
+// It goes by the two labels that KMM 2 sets together, or else by the variables that its controller reads,
+// which no chart can rename.
 func isController(d *appsv1.Deployment) bool {
 	hasLabels := d.Labels["app.kubernetes.io/part-of"] == "kmm" && d.Labels[ControlPlaneLabel] == "controller"
 	return hasLabels || slices.ContainsFunc(d.Spec.Template.Spec.Containers, namesHelperImages)
 }
 
-// namesHelperImages reports whether a container is told the image that signs modules, and the one that builds or loads them.
+// namesHelperImages reports whether a container is told the image that signs modules, and the one
+// that builds or loads them. KMM 1 has the plural in these names.
 func namesHelperImages(container corev1.Container) bool {
 	names := func(image string) bool {
 		return slices.ContainsFunc(container.Env, func(variable corev1.EnvVar) bool {
-			return variable.Name == "RELATED_IMAGE_"+image || variable.Name == "RELATED_IMAGES_"+image // the plural is KMM 1's
+			return variable.Name == "RELATED_IMAGE_"+image || variable.Name == "RELATED_IMAGES_"+image
 		})
 	}
 	return names("SIGN") && (names("BUILD") || names("WORKER"))
 }
 
+// webhookGroups holds the name of each of KMM's admission webhooks, and the API group that it covers.
+var webhookGroups = map[string]string{
+	"vmodule.kb.io":                      v1beta1.GroupVersion.Group,
+	"vpreflightvalidation.kb.io":         v1beta1.GroupVersion.Group,
+	"vmanagedclustermodule.kb.io":        "hub." + v1beta1.GroupVersion.Group,
+	"namespace-deletion.kmm.sigs.k8s.io": corev1.GroupName,
+}
+
 // IsWebhook reports whether an admission webhook is one of KMM's, whatever its configuration is called.
-// A policy engine's webhook may cover KMM's kinds too, and any operator with a kind Module has a "vmodule.kb.io".
+// It takes both the name and the group: a policy's webhook may cover KMM's kinds too,
+// and any operator with a kind Module has a "vmodule.kb.io".
 func IsWebhook(webhook *admissionv1.ValidatingWebhook) bool {
-	if strings.HasSuffix(webhook.Name, ".kmm.sigs.k8s.io") {
-		return true
-	}
-	var groups []string
-	for _, rule := range webhook.Rules {
-		groups = append(groups, rule.APIGroups...)
-	}
-	isForeign := func(group string) bool { return strings.TrimPrefix(group, "hub.") != v1beta1.GroupVersion.Group }
-	return strings.HasSuffix(webhook.Name, ".kb.io") && len(groups) > 0 && !slices.ContainsFunc(groups, isForeign)
+	group, known := webhookGroups[webhook.Name]
+	return known && slices.ContainsFunc(webhook.Rules, func(rule admissionv1.RuleWithOperations) bool {
+		return slices.Contains(rule.APIGroups, group)
+	})
 }
 
 // IsLoader reports whether a DaemonSet is a v1 module loader, whose pods unload their module when they stop.

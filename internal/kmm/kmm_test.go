@@ -46,6 +46,7 @@ var _ = DescribeTable("KMM's webhooks are told from their neighbours",
 	Entry("for a hub", "vmanagedclustermodule.kb.io", "hub.kmm.sigs.x-k8s.io", true),
 	Entry("for namespaces", "namespace-deletion.kmm.sigs.k8s.io", `""`, true),
 	Entry("for another project's Modules", "vmodule.kb.io", "operator.example.com", false),
+	Entry("someone's own guard on Modules", "vmodulepolicy.kb.io", "kmm.sigs.x-k8s.io", false),
 	Entry("a policy engine's", "validate.policies.example.com", "kmm.sigs.x-k8s.io", false),
 	Entry("this project's", "modules.kernel-modules.deckhouse.io", "kmm.sigs.x-k8s.io, hub.kmm.sigs.x-k8s.io", false),
 )

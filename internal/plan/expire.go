@@ -2,13 +2,15 @@ package plan
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
 // Expire plans a node while the hooks may not manage it, as while KMM's controller runs. It only removes
-// the ready labels that the hooks gave in an earlier boot, and does so once. Any other label may be KMM's.
+// ready labels that the hooks gave: those of an earlier boot, once, and those of their own plugins that are
+// no longer ready. Any other label may be KMM's.
 // config may be nil.
 func Expire(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan {
 	np := &NodePlan{
@@ -24,6 +26,14 @@ func Expire(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan {
 		delete(np.Annotations, key)
 		for _, label := range ref.ReadyLabels() {
 			delete(np.Labels, label)
+		}
+	}
+	for _, pod := range node.Pods {
+		isReady := slices.ContainsFunc(node.Pods, func(other Pod) bool {
+			return other.Module == pod.Module && other.Ready
+		})
+		if pod.Template != "" && !isReady { // KMM's pods have no template label
+			delete(np.Labels, pod.Module.PluginReadyLabel(pod.Role))
 		}
 	}
 	return np

@@ -30,6 +30,20 @@ var _ = Describe("While the hooks stand aside, a node", func() {
 		Expect(plan.Expire(w.node, w.config).ChangesNode()).To(BeFalse())
 	})
 
+	It("loses the label of a plugin of ours when no pod of that Module is ready", func() {
+		ref := v1beta1.ModuleRef{Namespace: "drv", Name: "plugin-only"}
+		w.node.Labels[ref.PluginReadyLabel(v1beta1.RoleDRA)] = ""
+		ours, kmms := plan.Pod{Module: ref, Role: v1beta1.RoleDRA, Template: "t"}, plan.Pod{Module: ref, Role: v1beta1.RoleDRA}
+		changesWith := func(pods ...plan.Pod) []plan.Change {
+			w.node.Pods = pods
+			return plan.Expire(w.node, w.config).LabelChanges()
+		}
+		Expect(changesWith(ours)).To(ConsistOf(HaveField("Key", ref.PluginReadyLabel(v1beta1.RoleDRA))))
+		Expect(changesWith(kmms)).To(BeEmpty())
+		kmms.Ready = true
+		Expect(changesWith(ours, kmms)).To(BeEmpty())
+	})
+
 	It("keeps the label of a module that has been loaded again", func() {
 		w.node.BootID = "second"
 		w.obey()

@@ -136,7 +136,7 @@ func (p *placement) whyNoPlugin() cause {
 	case p.isPluginAvailable():
 		return cause{v1beta1.ReasonPluginOutdated, "the " + p.module.role + " pod is of an earlier spec, and waits for its DaemonSet to replace it"}
 	case pod == nil:
-		return cause{v1beta1.ReasonPluginNotReady, "the node has no " + p.module.role + " pod; if this lasts, look at the DaemonSet's events"}
+		return cause{v1beta1.ReasonPluginNotReady, "the node has no " + p.module.role + " pod; " + p.whyNoPod()}
 	}
 	return cause{v1beta1.ReasonPluginNotReady, "the " + p.module.role + " pod is waiting: " + cmp.Or(pod.Waiting, "not ready")}
 }

@@ -16,7 +16,8 @@ type verdict struct {
 	matching, desired bool
 	// reason and message say why a matching node does not get the latest spec. A node that does not match has only a message.
 	reason, message string
-	// notice names the node in the status when nothing else is wrong with it. It does not count against the condition Ready.
+	// notice names the node in the status when nothing else is wrong with it.
+	// It does not count against the condition Ready.
 	notice cause
 }
 

@@ -78,7 +78,7 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan, vacant []v1beta1.Place) v
 	groups := matching.groups()
 	ready := readiness(m, accepted, matched, groups)
 	if keptOut := len(all[v1beta1.ReasonUntoleratedTaint]); keptOut > 0 && ready.Status == metav1.ConditionTrue {
-		ready.Message += fmt.Sprintf("; taints keep the Module off %d of the selected nodes, see status.notReady", keptOut)
+		ready.Message += fmt.Sprintf("; taints keep the Module off %d of the selected nodes", keptOut)
 	}
 	set(v1beta1.ConditionReady, ready)
 	set(v1beta1.ConditionProgressing, progress(status.Rollout, matched, groups, slices.ContainsFunc(placements, (*placement).isBeingReplaced)))

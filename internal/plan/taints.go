@@ -12,7 +12,8 @@ import (
 
 // This file says which taints keep a Module off a node, and when a startup taint is removed.
 
-// liftedAnnotation on a Node holds the boot, and then the startup taints that were removed in it, with spaces between them.
+// liftedAnnotation on a Node holds the boot, and then the startup taints that were removed in it.
+// Spaces separate them.
 const liftedAnnotation = v1beta1.LabelPrefix + "lifted-taints"
 
 // KeepsOut reports whether one of the node's taints keeps a spec off it. NoSchedule stops only a first load.
@@ -24,15 +25,32 @@ func (n *Node) KeepsOut(spec *v1beta1.ModuleSpec, isPresent bool) bool {
 func (n *Node) untoleratedTaint(spec *v1beta1.ModuleSpec, isPresent bool) *corev1.Taint {
 	for i := range n.Taints {
 		taint := &n.Taints[i]
-		applies := taint.Effect == corev1.TaintEffectNoExecute || taint.Effect == corev1.TaintEffectNoSchedule && !isPresent
+		stopsFirstLoad := taint.Effect == corev1.TaintEffectNoSchedule && !isPresent
+		applies := stopsFirstLoad || taint.Effect == corev1.TaintEffectNoExecute
 		if !applies || v1beta1.IsKubernetesTaint(taint.Key) || v1beta1.IsDeckhouseLifecycleTaint(taint.Key) {
 			continue
 		}
-		if !slices.ContainsFunc(spec.AllTolerations(), func(t corev1.Toleration) bool { return t.ToleratesTaint(taint) }) {
+		if !tolerates(spec, taint) {
 			return taint
 		}
 	}
 	return nil
+}
+
+func tolerates(spec *v1beta1.ModuleSpec, taint *corev1.Taint) bool {
+	return slices.ContainsFunc(spec.AllTolerations(), func(t corev1.Toleration) bool { return t.ToleratesTaint(taint) })
+}
+
+// whyNoPod advises on a plugin's missing pod. Without a loader, the pod has only the Module's own tolerations.
+func (p *placement) whyNoPod() string {
+	for i := range p.Node.Taints {
+		taint := &p.Node.Taints[i]
+		blocks := v1beta1.IsDeckhouseLifecycleTaint(taint.Key) && !tolerates(p.module.Spec, taint)
+		if blocks && p.module.resolver == nil {
+			return "it starts when the taint " + taint.ToString() + " has gone, or when spec.tolerations has that taint"
+		}
+	}
+	return "if this lasts, look at the DaemonSet's events"
 }
 
 func taintKeepsItOut(p *placement) *verdict {
@@ -56,7 +74,9 @@ func taintKeepsItOut(p *placement) *verdict {
 func (np *NodePlan) liftStartupTaints() {
 	lifted := np.liftedTaints()
 	// node-manager finishes setting up a cloud node only while the node has all of its NodeGroup's taints.
-	isSetUp := !slices.ContainsFunc(np.Node.Taints, func(t corev1.Taint) bool { return t.Key == v1beta1.TaintUninitialized })
+	isSetUp := !slices.ContainsFunc(np.Node.Taints, func(t corev1.Taint) bool {
+		return t.Key == v1beta1.TaintUninitialized
+	})
 	for i, taint := range slices.Backward(np.Node.Taints) {
 		switch name := taint.ToString(); {
 		case !np.isReadyFor(&taint):
@@ -84,7 +104,8 @@ func (np *NodePlan) liftedTaints() []string {
 	})
 }
 
-// isReadyFor reports whether a matching Module names a taint as its startup taint, and all that do are ready on the node.
+// isReadyFor reports whether a matching Module names a taint as its startup taint,
+// and all that do are ready on the node.
 func (np *NodePlan) isReadyFor(taint *corev1.Taint) bool {
 	named := false
 	for _, p := range np.placements {
@@ -103,7 +124,10 @@ func (np *NodePlan) isReadyFor(taint *corev1.Taint) bool {
 
 func (p *placement) namesStartupTaint(taint *corev1.Taint) bool {
 	spec := p.module.Spec
-	return p.matching && spec != nil && spec.StartupTaint != nil && new(spec.StartupTaint.Toleration()).ToleratesTaint(taint)
+	if !p.matching || spec == nil || spec.StartupTaint == nil {
+		return false
+	}
+	return new(spec.StartupTaint.Toleration()).ToleratesTaint(taint)
 }
 
 func (np *NodePlan) noteRestored(taint *corev1.Taint) {

@@ -49,6 +49,15 @@ var _ = Describe("A selected node with a taint that keeps the Module out", func(
 	)
 })
 
+var _ = It("A plugin without a loader names the taint of a new Deckhouse node that it waits for", func() {
+	m := module("a", "", fixture.Selector{})
+	m.Spec.ModuleLoader = nil
+	m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec](`container: {image: "p:1"}`)
+	w := newWorld(m)
+	w.node.Taints = []corev1.Taint{{Key: v1beta1.TaintCSINotBootstrapped, Effect: corev1.TaintEffectNoSchedule}}
+	Expect(statusOf(m, w.settle()).NotReady).To(namesNode(v1beta1.ReasonPluginNotReady, v1beta1.TaintCSINotBootstrapped))
+})
+
 var _ = Describe("A startup taint", func() {
 	taint := corev1.Taint{Key: "acme/starting", Value: "yes", Effect: corev1.TaintEffectNoSchedule}
 	var m *plan.Module

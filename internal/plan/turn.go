@@ -80,8 +80,9 @@ func (p *placement) nextStep() v1beta1.TurnStep {
 	return p.afterStopping()
 }
 
-// isStagedAgain reports whether the worker is checking the replacement that it had staged, as it does after its own restart.
-// Ending the turn for that would give the ready label back for a moment, and start the drain's timeout anew.
+// isStagedAgain reports whether the worker is checking the replacement that it had staged, as it does
+// after its own restart. Ending the turn for that would give the ready label back for a moment,
+// and start the drain's timeout anew.
 func (p *placement) isStagedAgain() bool {
 	next := p.old.Next
 	unchanged := p.loaded != nil && next != nil && p.entry.Next != nil && same(next, p.entry.Next)

@@ -35,12 +35,14 @@ type registryConfig struct {
 // inlineConfig is what config.toml says about one host.
 type inlineConfig struct {
 	Auth authn.AuthConfig `toml:"auth"`
-	TLS  struct {
-		CAFile     string `toml:"ca_file"`
-		CertFile   string `toml:"cert_file"`
-		KeyFile    string `toml:"key_file"`
-		SkipVerify bool   `toml:"insecure_skip_verify"`
-	} `toml:"tls"`
+	TLS  inlineTLS        `toml:"tls"`
+}
+
+type inlineTLS struct {
+	CAFile     string `toml:"ca_file"`
+	CertFile   string `toml:"cert_file"`
+	KeyFile    string `toml:"key_file"`
+	SkipVerify bool   `toml:"insecure_skip_verify"`
 }
 
 // endpointsFor returns the hosts to try for a registry, in order.
@@ -57,22 +59,37 @@ func endpointsFor(hostRoot, registry string, request *kmodimage.Request) ([]*end
 	var endpoints []*endpoint
 	for _, e := range configured {
 		e.registry, e.login = registry, cmp.Or(e.login, config.forHost(e.url.Host).Auth)
-		endpoints = append(endpoints, e)
 		// A Module's registryTLS is about its own registry, not about the node's mirrors.
-		if e.url.Host != server {
-			continue
-		}
-		e.skipVerify = e.skipVerify || request.InsecureSkipTLSVerify
-		if request.Insecure && e.url.Scheme == "https" {
-			plain := *e
-			plain.url = &url.URL{Scheme: "http", Host: e.url.Host, Path: e.url.Path}
-			endpoints = append(endpoints, &plain)
+		if e.url.Host == server {
+			endpoints = append(endpoints, e.withRegistryTLS(request)...)
+		} else {
+			endpoints = append(endpoints, e)
 		}
 	}
 	return endpoints, nil
 }
 
-// readRegistryConfig returns an empty config if the node has none that can be read. containerd 1 and 2 keep it under different plugins.
+// withRegistryTLS returns the ways to reach a host that a Module allows. The node's login goes only the node's own way.
+func (e *endpoint) withRegistryTLS(request *kmodimage.Request) []*endpoint {
+	ways := []*endpoint{e}
+	if request.InsecureSkipTLSVerify && !e.skipVerify {
+		unverified := *e
+		unverified.skipVerify, unverified.login = true, authn.AuthConfig{}
+		if e.login == unverified.login {
+			ways = nil // the node's way has nothing more to offer
+		}
+		ways = append(ways, &unverified)
+	}
+	if request.Insecure && e.url.Scheme == "https" {
+		plain := *e
+		plain.url, plain.login = &url.URL{Scheme: "http", Host: e.url.Host, Path: e.url.Path}, authn.AuthConfig{}
+		ways = append(ways, &plain)
+	}
+	return ways
+}
+
+// readRegistryConfig returns an empty config if the node has none that can be read.
+// containerd 1 and 2 keep it under different plugins.
 func readRegistryConfig(hostRoot string) *registryConfig {
 	var file struct {
 		Plugins map[string]struct {
@@ -98,22 +115,30 @@ func (c *registryConfig) endpoints(hostRoot, registry, server string) ([]*endpoi
 	if !listed {
 		mirrors = c.Mirrors["*"]
 	}
-	if len(mirrors.Endpoints) == 0 && c.forHost(server).TLS == (inlineConfig{}).TLS {
-		return hostsEndpoints(hostRoot, defaultHostsDirs, registry, server)
+	addresses := mirrors.Endpoints
+	if c.forHost(server).TLS != (inlineTLS{}) {
+		addresses = append(addresses, "https://"+server)
 	}
 	var endpoints []*endpoint
-	for _, address := range mirrors.Endpoints {
+	for _, address := range addresses {
 		e, err := c.inlineEndpoint(hostRoot, address)
 		if err != nil {
 			return nil, fmt.Errorf("reading the node's %s: %w", containerdConfigFile, err)
 		}
-		endpoints = append(endpoints, e)
+		if !slices.ContainsFunc(endpoints, e.hasSameURL) {
+			endpoints = append(endpoints, e)
+		}
 	}
-	if slices.ContainsFunc(endpoints, func(e *endpoint) bool { return e.url.Host == server }) {
+	reachesServer := slices.ContainsFunc(endpoints, func(e *endpoint) bool { return e.url.Host == server })
+	if reachesServer && hostsDir(hostRoot, defaultHostsDirs, registry) == "" {
 		return endpoints, nil
 	}
-	own, err := c.inlineEndpoint(hostRoot, "https://"+server)
-	return append(endpoints, own), err
+	rest, err := hostsEndpoints(hostRoot, defaultHostsDirs, registry, server)
+	return append(endpoints, rest...), err
+}
+
+func (e *endpoint) hasSameURL(other *endpoint) bool {
+	return e.url.String() == other.url.String()
 }
 
 // forHost also finds a table whose key is a URL.

@@ -41,6 +41,17 @@ type endpoint struct {
 	rewrites []rewrite
 
 	inner http.RoundTripper
+	// unread says which of the files the transport had to do without.
+	unread error
+}
+
+// explain describes a failure on this host.
+func (e *endpoint) explain(err error) string {
+	text := e.url.Scheme + "://" + e.url.Host + ": " + registry.Explain(err).Error()
+	if e.unread != nil {
+		text += " (" + e.unread.Error() + ")"
+	}
+	return text
 }
 
 // repository returns a repository's name on this host. Only the first rewrite that matches applies.
@@ -60,19 +71,20 @@ func (e *endpoint) transport(dial Dial) (http.RoundTripper, error) {
 		return nil, err
 	}
 	config := &tls.Config{RootCAs: roots, InsecureSkipVerify: e.skipVerify, MinVersion: tls.VersionTLS12}
+	// A file may be outside the directories that the pod mounts, and the pull may not need it.
 	for _, file := range e.caFiles {
 		data, err := os.ReadFile(file)
 		if err != nil {
-			return nil, fmt.Errorf("reading a CA of containerd's: %w", err)
+			e.unread = fmt.Errorf("the worker cannot read a CA of containerd's: %w", err)
 		}
 		roots.AppendCertsFromPEM(data)
 	}
 	for _, pair := range e.clientFiles {
-		certificate, err := tls.LoadX509KeyPair(pair[0], pair[1])
-		if err != nil {
-			return nil, fmt.Errorf("reading a client certificate of containerd's: %w", err)
+		if certificate, err := tls.LoadX509KeyPair(pair[0], pair[1]); err == nil {
+			config.Certificates = append(config.Certificates, certificate)
+		} else {
+			e.unread = fmt.Errorf("the worker cannot read a client certificate of containerd's: %w", err)
 		}
-		config.Certificates = append(config.Certificates, certificate)
 	}
 	e.inner = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: impatient(dial), TLSClientConfig: config, TLSHandshakeTimeout: dialTimeout}
 	return e, nil

@@ -234,6 +234,29 @@ var _ = Describe("A pull", func() {
 			Expect(pulled("other.invalid/mod:1")).Error().To(failsWith("no such host"))
 		}, logins)
 
+		It("does without a CA file that it cannot see, and names it if the pull fails", func() {
+			host := hostOf(serve(quietTLS, stocked("ours")))
+			puller.Dial = nil
+			onHost("etc/containerd/config.toml", fmt.Sprintf(`[plugins."io.containerd.grpc.v1.cri".registry]
+				configs.%q.tls.ca_file = "/usr/local/share/corp.crt"`, host))
+			Expect(pulled(host + "/mod:1")).Error().To(And(failsWith("certificate"), failsWith("/usr/local/share/corp.crt")))
+			onHost("etc/docker/certs.d/"+host+"/ca.crt", ca) // all of the test's servers have one certificate
+			Expect(pulled(host + "/mod:1")).To(Equal("ours"))
+		})
+
+		It("sends the node's login over no connection that only the Module allows", func() {
+			plain := hostOf(serve(httptest.NewServer, withPassword("node's", stocked("plain"))))
+			config := fmt.Sprintf(`[plugins."io.containerd.grpc.v1.cri".registry]
+				configs.%q.auth = {username = "u", password = "node's"}
+				configs.%q.auth = {username = "u", password = "node's"}`, plain, hostOf(mirror))
+			onHost("etc/containerd/config.toml", config)
+			puller.Dial, request.Insecure, request.InsecureSkipTLSVerify = nil, true, true
+			Expect(pulled(plain + "/mod:1")).Error().To(failsWith("access is denied"))
+			Expect(pulled(hostOf(mirror) + "/mod:1")).Error().To(failsWith("access is denied"))
+			onHost("etc/docker/certs.d/"+hostOf(mirror)+"/ca.crt", ca)
+			Expect(pulled(hostOf(mirror) + "/mod:1")).To(Equal("mirror"))
+		})
+
 		It("keeps a mirror's login from the registry behind it", func() {
 			var seen []string
 			upstream := serve(httptest.NewServer, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

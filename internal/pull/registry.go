@@ -40,7 +40,7 @@ func (r *mirrored) find(ctx context.Context, ref name.Reference) (*found, error)
 		}
 		manifest, err := r.get(ctx, e, ref)
 		if err != nil {
-			failures = append(failures, e.url.Scheme+"://"+e.url.Host+": "+registry.Explain(err).Error())
+			failures = append(failures, e.explain(err))
 			continue
 		}
 		image := &found{digest: manifest.Digest.String()}

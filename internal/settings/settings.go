@@ -1,5 +1,6 @@
 // Package settings names the module, and checks its settings with Kubernetes' own code.
 // Deckhouse goes by openapi/config-values.yaml alone, so every check here has a rule there too.
+// Of a certificate, that rule can see only the PEM form.
 package settings
 
 import (

@@ -77,7 +77,7 @@ var _ = Describe("The schema, which is all that Deckhouse checks,", func() {
 		Expect(err).NotTo(HaveOccurred())
 		ca := bundle.Certificate
 		for _, text := range []string{
-			"", ca, ca + ca, "# Our CA\n" + ca, strings.ReplaceAll(ca, "\n", "\r\n"), strings.TrimSpace(ca),
+			"", ca, ca + ca, "# Főtanúsítvány\n" + ca, strings.ReplaceAll(ca, "\n", "\r\n"), strings.TrimSpace(ca),
 			"text", bundle.Key, strings.ReplaceAll(ca, "\n", " "), ca[:200], "-----BEGIN CERTIFICATE-----\n...\n-----END CERTIFICATE-----\n",
 		} {
 			expectAgreement(`{"trustedCA": `+fixture.JSON(text)+`}`, "trustedCA")
@@ -93,6 +93,8 @@ var _ = Describe("The schema, which is all that Deckhouse checks,", func() {
 		Entry("a control character in the CA", `{"trustedCA": "\u007f"}`, "trustedCA has a control character"),
 		Entry("one in a proxy", `{"proxy": {"httpsProxy": "a\u0086"}}`, "proxy has a control character"),
 		Entry("one in a list", `{"proxy": {"noProxy": ["a", "\uffff"]}}`, "proxy has a control character"),
+		Entry("a CA of many bytes", `{"trustedCA": "`+strings.Repeat("𝒜", 1000)+`"}`, "not ASCII"),
+		Entry("an entry of many bytes", `{"proxy": {"noProxy": ["`+strings.Repeat("ü", 65)+`"]}}`, "128 bytes"),
 		Entry("a list without end", `{"proxy": {"noProxy": [`+strings.Repeat(`"a", `, 256)+`"a"]}}`, "at most 256"),
 	)
 

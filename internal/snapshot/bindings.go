@@ -132,7 +132,8 @@ var OptionalCRDs = pkg.KubernetesConfig{
 	Kind:       "CustomResourceDefinition",
 	NameSelector: &pkg.NameSelector{MatchNames: []string{
 		"servicemonitors.monitoring.coreos.com", "prometheusrules.monitoring.coreos.com", "grafanadashboarddefinitions.deckhouse.io",
-		"clusterobservabilitymetricsrulesgroups.observability.deckhouse.io", "clusterobservabilitydashboards.observability.deckhouse.io",
+		"clusterobservabilitymetricsrulesgroups.observability.deckhouse.io",
+		"clusterobservabilitydashboards.observability.deckhouse.io",
 		"verticalpodautoscalers.autoscaling.k8s.io",
 		ocm.ManagedClusterCRD, ocm.ManifestWorkCRD, ocm.ClusterClaimCRD,
 	}},

@@ -36,7 +36,8 @@ var Jobs = pkg.KubernetesConfig{
 	APIVersion:    "batch/v1",
 	Kind:          "Job",
 	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1beta1.JobLabel, Operator: metav1.LabelSelectorOpExists}}},
-	JqFilter:      `{name: .metadata.name, ready: .status.ready, ended: [.status.conditions[]? | .type | select(. == "Complete" or . == "Failed")]}`,
+	JqFilter: `{name: .metadata.name, ready: .status.ready,
+		ended: [.status.conditions[]? | .type | select(. == "Complete" or . == "Failed")]}`,
 }
 
 // Preflights follows the specs of PreflightValidations.

@@ -22,7 +22,8 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 )
 
-// Pull unpacks the version that is in a repository's stable channel under dir, and returns it with the values that Deckhouse would give it.
+// Pull unpacks the version that is in a repository's stable channel under dir,
+// and returns it with the values that Deckhouse would give it.
 func Pull(ctx context.Context, repository, dir string) (cluster.Release, error) {
 	release := cluster.Release{
 		Registry: repository, ModulesDir: filepath.Join(dir, "modules"),

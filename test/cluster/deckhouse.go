@@ -75,7 +75,8 @@ func (c *Cluster) installDeckhouse(ctx context.Context) error {
 }
 
 // configBridge copies the ModuleConfig into the engine's ConfigMap, and keeps the phase of Deckhouse's Module.
-// Deckhouse's webhook refuses settings that break the schema. Here they are stored but not copied, and the ModuleConfig's status says why.
+// Deckhouse's webhook refuses settings that break the schema.
+// Here they are stored but not copied, and the ModuleConfig's status says why.
 type configBridge struct {
 	*Cluster
 	schemas *validation.SchemaStorage

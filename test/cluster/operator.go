@@ -105,16 +105,19 @@ func (c *Cluster) LaunchOperator(ctx context.Context, release Release) (err erro
 			return err
 		}
 	}
+	// The variables for these two differ between the engine's versions.
+	args := []string{"start", "--modules-dir=" + modules, "--global-hooks-dir=" + filepath.Join(c.Dir, "global-hooks")}
 	c.operator, err = Start(c.Dir, append(env,
 		"KUBECONFIG="+kubeconfig, "KUBE_CONFIG="+kubeconfig, "KUBE_CLIENT_QPS=50", "KUBE_CLIENT_BURST=100",
 		"ADDON_OPERATOR_NAMESPACE="+namespace, "ADDON_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "ADDON_OPERATOR_LISTEN_PORT="+c.operatorPort,
 		"LOG_LEVEL=info",
 		"TMPDIR="+filepath.Join(c.Dir, "tmp"), "ADDON_OPERATOR_TMP_DIR="+filepath.Join(c.Dir, "tmp"), "DEBUG_UNIX_SOCKET=tmp/debug.socket",
-	), program, "start", "--modules-dir="+modules, "--global-hooks-dir="+filepath.Join(c.Dir, "global-hooks")) // their variables differ between versions
+	), program, args...)
 	return err
 }
 
-// writeModule lays out a release's files. The module is a copy, so that a sandbox keeps running while make rebuilds bin/.
+// writeModule lays out a release's files.
+// The module is a copy, so that a sandbox keeps running while make rebuilds bin/.
 func (c *Cluster) writeModule(release *Release, bin string) error {
 	if source := cmp.Or(release.ModulesDir, filepath.Join(bin, "modules")); source != c.modulesFrom {
 		dir := filepath.Join(c.Dir, "modules")
@@ -141,7 +144,8 @@ func (c *Cluster) StopOperator() {
 	c.operator, c.stopBridge = nil, nil
 }
 
-// HookRuns reads from the operator's metrics how often the hooks with this in their name have run for a kind of binding.
+// HookRuns reads from the operator's metrics how often the hooks with this in their name
+// have run for a kind of binding.
 func (c *Cluster) HookRuns(ctx context.Context, hook, binding string) (int, error) {
 	metrics, err := c.OperatorGet(ctx, "/metrics")
 	pattern := regexp.MustCompile(`module_hook_run_seconds_count\{.*binding="` + binding + `",hook="[^"]*` + hook + `.*\} (\d+)`)

@@ -22,7 +22,8 @@ const (
 	deckhouseCA = "opt/deckhouse/share/ca-certificates/registry-ca.crt"
 )
 
-// StartDeckhouseLab is StartLab with a guest that joins with Deckhouse's taints, and has Deckhouse's registry configuration.
+// StartDeckhouseLab is StartLab with a guest that joins with Deckhouse's taints,
+// and has Deckhouse's registry configuration.
 // After each boot, it has no pod network and reaches no Service until StartPodNetwork.
 func StartDeckhouseLab(ctx context.Context, dir string) (*Lab, error) {
 	return startLab(ctx, dir, (*Lab).deckhouseFiles)

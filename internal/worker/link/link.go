@@ -66,7 +66,7 @@ func (l *Link) Follow(ctx context.Context, node string, observe func(*v1beta1.No
 // Connected returns nil once Follow has reached the API server. A later outage does not change that.
 func (l *Link) Connected() error {
 	if !l.listed.Load() {
-		return fmt.Errorf("the worker has not been able to read its NodeModulesConfig from %s; its log says why", l.host)
+		return fmt.Errorf("the worker has not yet read its NodeModulesConfig from %s; its log says why", l.host)
 	}
 	return nil
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// Lasting lists all that an upgrade must leave as it is: the Modules' revisions and plugins, and what each node is asked for and has loaded.
+// Lasting lists all that an upgrade must leave as it is: the Modules' revisions and plugins,
+// and what each node is asked for and has loaded.
 func (k Kit) Lasting() []string {
 	ctx, ofModules := context.Background(), metav1.ListOptions{LabelSelector: v1beta1.ModuleNameLabel}
 	var facts []string
