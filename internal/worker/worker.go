@@ -135,7 +135,6 @@ func (w *Worker) Run(ctx context.Context) {
 func (w *Worker) Ping() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	signal(w.wake)
 }
 
 // locked runs change under the lock, and then writes the journal.
