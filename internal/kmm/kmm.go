@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	hubv1beta1 "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
@@ -57,7 +58,7 @@ func namesHelperImages(container corev1.Container) bool {
 var webhookGroups = map[string]string{
 	"vmodule.kb.io":                      v1beta1.GroupVersion.Group,
 	"vpreflightvalidation.kb.io":         v1beta1.GroupVersion.Group,
-	"vmanagedclustermodule.kb.io":        "hub." + v1beta1.GroupVersion.Group,
+	"vmanagedclustermodule.kb.io":        hubv1beta1.GroupVersion.Group,
 	"namespace-deletion.kmm.sigs.k8s.io": corev1.GroupName,
 }
 

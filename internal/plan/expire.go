@@ -17,10 +17,11 @@ func Expire(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan {
 		Node: node, Config: config, Labels: maps.Clone(node.Labels), Annotations: maps.Clone(node.Annotations),
 		Cordoned: node.Cordoned, planner: &Planner{}, report: reportOf(node, config),
 	}
+	boot := node.bootMark()
 	for key, announced := range node.Annotations {
 		ref, ours := markOwner(key, announcedSuffix)
 		// A module that is reported in this boot has been loaded again, so its label is true.
-		if !ours || strings.HasPrefix(announced, node.bootMark()) || np.report.Find(ref) != nil {
+		if !ours || strings.HasPrefix(announced, boot) || np.report.Find(ref) != nil {
 			continue
 		}
 		delete(np.Annotations, key)

@@ -155,7 +155,8 @@ func (c *hostConfig) endpoint(address, hostRoot, dir string) (*endpoint, error) 
 	if err != nil {
 		return nil, err
 	}
-	if location.Path = strings.TrimSuffix(location.Path, "/"); !c.OverridePath && !strings.HasSuffix(location.Path, "/v2") {
+	location.Path = strings.TrimSuffix(location.Path, "/")
+	if !c.OverridePath && !strings.HasSuffix(location.Path, "/v2") {
 		location.Path += "/v2"
 	}
 	can := func(capability string) bool {
