@@ -180,7 +180,8 @@ rules:
 
 func (c *Cluster) writeCredentials() error {
 	host, _, _ := net.SplitHostPort(c.Address)
-	certificate, key, err := certutil.GenerateSelfSignedCertKey(host, []net.IP{net.IPv4(127, 0, 0, 1)}, []string{"kubernetes.default.svc"})
+	nodeProxy := []net.IP{net.IPv4(127, 0, 0, 1)} // where a Deckhouse node reaches the API server
+	certificate, key, err := certutil.GenerateSelfSignedCertKey(host, nodeProxy, []string{"kubernetes.default.svc"})
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,8 @@ func (c *Cluster) installDeckhouse(ctx context.Context) error {
 	if _, err := c.Kubectl(ctx, deckhouseObjects, "create", "-f", "-"); err != nil {
 		return err
 	}
-	return c.applyOnceServed(ctx, "{apiVersion: deckhouse.io/v1alpha1, kind: Module, metadata: {name: "+settings.ModuleName+"}}")
+	const module = "{apiVersion: deckhouse.io/v1alpha1, kind: Module, metadata: {name: " + settings.ModuleName + "}}"
+	return c.applyOnceServed(ctx, module)
 }
 
 // configBridge copies the ModuleConfig into the engine's ConfigMap, and keeps the phase of Deckhouse's Module.
@@ -197,7 +198,8 @@ func (b *configBridge) copy(ctx context.Context, spec *deckhouse.ModuleConfigSpe
 
 // setPhase says that the module is not ready. The probe takes over from the phase Reconciling.
 func (c *Cluster) setPhase(ctx context.Context, phase, reason string) error {
-	const patch = `{"status": {"phase": %q, "conditions": [{"type": %q, "status": "False", "message": "%s: the probe has not run"}]}}`
+	const patch = `{"status": {"phase": %q, "conditions": [
+		{"type": %q, "status": "False", "message": "%s: the probe has not run"}]}}`
 	return c.KMM.Patch(types.MergePatchType).AbsPath(deckhouseModulePath, "status").
 		Body(fmt.Appendf(nil, patch, phase, conditionIsReady, reason)).Do(ctx).Error()
 }

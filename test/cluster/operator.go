@@ -51,7 +51,8 @@ func (c *Cluster) Install(ctx context.Context, release Release) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.Kubectl(ctx, "", "create", "clusterrolebinding", "operator", "--clusterrole="+role, "--user="+OperatorUser); err != nil {
+	_, err = c.Kubectl(ctx, "", "create", "clusterrolebinding", "operator", "--clusterrole="+role, "--user="+OperatorUser)
+	if err != nil {
 		return err
 	}
 	if err := c.applyOnceServed(ctx, moduleConfig); err != nil {
@@ -95,7 +96,10 @@ func (c *Cluster) LaunchOperator(ctx context.Context, release Release) (err erro
 	env := []string{"USE_NELM=" + strconv.FormatBool(release.Nelm), "LEADER_ELECT=" + strconv.FormatBool(release.Elect)}
 	if release.Engine != "" {
 		program, namespace, modules = release.Engine, deckhouseNamespace, filepath.Join(c.Dir, "deckhouse")+":"+modules
-		env = []string{"USE_NELM=true", "ADDON_OPERATOR_CRD_EXTRA_LABELS=heritage=deckhouse", "ADDON_OPERATOR_CONFIG_MAP=" + engineConfigMap}
+		env = []string{
+			"USE_NELM=true", "ADDON_OPERATOR_CRD_EXTRA_LABELS=heritage=deckhouse",
+			"ADDON_OPERATOR_CONFIG_MAP=" + engineConfigMap,
+		}
 	}
 	if _, err := c.Kubectl(ctx, "{apiVersion: v1, kind: Namespace, metadata: {name: "+namespace+"}}", "apply", "-f", "-"); err != nil {
 		return err
@@ -107,11 +111,12 @@ func (c *Cluster) LaunchOperator(ctx context.Context, release Release) (err erro
 	}
 	// The variables for these two differ between the engine's versions.
 	args := []string{"start", "--modules-dir=" + modules, "--global-hooks-dir=" + filepath.Join(c.Dir, "global-hooks")}
+	tmp := filepath.Join(c.Dir, "tmp")
 	c.operator, err = Start(c.Dir, append(env,
 		"KUBECONFIG="+kubeconfig, "KUBE_CONFIG="+kubeconfig, "KUBE_CLIENT_QPS=50", "KUBE_CLIENT_BURST=100",
-		"ADDON_OPERATOR_NAMESPACE="+namespace, "ADDON_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "ADDON_OPERATOR_LISTEN_PORT="+c.operatorPort,
-		"LOG_LEVEL=info",
-		"TMPDIR="+filepath.Join(c.Dir, "tmp"), "ADDON_OPERATOR_TMP_DIR="+filepath.Join(c.Dir, "tmp"), "DEBUG_UNIX_SOCKET=tmp/debug.socket",
+		"ADDON_OPERATOR_NAMESPACE="+namespace, "LOG_LEVEL=info",
+		"ADDON_OPERATOR_LISTEN_ADDRESS=127.0.0.1", "ADDON_OPERATOR_LISTEN_PORT="+c.operatorPort,
+		"TMPDIR="+tmp, "ADDON_OPERATOR_TMP_DIR="+tmp, "DEBUG_UNIX_SOCKET=tmp/debug.socket",
 	), program, args...)
 	return err
 }
@@ -131,7 +136,8 @@ func (c *Cluster) writeModule(release *Release, bin string) error {
 		return err
 	}
 	return WriteFiles(c.Dir, map[string]string{
-		"modules/values.yaml": values, "deckhouse/values.yaml": c.deckhouseValues(), "global-hooks/.keep": "", "tmp/.keep": "",
+		"modules/values.yaml": values, "deckhouse/values.yaml": c.deckhouseValues(),
+		"global-hooks/.keep": "", "tmp/.keep": "",
 	})
 }
 
@@ -148,7 +154,8 @@ func (c *Cluster) StopOperator() {
 // have run for a kind of binding.
 func (c *Cluster) HookRuns(ctx context.Context, hook, binding string) (int, error) {
 	metrics, err := c.OperatorGet(ctx, "/metrics")
-	pattern := regexp.MustCompile(`module_hook_run_seconds_count\{.*binding="` + binding + `",hook="[^"]*` + hook + `.*\} (\d+)`)
+	labels := `.*binding="` + binding + `",hook="[^"]*` + hook + `.*`
+	pattern := regexp.MustCompile(`module_hook_run_seconds_count\{` + labels + `\} (\d+)`)
 	runs := 0
 	for _, match := range pattern.FindAllStringSubmatch(metrics, -1) {
 		count, _ := strconv.Atoi(match[1])

@@ -43,6 +43,18 @@ func (c Checkout) StockEngine() string {
 func (r *Release) Values() (string, error) {
 	digests, err := yaml.Marshal(r.Digests)
 	indent := func(text, by string) string { return by + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n"+by) }
-	return fmt.Sprintf("global:\n  modulesImages:\n    digests:\n      kernelModules:\n%s\n%s\nkernelModules:\n  registry:\n    base: %s\n%s\n%s\n",
-		indent(string(digests), "        "), indent(r.Globals, "  "), r.Registry, indent(r.RegistryValues, "    "), indent(r.Overrides, "  ")), err
+	const layout = `global:
+  modulesImages:
+    digests:
+      kernelModules:
+%s
+%s
+kernelModules:
+  registry:
+    base: %s
+%s
+%s
+`
+	return fmt.Sprintf(layout, indent(string(digests), "        "), indent(r.Globals, "  "),
+		r.Registry, indent(r.RegistryValues, "    "), indent(r.Overrides, "  ")), err
 }

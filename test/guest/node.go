@@ -3,7 +3,9 @@ package guest
 import (
 	"context"
 	"fmt"
+	"os"
 	"path"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -103,6 +105,23 @@ func (l *Lab) PushModule(ctx context.Context, repository, module string) error {
 		}
 	}
 	return nil
+}
+
+// PushWidget pushes the driver and the device plugin of examples/widget.yaml.
+// It returns that example, changed to pull them from registry.
+func (l *Lab) PushWidget(ctx context.Context, registry string) (string, error) {
+	if err := l.PushModule(ctx, "widget", "widget"); err != nil {
+		return "", err
+	}
+	plugin, err := images.Program(l.Checkout.Path("bin", "device-plugin"))
+	if err != nil {
+		return "", err
+	}
+	if _, err := l.Push(ctx, "widget-plugin:v1", plugin); err != nil {
+		return "", err
+	}
+	example, err := os.ReadFile(l.Checkout.Path("examples", "widget.yaml"))
+	return strings.ReplaceAll(string(example), "registry.example.com", registry), err
 }
 
 // BootNode boots the guest with containerd and the kubelet, and waits until the Node reports this boot.

@@ -17,10 +17,7 @@ import (
 )
 
 func TestDist(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(2 * time.Minute)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	RunSpecs(t, "what is shipped")
+	RunSuite(t, "what is shipped", 2*time.Minute, 100*time.Millisecond)
 }
 
 var (

@@ -27,10 +27,7 @@ import (
 )
 
 func TestHub(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(3 * time.Minute)
-	SetDefaultEventuallyPollingInterval(300 * time.Millisecond)
-	RunSpecs(t, "hub and spokes")
+	RunSuite(t, "hub and spokes", 3*time.Minute, 300*time.Millisecond)
 }
 
 var ctx = context.Background()

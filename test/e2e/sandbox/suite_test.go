@@ -23,10 +23,7 @@ import (
 )
 
 func TestSandbox(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(2 * time.Minute)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
-	RunSpecs(t, "sandbox")
+	RunSuite(t, "sandbox", 2*time.Minute, 50*time.Millisecond)
 }
 
 var (

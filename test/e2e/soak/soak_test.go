@@ -32,10 +32,7 @@ var (
 )
 
 func TestSoak(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(6 * time.Minute) // a worker backs off for up to five
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	RunSpecs(t, "faults")
+	RunSuite(t, "faults", 6*time.Minute, 100*time.Millisecond) // a worker backs off for up to five
 }
 
 // liar answers one in three requests with a status of its own. Half of the writes among those go through all the same.

@@ -18,10 +18,7 @@ import (
 
 // The simulated nodes always run this tree's worker. The suite of the same name under qemu/ upgrades that too.
 func TestUpgrade(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(2 * time.Minute)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	RunSpecs(t, "an upgrade of a fleet")
+	RunSuite(t, "an upgrade of a fleet", 2*time.Minute, 100*time.Millisecond)
 }
 
 var (

@@ -2,7 +2,6 @@ package deckhouse_test
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,14 +17,10 @@ import (
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 	"github.com/kernelmodules/kernel-modules/test/guest"
-	"github.com/kernelmodules/kernel-modules/test/images"
 )
 
 func TestDeckhouse(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(8 * time.Minute)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	RunSpecs(t, "the bundle under a stock engine, on a real node")
+	RunSuite(t, "the bundle under a stock engine, on a real node", 8*time.Minute, 200*time.Millisecond)
 }
 
 var (
@@ -107,9 +102,7 @@ var _ = Describe("On a node that Deckhouse has set up, the bundle", Ordered, fun
 	})
 
 	It("runs a plugin, whose image containerd pulls by the same configuration", func() {
-		Expect(lab.PushModule(ctx, "widget", "widget")).To(Succeed())
-		Must(lab.Push(ctx, "widget-plugin:v1", Must(images.Program(k.Checkout.Path("bin", "device-plugin")))))
-		example := strings.ReplaceAll(string(Must(os.ReadFile(k.Checkout.Path("examples", "widget.yaml")))), "registry.example.com", guest.InClusterRegistry)
+		example := Must(lab.PushWidget(ctx, guest.InClusterRegistry))
 		Must(k.Kubectl(ctx, example, "apply", "--namespace", widget.Namespace, "-f", "-"))
 		k.WaitReady(widget, 1)
 		Eventually(k.Node).WithArguments(guest.NodeName).Should(HaveField("Status.Allocatable", HaveKey(BeEquivalentTo("example.com/widget"))))

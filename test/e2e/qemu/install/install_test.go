@@ -17,10 +17,7 @@ import (
 )
 
 func TestInstall(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(10 * time.Minute)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	RunSpecs(t, "the chart on a real node")
+	RunSuite(t, "the chart on a real node", 10*time.Minute, 200*time.Millisecond)
 }
 
 var _ = Describe("The chart that is pushed from dist/", Ordered, Label("long"), func() {

@@ -24,10 +24,7 @@ import (
 
 // These specs write the node's config themselves: no operator runs.
 func TestKernel(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(4 * time.Minute)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	RunSpecs(t, "the worker on real kernels")
+	RunSuite(t, "the worker on real kernels", 4*time.Minute, 200*time.Millisecond)
 }
 
 var (

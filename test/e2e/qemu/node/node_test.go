@@ -17,10 +17,7 @@ import (
 )
 
 func TestNode(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(8 * time.Minute)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	RunSpecs(t, "a real node")
+	RunSuite(t, "a real node", 8*time.Minute, 200*time.Millisecond)
 }
 
 var (

@@ -1,9 +1,6 @@
 package node_test
 
 import (
-	"os"
-	"strings"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,10 +13,8 @@ import (
 
 var _ = It("runs the example plugin, gives a pod its device, upgrades, rolls back, and deletes the Module while the plugin holds it", func() {
 	Expect(k.WaitUntilReady(ctx)).To(Succeed()) // which takes the real webhook's pod
-	Expect(lab.PushModule(ctx, "widget", "widget")).To(Succeed())
-	Must(lab.Push(ctx, "widget-plugin:v1", Must(images.Program(k.Checkout.Path("bin", "device-plugin")))))
 	busybox := Must(lab.Push(ctx, "busybox:v1", Must(images.Program(lab.Guest.Busybox()))))
-	k.Apply(strings.ReplaceAll(string(Must(os.ReadFile(k.Checkout.Path("examples", "widget.yaml")))), "registry.example.com", guest.RegistryHost))
+	k.Apply(Must(lab.PushWidget(ctx, guest.RegistryHost)))
 	k.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: user}, spec: {restartPolicy: Never, containers: [{name: user, image: "` + busybox + `",
   args: [dd, if=/dev/widget, of=/dev/termination-log], resources: {limits: {example.com/widget: 1}}}]}}`)
 	Eventually(k.Run).WithArguments("get pod user -o jsonpath={..terminated.message}").Should(Equal("widget\n"))

@@ -2,9 +2,7 @@ package upgrade_test
 
 import (
 	"context"
-	"os"
 	"path"
-	"strings"
 	"testing"
 	"time"
 
@@ -21,10 +19,7 @@ import (
 )
 
 func TestUpgrade(t *testing.T) {
-	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(8 * time.Minute)
-	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
-	RunSpecs(t, "an upgrade of a real node")
+	RunSuite(t, "an upgrade of a real node", 8*time.Minute, 200*time.Millisecond)
 }
 
 var (
@@ -81,11 +76,10 @@ var _ = Describe("On a node that the previous release has set up, this one", Ord
 		firmware = k.Create(withFirmware())
 		k.WaitReady(firmware, 1)
 
-		for repository, module := range map[string]string{"widget": "widget", "hello": "hello", "hello-next": "hello"} {
-			Expect(lab.PushModule(ctx, repository, module)).To(Succeed())
+		for _, repository := range []string{"hello", "hello-next"} {
+			Expect(lab.PushModule(ctx, repository, "hello")).To(Succeed())
 		}
-		Must(lab.Push(ctx, "widget-plugin:v1", Must(images.Program(k.Checkout.Path("bin", "device-plugin")))))
-		k.Apply(strings.ReplaceAll(string(Must(os.ReadFile(k.Checkout.Path("examples", "widget.yaml")))), "registry.example.com", guest.RegistryHost))
+		k.Apply(Must(lab.PushWidget(ctx, guest.RegistryHost)))
 		m := fixture.Module("default", "hello", guest.RegistryHost+"/hello:${KERNEL_FULL_VERSION}", fixture.Selector{})
 		m.Spec.ModuleLoader.Container.Modprobe.Parameters = []string{"greeting=first"}
 		m.Spec.Rollout = fixture.FromYAML[v1beta1.Rollout]("nodeTimeout: 1h")
