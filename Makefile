@@ -87,8 +87,8 @@ bench: control-plane guest tools build ## Measure fleets, a real node and the wo
 	$(GO_TEST) -run='^$$' -bench='$(BENCH)' -benchtime=1x -p=1 -timeout=2h -exec=$(CURDIR)/hack/in-netns.sh ./test/bench/... ./test/e2e/qemu/...
 
 fuzz: ## Fuzz the unpacker and the module reader; FUZZTIME is for each
-	go test -run='^$$' -fuzz=FuzzImage -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/unpack
-	go test -run='^$$' -fuzz=FuzzReadInfo -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/modfile
+	go test -run='^$$' -fuzz=FuzzImage -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/oci/unpack
+	go test -run='^$$' -fuzz=FuzzReadInfo -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/kmod/modfile
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...

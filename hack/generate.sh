@@ -5,7 +5,7 @@ cd "$root"
 
 controller_gen=$(go -C hack/tools tool -n controller-gen)
 "$controller_gen" object crd paths=./api/... output:crd:dir=crds
-"$controller_gen" object crd paths=./internal/operator/deckhouse/... output:crd:dir=deploy/crds
+"$controller_gen" object crd paths=./internal/thirdparty/deckhouse/... output:crd:dir=deploy/crds
 
 # controller-gen has no marker for the default of a map's values. Without one, the
 # API server drops a selector's key whose value is null, and so widens the selector.

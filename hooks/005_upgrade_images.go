@@ -7,15 +7,15 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
-	"github.com/kernelmodules/kernel-modules/internal/hook"
-	"github.com/kernelmodules/kernel-modules/internal/lifecycle"
-	"github.com/kernelmodules/kernel-modules/internal/values"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/lifecycle"
+	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 )
 
 // upgrade images moves the running webhook and worker to this release's images, before any other hook writes.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnBeforeHelm: &pkg.OrderedConfig{Order: 5},
-}, hook.Handler(func(ctx context.Context, run *hook.Run) error {
+}, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
 	images, err := run.Current.Images()
 	if err == nil {
 		err = run.Lifecycle.UpgradeImages(ctx, images)

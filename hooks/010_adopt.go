@@ -8,9 +8,9 @@ import (
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/hook"
-	"github.com/kernelmodules/kernel-modules/internal/snapshot"
-	"github.com/kernelmodules/kernel-modules/internal/values"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 )
 
 // adopt clears away what KMM left, and holds the other hooks back for as long as KMM's controller runs.
@@ -20,7 +20,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	Queue:        "/modules/kernel-modules/lifecycle",
 	Kubernetes:   []pkg.KubernetesConfig{snapshot.KMMDeployments},
 	Schedule:     []pkg.ScheduleConfig{{Name: "leftovers", Crontab: "*/5 * * * *"}},
-}, hook.Handler(func(ctx context.Context, run *hook.Run) error {
+}, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
 	rival, err := run.Lifecycle.Rival(ctx)
 	if err != nil {
 		return err

@@ -6,9 +6,9 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
-	"github.com/kernelmodules/kernel-modules/internal/hook"
-	"github.com/kernelmodules/kernel-modules/internal/snapshot"
-	"github.com/kernelmodules/kernel-modules/internal/values"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 )
 
 // modules validates each Module, asks its namespace's admission, gives an
@@ -18,7 +18,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	Queue:        "/modules/kernel-modules/modules",
 	Kubernetes:   []pkg.KubernetesConfig{snapshot.ModuleSpecs, snapshot.Revisions, snapshot.Namespaces},
 	Schedule:     retries,
-}, hook.Handler(func(ctx context.Context, run *hook.Run) error {
+}, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
 	plugins, err := run.Writer.Modules(ctx, run.Cluster, run.Current, run.IsBeforeHelm())
 	if run.Retry(err, "work out the plugins"); err == nil {
 		run.Set(values.Plugins, plugins)

@@ -9,12 +9,12 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
-	"github.com/kernelmodules/kernel-modules/internal/hook"
-	"github.com/kernelmodules/kernel-modules/internal/ocm"
-	"github.com/kernelmodules/kernel-modules/internal/plan"
-	"github.com/kernelmodules/kernel-modules/internal/settings"
-	"github.com/kernelmodules/kernel-modules/internal/snapshot"
-	"github.com/kernelmodules/kernel-modules/internal/values"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
+	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/controller/values"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 )
 
 // nodes turns Modules and Nodes into NodeModulesConfigs, paces rollouts, and turns the reports of
@@ -24,7 +24,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	Queue:        "/modules/kernel-modules/nodes",
 	Kubernetes:   []pkg.KubernetesConfig{snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs, snapshot.PluginPods},
 	Schedule:     retries,
-}, hook.Handler(func(ctx context.Context, run *hook.Run) error {
+}, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
 	run.Set(values.MultiNode, len(run.Cluster.Nodes) > 1)
 	if !run.Current.MayWrite() {
 		standAside(ctx, run)
@@ -34,14 +34,14 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 		run.Retry(run.Writer.Claim(ctx, run.Cluster.Nodes, run.Current.Role == values.RoleSpoke), "publish the kernels")
 	}
 	ownNamespace := cmp.Or(os.Getenv(settings.PodNamespaceVariable), os.Getenv("ADDON_OPERATOR_NAMESPACE"))
-	options := plan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: ownNamespace}
+	options := nodeplan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: ownNamespace}
 	run.Writer.Nodes(ctx, run.Cluster, options, writeBudget(run))
 	return nil
 }))
 
 // standAside runs while KMM's controller does, and until the hooks that come first have succeeded.
 // Neither may leave a node labelled as ready after a reboot.
-func standAside(ctx context.Context, run *hook.Run) {
+func standAside(ctx context.Context, run *hookrun.Run) {
 	if !run.Current.IsUnmanaged() {
 		run.Writer.ExpireLabels(ctx, run.Cluster)
 	}
@@ -52,7 +52,7 @@ func standAside(ctx context.Context, run *hook.Run) {
 
 // writeBudget grows with the snapshots, so that reading them stays a small part of a run.
 // Before Helm, a run holds the queue of all Deckhouse modules, and only has to set the others going.
-func writeBudget(run *hook.Run) time.Duration {
+func writeBudget(run *hookrun.Run) time.Duration {
 	if run.IsBeforeHelm() {
 		return 300 * time.Millisecond
 	}

@@ -6,15 +6,15 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
-	"github.com/kernelmodules/kernel-modules/internal/hook"
-	"github.com/kernelmodules/kernel-modules/internal/ocm"
-	"github.com/kernelmodules/kernel-modules/internal/values"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/values"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 )
 
 // release runs when the module is disabled. It leaves no object stuck, and the kernels as they are.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnAfterDeleteHelm: &pkg.OrderedConfig{Order: 90},
-}, hook.Handler(func(ctx context.Context, run *hook.Run) error {
+}, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
 	// A run that is under way could put back what this removes.
 	if err := run.WaitForOtherRuns(); err != nil {
 		return err
@@ -30,7 +30,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	if err == nil && run.Current.Serves(ocm.ClusterClaimCRD) {
 		err = run.Writer.Claim(ctx, nil, false)
 	}
-	if err != nil || hook.OnDeckhouse() {
+	if err != nil || hookrun.OnDeckhouse() {
 		return err
 	}
 	return run.Lifecycle.ReportDisabled(ctx)

@@ -6,8 +6,8 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
-	"github.com/kernelmodules/kernel-modules/internal/hook"
-	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
 )
 
 // hub builds the images of each ManagedClusterModule, and gives its clusters their ManifestWorks.
@@ -15,7 +15,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	Queue:      "/modules/kernel-modules/hub",
 	Kubernetes: inBackground(snapshot.ManagedClusterModules, snapshot.Jobs),
 	Schedule:   retries,
-}, hook.Handler(func(ctx context.Context, run *hook.Run) error {
+}, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
 	if run.Current.MayWrite() && run.Sees(snapshot.ManagedClusterModules) {
 		run.Retry(run.Forge().Hub(ctx, run.Current), "serve the ManagedClusterModules")
 	}

@@ -7,10 +7,10 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
-	"github.com/kernelmodules/kernel-modules/internal/forge"
-	"github.com/kernelmodules/kernel-modules/internal/hook"
-	"github.com/kernelmodules/kernel-modules/internal/intake"
-	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/controller/forge"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
 )
 
 // images builds and signs what nodes wait for. It hands an image whose registry is slow to the hook "slow images".
@@ -21,8 +21,8 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 }, advanceImages(forge.Quick))
 
 func advanceImages(pace forge.Pace) pkg.ReconcileFunc {
-	return hook.Handler(func(ctx context.Context, run *hook.Run) error {
-		wanted := slices.ContainsFunc(run.Cluster.Modules, func(m *intake.Module) bool { return len(m.Status.Images) > 0 })
+	return hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
+		wanted := slices.ContainsFunc(run.Cluster.Modules, func(m *accept.Module) bool { return len(m.Status.Images) > 0 })
 		if run.Current.MayWrite() && (wanted || run.Sees(snapshot.Jobs)) {
 			run.Retry(run.Forge().Modules(ctx, pace), "see to the images")
 		}

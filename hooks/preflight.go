@@ -6,8 +6,8 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
-	"github.com/kernelmodules/kernel-modules/internal/hook"
-	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
 )
 
 // preflight checks every Module against the kernel of each PreflightValidation.
@@ -15,7 +15,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	Queue:      "/modules/kernel-modules/preflight",
 	Kubernetes: inBackground(snapshot.Preflights, snapshot.ModuleRevisions, snapshot.Jobs),
 	Schedule:   retries,
-}, hook.Handler(func(ctx context.Context, run *hook.Run) error {
+}, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
 	if run.Current.MayWrite() && run.Sees(snapshot.Preflights) {
 		run.Retry(run.Forge().Preflights(ctx), "run the preflights")
 	}

@@ -4,8 +4,8 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
-	"github.com/kernelmodules/kernel-modules/internal/forge"
-	"github.com/kernelmodules/kernel-modules/internal/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/controller/forge"
+	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
 )
 
 // slow images waits on slow registries, retries what has failed, and notices an image that a registry has lost.

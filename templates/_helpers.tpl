@@ -46,7 +46,7 @@ Deckhouse's library has a helper of this name, and Deckhouse's linter replaces i
 {{- printf "%s/kernel-modules@%s" $base $digest }}
 {{- end }}
 
-{{- /* The proxy as a container's variables: the settings', or else Deckhouse's. internal/values completes noProxy in the same way. */}}
+{{- /* The proxy as a container's variables: the settings', or else Deckhouse's. internal/controller/values completes noProxy in the same way. */}}
 {{- define "kmod.proxyEnv" -}}
 {{- $values := .Values | toJson | fromJson }}
 {{- $cluster := dig "global" "clusterConfiguration" dict $values }}

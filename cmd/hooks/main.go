@@ -8,14 +8,14 @@ import (
 	"github.com/deckhouse/module-sdk/pkg/app"
 
 	"github.com/kernelmodules/kernel-modules/hooks"
-	"github.com/kernelmodules/kernel-modules/internal/chart"
+	"github.com/kernelmodules/kernel-modules/internal/controller/chartjob"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
 	"github.com/kernelmodules/kernel-modules/internal/heap"
-	"github.com/kernelmodules/kernel-modules/internal/hook"
 )
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == "chart" {
-		if err := chart.Run(os.Args[2:]); err != nil {
+		if err := chartjob.Run(os.Args[2:]); err != nil {
 			fmt.Fprintln(os.Stderr, "error:", err)
 			os.Exit(1)
 		}
@@ -23,7 +23,7 @@ func main() {
 	}
 	heap.Pace(50, 32<<20) // a large fleet's snapshots and plans are all in use at once
 	var options []app.RunConfigOption
-	if hook.OnDeckhouse() {
+	if hookrun.OnDeckhouse() {
 		options = append(options, app.WithReadiness(&app.ReadinessConfig{ProbeFunc: hooks.ReadinessProbe}))
 	}
 	app.Run(options...)

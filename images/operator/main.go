@@ -24,9 +24,9 @@ import (
 	shellmetrics "github.com/flant/shell-operator/pkg/metrics"
 	"gopkg.in/alecthomas/kingpin.v2"
 
+	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	"github.com/kernelmodules/kernel-modules/internal/heap"
 	"github.com/kernelmodules/kernel-modules/internal/operator"
-	"github.com/kernelmodules/kernel-modules/internal/settings"
 )
 
 func main() {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/serve"
+	"github.com/kernelmodules/kernel-modules/internal/kube/serve"
 	"github.com/kernelmodules/kernel-modules/internal/webhook"
 )
 

@@ -19,13 +19,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
-	"github.com/kernelmodules/kernel-modules/internal/host"
-	"github.com/kernelmodules/kernel-modules/internal/kernel"
-	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
 	"github.com/kernelmodules/kernel-modules/internal/worker"
+	"github.com/kernelmodules/kernel-modules/internal/worker/apiclient"
 	"github.com/kernelmodules/kernel-modules/internal/worker/env"
 	"github.com/kernelmodules/kernel-modules/internal/worker/health"
-	"github.com/kernelmodules/kernel-modules/internal/worker/link"
+	"github.com/kernelmodules/kernel-modules/internal/worker/hostfs"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
 func main() {
@@ -64,7 +64,7 @@ func run(log *slog.Logger) error {
 	}
 	// The proxy of the environment is for registries.
 	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
-	api, err := link.New(config)
+	api, err := apiclient.New(config)
 	if err != nil {
 		return err
 	}
@@ -75,14 +75,14 @@ func run(log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	images, err := kmodimage.OpenCache(filepath.Join(env.StateDir, "images"), kmodimage.Subprocess(env.Puller, api.Credentials))
+	images, err := imagecache.OpenCache(filepath.Join(env.StateDir, "images"), imagecache.Subprocess(env.Puller, api.Credentials))
 	if err != nil {
 		return err
 	}
 	w, err := worker.New(worker.Node{
 		Kernel: system, Images: images, Report: api.Report, Log: log, Unmanaged: os.Getenv(env.Unmanaged) == "true",
 		Journal: worker.File(filepath.Join(env.StateDir, "journal.json")),
-		Host: &host.Disk{
+		Host: &hostfs.Disk{
 			ModprobeDir: filepath.Join(env.HostRoot, "etc/modprobe.d"),
 			FirmwareDir: env.FirmwareDir, HostFirmwareDir: os.Getenv(env.HostFirmwareDir),
 			SearchPathFile: "/sys/module/firmware_class/parameters/path",

@@ -16,13 +16,14 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 
-	"github.com/kernelmodules/kernel-modules/internal/credentials"
+	imageplan "github.com/kernelmodules/kernel-modules/internal/decide/images"
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
 )
 
 // Buildah builds with chroot isolation on plain directories, which needs no privileged pod and no device.
 // It writes the image to the disk and pushes nothing.
-func Buildah(ctx context.Context, p *Pod, order *Order, logins []credentials.Login) (v1.Image, error) {
-	work := func(name string) string { return p.path(WorkDir, name) }
+func Buildah(ctx context.Context, p *Pod, order *imageplan.Order, logins []credentials.Login) (v1.Image, error) {
+	work := func(name string) string { return p.path(imageplan.WorkDir, name) }
 	for name, content := range map[string]string{
 		"context/Dockerfile": order.Build.Dockerfile,
 		"policy.json":        `{"default": [{"type": "insecureAcceptAnything"}]}`,
@@ -67,27 +68,27 @@ func Buildah(ctx context.Context, p *Pod, order *Order, logins []credentials.Log
 }
 
 // mounts returns, for each path that the Dockerfile's steps are given, the pod's path.
-func (p *Pod) mounts(order *Order) (map[string]string, error) {
-	mounts := map[string]string{HostModulesDir: p.path(HostModulesDir)}
+func (p *Pod) mounts(order *imageplan.Order) (map[string]string, error) {
+	mounts := map[string]string{imageplan.HostModulesDir: p.path(imageplan.HostModulesDir)}
 	if order.Network.TrustedCA != "" {
-		mounts["/run/trusted-ca"] = p.path(WorkDir, "trusted-ca")
+		mounts["/run/trusted-ca"] = p.path(imageplan.WorkDir, "trusted-ca")
 	}
 	for _, name := range order.Build.Secrets {
-		mounts["/run/secrets/"+name] = p.path(BuildSecretsDir, name)
+		mounts["/run/secrets/"+name] = p.path(imageplan.BuildSecretsDir, name)
 	}
 	kernel := order.Build.HeadersOf
 	if kernel == "" {
 		return mounts, nil
 	}
-	if _, err := os.Lstat(p.path(HostModulesDir, kernel, "build")); err != nil {
+	if _, err := os.Lstat(p.path(imageplan.HostModulesDir, kernel, "build")); err != nil {
 		return nil, fmt.Errorf("the node has no headers: /lib/modules/%s/build is not there", kernel)
 	}
-	mounts["/lib/modules/"+kernel] = p.path(HostModulesDir, kernel)
+	mounts["/lib/modules/"+kernel] = p.path(imageplan.HostModulesDir, kernel)
 	// One by one, so that a Dockerfile can still write to /usr/src.
-	entries, err := os.ReadDir(p.path(HostSourcesDir))
+	entries, err := os.ReadDir(p.path(imageplan.HostSourcesDir))
 	for _, entry := range entries {
 		if entry.IsDir() {
-			mounts["/usr/src/"+entry.Name()] = p.path(HostSourcesDir, entry.Name())
+			mounts["/usr/src/"+entry.Name()] = p.path(imageplan.HostSourcesDir, entry.Name())
 		}
 	}
 	return mounts, err

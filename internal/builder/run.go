@@ -1,3 +1,4 @@
+// Package builder is what runs in the pod of a Job: it builds or signs one image, and pushes it.
 package builder
 
 import (
@@ -15,10 +16,11 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kernelmodules/kernel-modules/internal/contents"
-	"github.com/kernelmodules/kernel-modules/internal/credentials"
-	"github.com/kernelmodules/kernel-modules/internal/registry"
-	"github.com/kernelmodules/kernel-modules/internal/signature"
+	imageplan "github.com/kernelmodules/kernel-modules/internal/decide/images"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/signature"
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
+	"github.com/kernelmodules/kernel-modules/internal/oci/registry"
 )
 
 // Pod is the place in which an order is carried out.
@@ -27,7 +29,7 @@ type Pod struct {
 	Root string
 	Log  io.Writer
 	// Build turns a Dockerfile into an image. In a real pod it is Buildah.
-	Build func(ctx context.Context, pod *Pod, order *Order, logins []credentials.Login) (v1.Image, error)
+	Build func(ctx context.Context, pod *Pod, order *imageplan.Order, logins []credentials.Login) (v1.Image, error)
 }
 
 // The kubelet keeps 4 KiB of a termination message, and a status has room for less.
@@ -46,8 +48,8 @@ func (p *Pod) Run(ctx context.Context) (message string, err error) {
 }
 
 func (p *Pod) run(ctx context.Context) (note string, err error) {
-	var order Order
-	data, err := os.ReadFile(p.path(OrderFile))
+	var order imageplan.Order
+	data, err := os.ReadFile(p.path(imageplan.OrderFile))
 	if err == nil {
 		err = json.Unmarshal(data, &order)
 	}
@@ -69,7 +71,7 @@ func (p *Pod) run(ctx context.Context) (note string, err error) {
 		if err := contents.EachMatch(image, order.Files, func(string, string) error { return nil }); err != nil {
 			return "", err
 		}
-		return order.Expect.Verify(image)
+		return contents.Verify(image, order.Expect)
 	}
 	if image, err = contents.WithOrigin(image, order.Origin); err != nil {
 		return "", err
@@ -81,12 +83,12 @@ func (p *Pod) run(ctx context.Context) (note string, err error) {
 	return "", nil
 }
 
-func (p *Pod) sign(ctx context.Context, order *Order, client *registry.Client) (v1.Image, error) {
-	key, err := os.ReadFile(p.path(KeyFile))
+func (p *Pod) sign(ctx context.Context, order *imageplan.Order, client *registry.Client) (v1.Image, error) {
+	key, err := os.ReadFile(p.path(imageplan.KeyFile))
 	if err != nil {
 		return nil, errors.New(`the Secret of sign.keySecret does not exist, or has no key "key"`)
 	}
-	certificate, err := os.ReadFile(p.path(CertFile))
+	certificate, err := os.ReadFile(p.path(imageplan.CertFile))
 	if err != nil {
 		return nil, errors.New(`the Secret of sign.certSecret does not exist, or has no key "cert"`)
 	}
@@ -108,7 +110,7 @@ func (p *Pod) sign(ctx context.Context, order *Order, client *registry.Client) (
 // logins leaves out a Secret that is absent or unusable, as the kubelet does.
 func (p *Pod) logins() []credentials.Login {
 	var logins []credentials.Login
-	dirs, _ := filepath.Glob(p.path(PullSecretsDir, "*"))
+	dirs, _ := filepath.Glob(p.path(imageplan.PullSecretsDir, "*"))
 	for _, dir := range dirs {
 		secret := &corev1.Secret{Data: map[string][]byte{}}
 		for _, key := range []string{corev1.DockerConfigJsonKey, corev1.DockerConfigKey} {

@@ -16,11 +16,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
+	"github.com/kernelmodules/kernel-modules/internal/decide/revision"
 	"github.com/kernelmodules/kernel-modules/internal/kmmclient"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/plan"
-	"github.com/kernelmodules/kernel-modules/internal/revision"
 )
 
 // cluster is the one that kubectl's flags name.
@@ -53,7 +53,7 @@ func (c *cluster) connect() error {
 }
 
 // onModule makes cmd one whose first argument is a Module.
-func (c *cluster) onModule(cmd *cobra.Command, run func(cmd *cobra.Command, m *intake.Module, rest []string) error) *cobra.Command {
+func (c *cluster) onModule(cmd *cobra.Command, run func(cmd *cobra.Command, m *accept.Module, rest []string) error) *cobra.Command {
 	c.flags.AddFlags(cmd.Flags())
 	cmd.ValidArgsFunction = c.completeModule
 	if cmd.Args == nil {
@@ -84,22 +84,22 @@ func (c *cluster) completeModule(cmd *cobra.Command, args []string, _ string) ([
 }
 
 // module takes "name", or "kmod/name" as kubectl prints it.
-func (c *cluster) module(ctx context.Context, arg string) (*intake.Module, error) {
+func (c *cluster) module(ctx context.Context, arg string) (*accept.Module, error) {
 	kind, name, hasKind := strings.Cut(arg, "/")
 	if !hasKind {
 		name = arg
 	} else if kind != "kmod" && !strings.HasPrefix(strings.ToLower(kind), "module") {
 		return nil, fmt.Errorf("%q is not a Module's name; give the namespace with --namespace", arg)
 	}
-	m := &intake.Module{}
+	m := &accept.Module{}
 	if err := kube.Decode(c.kmm.Get().Namespace(c.namespace).Resource(kube.Modules).Name(name).Do(ctx), m); err != nil {
 		return nil, fmt.Errorf("in namespace %s: %w", c.namespace, err)
 	}
 	return m, nil
 }
 
-func (c *cluster) modules(ctx context.Context, namespace string) ([]*intake.Module, error) {
-	return kube.List[intake.Module](ctx, c.kmm.Get().NamespaceIfScoped(namespace, namespace != "").Resource(kube.Modules))
+func (c *cluster) modules(ctx context.Context, namespace string) ([]*accept.Module, error) {
+	return kube.List[accept.Module](ctx, c.kmm.Get().NamespaceIfScoped(namespace, namespace != "").Resource(kube.Modules))
 }
 
 func (c *cluster) revisions(ctx context.Context, namespace string) ([]*appsv1.ControllerRevision, error) {
@@ -111,13 +111,13 @@ func (c *cluster) revisions(ctx context.Context, namespace string) ([]*appsv1.Co
 }
 
 // inForce returns all Modules as the hooks plan them.
-func (c *cluster) inForce(ctx context.Context) ([]*plan.Module, error) {
+func (c *cluster) inForce(ctx context.Context) ([]*nodeplan.Module, error) {
 	modules, err := c.modules(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	revisions, err := c.revisions(ctx, "")
-	return intake.InForce(modules, revisions), err
+	return accept.InForce(modules, revisions), err
 }
 
 func (c *cluster) podsOn(ctx context.Context, node string) ([]*corev1.Pod, error) {
@@ -129,7 +129,7 @@ func (c *cluster) podsOn(ctx context.Context, node string) ([]*corev1.Pod, error
 }
 
 // patch leaves the Module as it is afterwards in m.
-func (c *cluster) patch(ctx context.Context, m *intake.Module, patchType types.PatchType, patch any) error {
+func (c *cluster) patch(ctx context.Context, m *accept.Module, patchType types.PatchType, patch any) error {
 	data, err := json.Marshal(patch)
 	if err != nil {
 		return err
@@ -144,6 +144,6 @@ type summary struct {
 	Status            v1beta1.ModuleStatus `json:"status"`
 }
 
-func summarize(m *intake.Module) summary {
+func summarize(m *accept.Module) summary {
 	return summary{m.Ref(), m.Generation, m.Status}
 }

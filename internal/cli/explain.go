@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/intake"
-	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 )
 
 type explanation struct {
@@ -20,14 +20,14 @@ type explanation struct {
 	Kernel string            `json:"kernel"`
 	// Refusal says why the latest spec is not in force.
 	Refusal string `json:"refusal,omitempty"`
-	plan.Outlook
+	nodeplan.Outlook
 }
 
 func explainCommand() *cobra.Command {
 	c := newCluster()
 	cmd := &cobra.Command{Use: "explain MODULE NODE", Short: "Say why a node is or is not ready for a Module", Args: cobra.ExactArgs(2)}
 	output := outputFlag(cmd)
-	return c.onModule(cmd, func(cmd *cobra.Command, m *intake.Module, args []string) error {
+	return c.onModule(cmd, func(cmd *cobra.Command, m *accept.Module, args []string) error {
 		ctx := cmd.Context()
 		modules, err := c.inForce(ctx)
 		if err != nil {
@@ -43,11 +43,11 @@ func explainCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		node := plan.NodeFrom(live)
+		node := nodeplan.NodeFrom(live)
 		if node.Workloads, err = c.podsOn(ctx, node.Name); err != nil {
 			return err
 		}
-		np := plan.New(modules, time.Now()).Node(node.WithPods(node.Workloads), config)
+		np := nodeplan.New(modules, time.Now()).Node(node.WithPods(node.Workloads), config)
 		e := &explanation{Module: m.Ref(), Node: node.Name, Kernel: node.Kernel, Outlook: np.Outlook(m.Ref())}
 		if accepted := condition(m, v1beta1.ConditionAccepted); accepted.Status != metav1.ConditionTrue {
 			e.Refusal = accepted.Message

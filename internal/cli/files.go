@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/manifest"
-	"github.com/kernelmodules/kernel-modules/internal/validate"
+	"github.com/kernelmodules/kernel-modules/internal/decide/validate"
+	"github.com/kernelmodules/kernel-modules/internal/kube/manifest"
 )
 
 // moduleFiles are the flags of a command that reads Modules.

@@ -11,9 +11,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kernelmodules/kernel-modules/internal/modfile"
-	"github.com/kernelmodules/kernel-modules/internal/registry"
-	"github.com/kernelmodules/kernel-modules/internal/signature"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/signature"
+	"github.com/kernelmodules/kernel-modules/internal/oci/registry"
 	"github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )

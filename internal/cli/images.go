@@ -10,11 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/kernelmodules/kernel-modules/internal/build"
+	imageplan "github.com/kernelmodules/kernel-modules/internal/decide/images"
+	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
+	"github.com/kernelmodules/kernel-modules/internal/decide/plugin"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/mapping"
-	"github.com/kernelmodules/kernel-modules/internal/plan"
-	"github.com/kernelmodules/kernel-modules/internal/plugin"
 )
 
 // usedImage is one image, as -o json prints it.
@@ -104,22 +104,22 @@ func (l *imageLister) connect(c *cluster, forNodes bool) error {
 	return err
 }
 
-func modulesOf(cmd *cobra.Command, c *cluster, files *moduleFiles) ([]*plan.Module, error) {
+func modulesOf(cmd *cobra.Command, c *cluster, files *moduleFiles) ([]*nodeplan.Module, error) {
 	if len(files.paths) == 0 {
 		modules, err := c.inForce(cmd.Context())
-		return slices.DeleteFunc(modules, func(m *plan.Module) bool {
+		return slices.DeleteFunc(modules, func(m *nodeplan.Module) bool {
 			return m.Spec == nil || files.namespace != "" && m.Namespace != files.namespace
 		}), err
 	}
 	read, err := files.read(cmd)
-	modules := make([]*plan.Module, len(read))
+	modules := make([]*nodeplan.Module, len(read))
 	for i, m := range read {
-		modules[i] = &plan.Module{ObjectMeta: m.ObjectMeta, Spec: &m.Spec}
+		modules[i] = &nodeplan.Module{ObjectMeta: m.ObjectMeta, Spec: &m.Spec}
 	}
 	return modules, err
 }
 
-func (l *imageLister) addModule(m *plan.Module) {
+func (l *imageLister) addModule(m *nodeplan.Module) {
 	if set := plugin.DaemonSet(m.Ref(), m.Spec); set != nil {
 		for _, container := range slices.Concat(set.Spec.Template.Spec.InitContainers, set.Spec.Template.Spec.Containers) {
 			l.add(m, "Plugin", container.Image)
@@ -128,7 +128,7 @@ func (l *imageLister) addModule(m *plan.Module) {
 	if m.Spec.ModuleLoader == nil {
 		return
 	}
-	resolver, selector := mapping.NewResolver(m.Ref(), m.Spec), plan.WithoutReadyLabels(m.Spec.Selector)
+	resolver, selector := mapping.NewResolver(m.Ref(), m.Spec), nodeplan.WithoutReadyLabels(m.Spec.Selector)
 	matches := map[*mapping.Match]bool{}
 	for _, node := range l.nodes {
 		if mapping.Selects(selector, node.Labels) {
@@ -156,7 +156,7 @@ func (l *imageLister) addModule(m *plan.Module) {
 			if dockerfile == "" {
 				l.cmd.PrintErrf("warning: the base images of Module %s are left out: there is no Dockerfile in ConfigMap %s\n", m.Ref(), recipe.Build.DockerfileConfigMap.Name)
 			}
-			for _, base := range build.BaseImages(dockerfile, build.Args(m.Ref(), match)) {
+			for _, base := range imageplan.BaseImages(dockerfile, imageplan.Args(m.Ref(), match)) {
 				if strings.Contains(base, "$") {
 					l.cmd.PrintErrf("warning: the base image %s of Module %s is left out: only the build knows its name\n", base, m.Ref())
 				} else {
@@ -167,7 +167,7 @@ func (l *imageLister) addModule(m *plan.Module) {
 	}
 }
 
-func (l *imageLister) add(m *plan.Module, use, image string) {
+func (l *imageLister) add(m *nodeplan.Module, use, image string) {
 	switch i := slices.IndexFunc(l.found, func(used usedImage) bool { return used.Image == image }); {
 	case image == "":
 	case i < 0:

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/contents"
-	"github.com/kernelmodules/kernel-modules/internal/modfile"
-	"github.com/kernelmodules/kernel-modules/internal/signature"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/signature"
 )
 
 // inspected is one module, as -o json prints it.

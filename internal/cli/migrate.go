@@ -10,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/gate"
-	"github.com/kernelmodules/kernel-modules/internal/intake"
-	"github.com/kernelmodules/kernel-modules/internal/kmm"
-	"github.com/kernelmodules/kernel-modules/internal/lifecycle"
+	"github.com/kernelmodules/kernel-modules/internal/controller/admission"
+	"github.com/kernelmodules/kernel-modules/internal/controller/lifecycle"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/kmm"
 )
 
 func migrateCommand() *cobra.Command {
@@ -69,13 +69,13 @@ func (m *migration) modules(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	for _, v := range intake.Judge(modules, nil) {
+	for _, v := range accept.Judge(modules, nil) {
 		ref := v.Module.Ref()
 		if v.Spec == nil {
 			m.problem("Module %s would be refused: %s", ref, v.Message)
 			continue
 		}
-		if err := (gate.Gate{Core: m.core}).Check(ctx, ref, v.Spec); err != nil {
+		if err := (admission.Gate{Core: m.core}).Check(ctx, ref, v.Spec); err != nil {
 			m.problem("Module %s would not be admitted: %v", ref, err)
 		}
 		for label := range v.Spec.Selector {

@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/contents"
-	"github.com/kernelmodules/kernel-modules/internal/mapping"
-	"github.com/kernelmodules/kernel-modules/internal/modfile"
+	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
 )
 
 // packer gathers the files of a kmod image.

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/manifest"
-	"github.com/kernelmodules/kernel-modules/internal/plan"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
+	"github.com/kernelmodules/kernel-modules/internal/kube/manifest"
 )
 
 func planCommand() *cobra.Command {
@@ -81,15 +81,15 @@ type configList struct {
 }
 
 func planConfigs(cmd *cobra.Command, modules []*manifest.Module, nodes []*corev1.Node) *configList {
-	planned := make([]*plan.Module, len(modules))
+	planned := make([]*nodeplan.Module, len(modules))
 	for i, m := range modules {
-		planned[i] = &plan.Module{ObjectMeta: m.ObjectMeta, Spec: &m.Spec}
+		planned[i] = &nodeplan.Module{ObjectMeta: m.ObjectMeta, Spec: &m.Spec}
 	}
-	planner := plan.New(planned, time.Now())
+	planner := nodeplan.New(planned, time.Now())
 	planner.TrustLabels = true
 	list := &configList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, Items: []*v1beta1.NodeModulesConfig{}}
 	for _, node := range nodes {
-		np := planner.Node(plan.NodeFrom(node), nil)
+		np := planner.Node(nodeplan.NodeFrom(node), nil)
 		if len(np.Spec.Modules) > 0 {
 			list.Items = append(list.Items, np.NewConfig())
 		}
@@ -98,7 +98,7 @@ func planConfigs(cmd *cobra.Command, modules []*manifest.Module, nodes []*corev1
 	return list
 }
 
-func warnOfObstacles(cmd *cobra.Command, np *plan.NodePlan, modules []*manifest.Module) {
+func warnOfObstacles(cmd *cobra.Command, np *nodeplan.NodePlan, modules []*manifest.Module) {
 	for _, m := range modules {
 		if obstacle := np.Obstacle(m.Ref()); obstacle != "" {
 			cmd.PrintErrf("node %s does not get Module %s: %s\n", np.Node.Name, m.Ref(), obstacle)

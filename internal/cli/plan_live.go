@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/manifest"
-	"github.com/kernelmodules/kernel-modules/internal/plan"
-	"github.com/kernelmodules/kernel-modules/internal/validate"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
+	"github.com/kernelmodules/kernel-modules/internal/decide/validate"
+	"github.com/kernelmodules/kernel-modules/internal/kube/manifest"
 )
 
 // change is what applying the files would do to one kernel.
@@ -46,9 +46,9 @@ func planLive(cmd *cobra.Command, c *cluster, edits []*manifest.Module, output *
 		configs[stored.Items[i].Name] = &stored.Items[i]
 	}
 
-	planner, list := plan.New(modules, time.Now()), items[change]{Items: []change{}}
+	planner, list := nodeplan.New(modules, time.Now()), items[change]{Items: []change{}}
 	for i := range nodes.Items {
-		np := planner.Node(plan.NodeFrom(&nodes.Items[i]), configs[nodes.Items[i].Name])
+		np := planner.Node(nodeplan.NodeFrom(&nodes.Items[i]), configs[nodes.Items[i].Name])
 		for _, m := range edits {
 			if o := np.Outlook(m.Ref()); action(&o) != "" {
 				list.Items = append(list.Items, change{np.Node.Name, m.Ref(), action(&o), describe(loadedConfig(&o)), describe(o.Wanted)})
@@ -68,11 +68,11 @@ func planLive(cmd *cobra.Command, c *cluster, edits []*manifest.Module, output *
 	})
 }
 
-func withEdits(modules []*plan.Module, edits []*manifest.Module) ([]*plan.Module, error) {
+func withEdits(modules []*nodeplan.Module, edits []*manifest.Module) ([]*nodeplan.Module, error) {
 	for _, edit := range edits {
-		i := slices.IndexFunc(modules, func(m *plan.Module) bool { return m.Ref() == edit.Ref() })
+		i := slices.IndexFunc(modules, func(m *nodeplan.Module) bool { return m.Ref() == edit.Ref() })
 		if i < 0 {
-			modules = append(modules, &plan.Module{ObjectMeta: edit.ObjectMeta, Spec: &edit.Spec})
+			modules = append(modules, &nodeplan.Module{ObjectMeta: edit.ObjectMeta, Spec: &edit.Spec})
 		} else if faults := validate.Update(modules[i].Spec, &edit.Spec); len(faults) > 0 {
 			return nil, fmt.Errorf("%s: %w", label(edit), faults.ToAggregate())
 		} else {
@@ -82,14 +82,14 @@ func withEdits(modules []*plan.Module, edits []*manifest.Module) ([]*plan.Module
 	return modules, nil
 }
 
-func loadedConfig(o *plan.Outlook) *v1beta1.ModuleConfig {
+func loadedConfig(o *nodeplan.Outlook) *v1beta1.ModuleConfig {
 	if o.Loaded == nil {
 		return nil
 	}
 	return &o.Loaded.Config
 }
 
-func action(o *plan.Outlook) string {
+func action(o *nodeplan.Outlook) string {
 	switch loaded := loadedConfig(o); {
 	case loaded == nil && o.Wanted != nil:
 		return "Load"

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/plan"
-	"github.com/kernelmodules/kernel-modules/internal/text"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
 func rolloutCommand() *cobra.Command {
@@ -31,9 +31,9 @@ func rolloutCommand() *cobra.Command {
 }
 
 // steering returns a command that changes a Module, and then says what it did.
-func steering(cmd *cobra.Command, steer func(*cobra.Command, *cluster, *intake.Module) (done string, err error)) *cobra.Command {
+func steering(cmd *cobra.Command, steer func(*cobra.Command, *cluster, *accept.Module) (done string, err error)) *cobra.Command {
 	c, output := newCluster(), outputFlag(cmd)
-	return c.onModule(cmd, func(cmd *cobra.Command, m *intake.Module, _ []string) error {
+	return c.onModule(cmd, func(cmd *cobra.Command, m *accept.Module, _ []string) error {
 		done, err := steer(cmd, c, m)
 		if err != nil {
 			return err
@@ -43,7 +43,7 @@ func steering(cmd *cobra.Command, steer func(*cobra.Command, *cluster, *intake.M
 }
 
 func pauseCommand(verb, short string, paused bool) *cobra.Command {
-	return steering(&cobra.Command{Use: verb + " MODULE", Short: short}, func(cmd *cobra.Command, c *cluster, m *intake.Module) (string, error) {
+	return steering(&cobra.Command{Use: verb + " MODULE", Short: short}, func(cmd *cobra.Command, c *cluster, m *accept.Module) (string, error) {
 		var patch struct {
 			Spec struct {
 				Rollout struct {
@@ -62,7 +62,7 @@ func pauseCommand(verb, short string, paused bool) *cobra.Command {
 
 func retryCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "retry MODULE", Short: "Lift a halt, and try again on the nodes that failed or were in use"}
-	return steering(cmd, func(cmd *cobra.Command, c *cluster, m *intake.Module) (string, error) {
+	return steering(cmd, func(cmd *cobra.Command, c *cluster, m *accept.Module) (string, error) {
 		patch := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 			Annotations: map[string]string{v1beta1.RetryAnnotation: time.Now().UTC().Format(time.RFC3339Nano)},
 		}}
@@ -73,7 +73,7 @@ func retryCommand() *cobra.Command {
 func undoCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "undo MODULE", Short: "Go back to an earlier spec, keeping today's spec.rollout"}
 	number := cmd.Flags().Int64("to-revision", 0, "the revision to go back to; by default the last that differs")
-	return steering(cmd, func(cmd *cobra.Command, c *cluster, m *intake.Module) (string, error) {
+	return steering(cmd, func(cmd *cobra.Command, c *cluster, m *accept.Module) (string, error) {
 		revisions, err := c.revisions(cmd.Context(), m.Namespace)
 		if err != nil {
 			return "", err
@@ -97,7 +97,7 @@ func undoCommand() *cobra.Command {
 }
 
 type historyItem struct {
-	plan.Revision
+	nodeplan.Revision
 	// State is "current", "in use" for an older one that nodes still run, or "".
 	State string `json:"state,omitempty"`
 }
@@ -106,7 +106,7 @@ func historyCommand() *cobra.Command {
 	c := newCluster()
 	cmd := &cobra.Command{Use: "history MODULE", Short: "List the accepted specs that are kept"}
 	output := outputFlag(cmd)
-	return c.onModule(cmd, func(cmd *cobra.Command, m *intake.Module, _ []string) error {
+	return c.onModule(cmd, func(cmd *cobra.Command, m *accept.Module, _ []string) error {
 		revisions, err := c.revisions(cmd.Context(), m.Namespace)
 		if err != nil {
 			return err
@@ -124,7 +124,7 @@ func historyCommand() *cobra.Command {
 		return output.print(cmd, list, func(t *table) {
 			t.row("REVISION\tSTATE\tVERSION\tIMAGES")
 			for _, item := range list.Items {
-				t.row("%d\t%s\t%s\t%s", item.Number, cmp.Or(item.State, "-"), cmp.Or(item.Spec.Version(), "-"), text.Some(slices.Compact(intake.Images(item.Spec)), 2, ", "))
+				t.row("%d\t%s\t%s\t%s", item.Number, cmp.Or(item.State, "-"), cmp.Or(item.Spec.Version(), "-"), statusmsg.JoinFirst(slices.Compact(accept.Images(item.Spec)), 2, ", "))
 			}
 		})
 	})

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/intake"
-	"github.com/kernelmodules/kernel-modules/internal/plan"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 )
 
 const (
@@ -51,7 +51,7 @@ func rolloutStatusCommand() *cobra.Command {
 	output := outputFlag(cmd)
 	watch := cmd.Flags().BoolP("watch", "w", true, "wait for the end")
 	timeout := cmd.Flags().Duration("timeout", 0, "how long to wait; 0 means for ever")
-	return c.onModule(cmd, func(cmd *cobra.Command, m *intake.Module, _ []string) error {
+	return c.onModule(cmd, func(cmd *cobra.Command, m *accept.Module, _ []string) error {
 		var last progress
 		started, since := time.Now(), time.Now()
 		for {
@@ -83,7 +83,7 @@ func rolloutStatusCommand() *cobra.Command {
 }
 
 // reread outlasts an outage: the node that is being upgraded may be the API server's.
-func (c *cluster) reread(ctx context.Context, m *intake.Module) (*intake.Module, error) {
+func (c *cluster) reread(ctx context.Context, m *accept.Module) (*accept.Module, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	fresh, err := c.module(ctx, m.Name)
@@ -103,7 +103,7 @@ func printProgress(cmd *cobra.Command, output *format, p progress) error {
 	return output.print(cmd, p, func(t *table) { t.row("%s: %s", p.Reason, p.Message) })
 }
 
-func progressOf(m *intake.Module) progress {
+func progressOf(m *accept.Module) progress {
 	accepted, progressing, degraded := condition(m, v1beta1.ConditionAccepted), condition(m, v1beta1.ConditionProgressing), condition(m, v1beta1.ConditionDegraded)
 	switch {
 	case m.DeletionTimestamp != nil:
@@ -114,7 +114,7 @@ func progressOf(m *intake.Module) progress {
 		return progress{stateWaiting, accepted.Reason, accepted.Message}
 	case progressing.Reason == v1beta1.ReasonComplete:
 		return progress{stateComplete, progressing.Reason, progressing.Message}
-	case progressing.Reason == v1beta1.ReasonHalted && !plan.IsHalted(intake.InForce([]*intake.Module{m}, nil)[0]):
+	case progressing.Reason == v1beta1.ReasonHalted && !nodeplan.IsHalted(accept.InForce([]*accept.Module{m}, nil)[0]):
 		return progress{stateWaiting, "Pending", "the hooks have not seen the retry yet"}
 	case progressing.Reason == v1beta1.ReasonHalted:
 		return progress{stateFailed, progressing.Reason, degraded.Message}

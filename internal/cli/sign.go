@@ -11,8 +11,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/spf13/cobra"
 
-	"github.com/kernelmodules/kernel-modules/internal/contents"
-	"github.com/kernelmodules/kernel-modules/internal/signature"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/signature"
 )
 
 func signCommand() *cobra.Command {

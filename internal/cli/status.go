@@ -11,7 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/intake"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
 )
 
 func statusCommand() *cobra.Command {
@@ -58,7 +58,7 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-func printStatus(t *table, modules ...*intake.Module) {
+func printStatus(t *table, modules ...*accept.Module) {
 	t.row("MODULE\tREADY\tAVAILABLE\tUPDATED\tREVISION\tROLLOUT")
 	for _, m := range modules {
 		counts, rollout := mainCounts(&m.Status), ptr.Deref(m.Status.Rollout, v1beta1.RolloutStatus{})
@@ -89,7 +89,7 @@ func mainCounts(status *v1beta1.ModuleStatus) v1beta1.NodeCounts {
 }
 
 // condition returns Unknown for one that is absent, or that is about an earlier spec.
-func condition(m *intake.Module, conditionType string) metav1.Condition {
+func condition(m *accept.Module, conditionType string) metav1.Condition {
 	if c := meta.FindStatusCondition(m.Status.Conditions, conditionType); c != nil && c.ObservedGeneration >= m.Generation {
 		return *c
 	}

@@ -16,9 +16,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/contents"
-	"github.com/kernelmodules/kernel-modules/internal/modfile"
-	"github.com/kernelmodules/kernel-modules/internal/registry"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
+	"github.com/kernelmodules/kernel-modules/internal/oci"
+	"github.com/kernelmodules/kernel-modules/internal/oci/registry"
 )
 
 // store is where a command finds and leaves images: registries, with the logins of Docker's or Podman's config, and archives.
@@ -52,7 +53,7 @@ func (s *store) read(ctx context.Context, source string, use func(v1.Image) erro
 		}
 		return contents.FromArchive(source, s.architecture, use)
 	}
-	image, err := registries.Get(ctx, registry.Location{Image: source, TLS: s.tls}, s.architecture)
+	image, err := registries.Get(ctx, oci.Location{Image: source, TLS: s.tls}, s.architecture)
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (s *store) write(cmd *cobra.Command, name string, image v1.Image) error {
 	}
 	digest, err := image.Digest()
 	if err == nil {
-		err = registries.Put(cmd.Context(), registry.Location{Image: name, TLS: s.tls}, image)
+		err = registries.Put(cmd.Context(), oci.Location{Image: name, TLS: s.tls}, image)
 	}
 	if err == nil {
 		cmd.Printf("pushed %s@%s\n", name, digest)

@@ -15,7 +15,7 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/kernelmodules/kernel-modules/internal/contents"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
 )
 
 // Sources are what the images are made of.

@@ -16,10 +16,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/contents"
-	"github.com/kernelmodules/kernel-modules/internal/modfile"
-	"github.com/kernelmodules/kernel-modules/internal/registry"
-	"github.com/kernelmodules/kernel-modules/internal/settings"
+	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
+	"github.com/kernelmodules/kernel-modules/internal/oci"
+	"github.com/kernelmodules/kernel-modules/internal/oci/registry"
 )
 
 // Publication says where a dist directory goes.
@@ -66,7 +67,7 @@ func (p *Publication) Publish(ctx context.Context) (string, error) {
 		if one.image == nil {
 			return "", fmt.Errorf("%s has no image for %s", p.Dir, one.name)
 		}
-		if err := client.Put(ctx, registry.Location{Image: one.name, TLS: p.TLS}, one.image); err != nil {
+		if err := client.Put(ctx, oci.Location{Image: one.name, TLS: p.TLS}, one.image); err != nil {
 			return "", err
 		}
 		_, _ = fmt.Fprintln(p.Log, "pushed", one.name)

@@ -17,9 +17,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
-	"github.com/kernelmodules/kernel-modules/internal/settings"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/deckhouse"
 )
 
 // resync is how soon a status that could not be written is tried again.

@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
-	"github.com/kernelmodules/kernel-modules/internal/settings"
-	"github.com/kernelmodules/kernel-modules/internal/text"
+	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/deckhouse"
 )
 
 // Judge decides which settings are in force.
@@ -45,7 +45,7 @@ func (j *Judge) Status(config *deckhouse.ModuleConfig) deckhouse.ModuleConfigSta
 		status.AcceptedSettings = config.Spec.Settings
 	} else {
 		condition.Status, condition.Reason = metav1.ConditionFalse, "InvalidSettings"
-		condition.Message = text.Clip(err.Error(), 2000) + "; the last good settings stay"
+		condition.Message = statusmsg.Clip(err.Error(), 2000) + "; the last good settings stay"
 		// The engine would not start with settings that an earlier release accepted and this one does not.
 		if j.checkSettings(status.AcceptedSettings) != nil {
 			status.AcceptedSettings = nil

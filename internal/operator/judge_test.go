@@ -5,7 +5,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kernelmodules/kernel-modules/internal/operator"
-	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/deckhouse"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 

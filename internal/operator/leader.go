@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
+	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	"github.com/kernelmodules/kernel-modules/internal/kubeconfig"
-	"github.com/kernelmodules/kernel-modules/internal/settings"
 )
 
 // WhileLeading waits for the Lease, and then calls run. The Lease is given back only when run has

@@ -15,9 +15,9 @@ import (
 
 	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/intake"
-	"github.com/kernelmodules/kernel-modules/internal/text"
-	"github.com/kernelmodules/kernel-modules/internal/validate"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
+	"github.com/kernelmodules/kernel-modules/internal/decide/validate"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
 const maxRequestBytes = 8 << 20
@@ -57,7 +57,7 @@ func (w *Webhook) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 
 // module is not asked about an update that leaves the spec alone, such as a finalizer's removal.
 func (w *Webhook) module(ctx context.Context, request *admissionv1.AdmissionRequest) ([]string, *apierrors.StatusError) {
-	var m, old intake.Module
+	var m, old accept.Module
 	if err := json.Unmarshal(request.Object.Raw, &m); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
@@ -106,6 +106,6 @@ func (w *Webhook) namespace(ctx context.Context, name string) *apierrors.StatusE
 	}
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden,
-		Message: fmt.Sprintf("namespace %s holds Modules, and deleting it would unload them; delete them first: %s", name, text.Some(modules, 10, ", ")),
+		Message: fmt.Sprintf("namespace %s holds Modules, and deleting it would unload them; delete them first: %s", name, statusmsg.JoinFirst(modules, 10, ", ")),
 	}}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
 )
 
 // This file decides what is next for a Module. It only reads the journal.

@@ -1,7 +1,7 @@
 package worker
 
 import (
-	"github.com/kernelmodules/kernel-modules/internal/kernel"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
 // checkDrift believes the kernel over the journal. The lock is held.

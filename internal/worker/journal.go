@@ -12,10 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/durable"
-	"github.com/kernelmodules/kernel-modules/internal/kernel"
-	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
-	"github.com/kernelmodules/kernel-modules/internal/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/worker/durable"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
 const (
@@ -62,8 +62,8 @@ type record struct {
 }
 
 type fetched struct {
-	Fingerprint string          `json:"fingerprint"`
-	Image       kmodimage.Image `json:"image"`
+	Fingerprint string           `json:"fingerprint"`
+	Image       imagecache.Image `json:"image"`
 }
 
 type phase string
@@ -79,7 +79,7 @@ const (
 type load struct {
 	Item   v1beta1.ModuleItem   `json:"item"`
 	Config v1beta1.ModuleConfig `json:"config"`
-	Image  kmodimage.Image      `json:"image,omitzero"`
+	Image  imagecache.Image     `json:"image,omitzero"`
 	Parts  []part               `json:"parts,omitempty"`
 
 	DependsOn     []v1beta1.ModuleRef `json:"dependsOn,omitempty"`

@@ -10,9 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kernel"
-	"github.com/kernelmodules/kernel-modules/internal/reason"
-	"github.com/kernelmodules/kernel-modules/internal/text"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
 // load puts a staged config into the kernel. If that fails, it takes out what went in.
@@ -22,14 +21,14 @@ func (w *Worker) load(ctx context.Context, r *record, t *task) error {
 		return err
 	}
 	// A conflict passes when the other Module is replaced too, and a full disk says nothing about the config.
-	why := reason.Of(err, v1beta1.ReasonLoadFailed)
+	why := statusmsg.ReasonOf(err, v1beta1.ReasonLoadFailed)
 	mayPass := why == v1beta1.ReasonModuleConflict || why == v1beta1.ReasonHostError
 	_ = w.locked(func() {
 		if f := r.failures[t.key]; mayPass && (f == nil || f.inStaging || time.Since(f.since) < swapPatience) {
 			return
 		}
 		if w.journal.wayBack(r, t.config) != nil && r.Entry != nil && r.Entry.Config.Fingerprint() == t.key {
-			r.Trouble = trouble{Fingerprint: t.key, Refusal: text.Clip(err.Error(), maxMessageLength)}
+			r.Trouble = trouble{Fingerprint: t.key, Refusal: statusmsg.Clip(err.Error(), maxMessageLength)}
 		}
 	})
 	return err
@@ -78,7 +77,7 @@ func (w *Worker) begin(r *record, l *load, driver *kernel.Driver) (evict []displ
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !l.is(w.journal.target(r)) {
-		return nil, false, reason.Errorf(v1beta1.ReasonHostError, "the load is no longer wanted")
+		return nil, false, statusmsg.Errorf(v1beta1.ReasonHostError, "the load is no longer wanted")
 	}
 	room, err := w.journal.makeRoom(r, &l.Config, driver.Parts, w.Kernel, false)
 	if err != nil {
@@ -120,11 +119,11 @@ func (w *Worker) insert(ctx context.Context, r *record, l *load, driver *kernel.
 		err = w.Host.RemoveFirmware(r.Ref)
 	}
 	if err != nil {
-		return nil, reason.Errorf(reason.Of(err, v1beta1.ReasonHostError), "firmware: %w", err)
+		return nil, statusmsg.Errorf(statusmsg.ReasonOf(err, v1beta1.ReasonHostError), "firmware: %w", err)
 	}
 	for _, d := range evict {
 		if err := w.Kernel.Remove(d.Name); err != nil && d.Name == d.Cause {
-			return nil, reason.Errorf(v1beta1.ReasonInTreeModuleInUse, "the host's %w", err)
+			return nil, statusmsg.Errorf(v1beta1.ReasonInTreeModuleInUse, "the host's %w", err)
 		}
 	}
 	if ignored, err = w.Kernel.Load(ctx, driver); err != nil {

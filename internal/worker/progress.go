@@ -7,10 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kernel"
-	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
-	"github.com/kernelmodules/kernel-modules/internal/reason"
-	"github.com/kernelmodules/kernel-modules/internal/text"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
 const (
@@ -46,7 +45,7 @@ type progress struct {
 }
 
 type staged struct {
-	image kmodimage.Image
+	image imagecache.Image
 	parts []kernel.Part
 	// pullTime is zero for an image that the node knew.
 	pullTime time.Duration
@@ -63,7 +62,7 @@ type failure struct {
 }
 
 func (p *progress) fail(key string, err error, fallbackReason string) *failure {
-	f := &failure{reason: reason.Of(err, fallbackReason), message: text.Clip(err.Error(), maxMessageLength), since: time.Now(), delay: firstDelay}
+	f := &failure{reason: statusmsg.ReasonOf(err, fallbackReason), message: statusmsg.Clip(err.Error(), maxMessageLength), since: time.Now(), delay: firstDelay}
 	if previous := p.failures[key]; previous != nil {
 		f.delay = min(2*previous.delay, maxDelay)
 		if !previous.inStaging {

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kernel"
-	"github.com/kernelmodules/kernel-modules/internal/modprobe"
-	"github.com/kernelmodules/kernel-modules/internal/reason"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
 // This file works out how a load fits among what is in the kernel. It changes nothing.
@@ -43,7 +43,7 @@ func (j *journal) checkRoom(r *record, config *v1beta1.ModuleConfig, parts []ker
 func (j *journal) makeRoom(r *record, config *v1beta1.ModuleConfig, parts []kernel.Part, k inspector, early bool) (room, error) {
 	residents, err := k.Residents()
 	if err != nil {
-		return room{}, reason.Errorf(v1beta1.ReasonHostError, "%w", err)
+		return room{}, statusmsg.Errorf(v1beta1.ReasonHostError, "%w", err)
 	}
 	var unwanted []string
 	for _, name := range config.InTreeModules() {
@@ -55,7 +55,7 @@ func (j *journal) makeRoom(r *record, config *v1beta1.ModuleConfig, parts []kern
 		case sharer == nil || sharer.Current.part(name).Incidental():
 			unwanted = append(unwanted, name)
 		case !slices.ContainsFunc(parts, func(p kernel.Part) bool { return p.Name == name }):
-			return room{}, reason.Errorf(v1beta1.ReasonModuleConflict, "%s is to be removed, and Module %s has loaded it", name, sharer.Ref)
+			return room{}, statusmsg.Errorf(v1beta1.ReasonModuleConflict, "%s is to be removed, and Module %s has loaded it", name, sharer.Ref)
 		}
 	}
 	// Someone has put another module in the place of ours, so the device was ours already.
@@ -86,10 +86,10 @@ func (j *journal) makeRoom(r *record, config *v1beta1.ModuleConfig, parts []kern
 	}
 	if err := inUse(unwanted, residents); err != nil {
 		if config.BlacklistInTreeModules {
-			return room{}, reason.Errorf(v1beta1.ReasonRebootRequired,
+			return room{}, statusmsg.Errorf(v1beta1.ReasonRebootRequired,
 				"the host's %w; it is blacklisted from the next boot on, unless the initramfs loads it", err)
 		}
-		return room{}, reason.Errorf(v1beta1.ReasonInTreeModuleInUse,
+		return room{}, statusmsg.Errorf(v1beta1.ReasonInTreeModuleInUse,
 			"the host's %w; blacklistInTreeModules would keep it out from the next boot on", err)
 	}
 	return result, nil
@@ -100,7 +100,7 @@ func (j *journal) claim(r *record, p *kernel.Part, resident bool, k inspector, e
 	if sharer, theirs := j.sharer(r, p.Name); sharer != nil && (resident || !theirs.Incidental()) {
 		leaving := early && sharer.isLeaving()
 		if difference := differs(p, &theirs.Part); difference != "" && !leaving {
-			return false, reason.Errorf(v1beta1.ReasonModuleConflict, "Module %s has loaded %s %s", sharer.Ref, p.Name, difference)
+			return false, statusmsg.Errorf(v1beta1.ReasonModuleConflict, "Module %s has loaded %s %s", sharer.Ref, p.Name, difference)
 		}
 		return theirs.Owned, nil
 	}
@@ -109,10 +109,10 @@ func (j *journal) claim(r *record, p *kernel.Part, resident bool, k inspector, e
 	}
 	const advice = "; list it in inTreeModulesToRemove to have it replaced"
 	if !p.FromHost && !p.Identity.Matches(k.Identity(p.Name)) {
-		return false, reason.Errorf(v1beta1.ReasonForeignModule, "the kernel already holds another module named %s"+advice, p.Name)
+		return false, statusmsg.Errorf(v1beta1.ReasonForeignModule, "the kernel already holds another module named %s"+advice, p.Name)
 	}
 	if actual := k.Contradicted(p); len(actual) > 0 {
-		return false, reason.Errorf(v1beta1.ReasonForeignModule, "%s is already loaded with %s"+advice, p.Name, strings.Join(actual, " "))
+		return false, statusmsg.Errorf(v1beta1.ReasonForeignModule, "%s is already loaded with %s"+advice, p.Name, strings.Join(actual, " "))
 	}
 	// The image's own binary can only have come from a loader like this one.
 	return !p.FromHost, nil

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 )
 
 // schedule starts the tasks that are due, and returns when to look again. The lock is held.
@@ -137,8 +137,8 @@ func (w *Worker) finish(change func()) {
 	signal(w.wake)
 }
 
-func (j *journal) imagesInUse() []kmodimage.Image {
-	var images []kmodimage.Image
+func (j *journal) imagesInUse() []imagecache.Image {
+	var images []imagecache.Image
 	for _, r := range j.Records {
 		for _, l := range []*load{r.Current, r.Good} {
 			if l != nil {

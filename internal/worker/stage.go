@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
-	"github.com/kernelmodules/kernel-modules/internal/reason"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 )
 
 // refreshTimeout bounds how long a pull policy of Always may delay a load whose image is on the node.
@@ -17,13 +17,13 @@ const refreshTimeout = 30 * time.Second
 // fetch is a config to stage.
 type fetch struct {
 	config  v1beta1.ModuleConfig
-	request kmodimage.Request
+	request imagecache.Request
 	// known is the image that this config last came to, if it has.
-	known kmodimage.Image
+	known imagecache.Image
 }
 
 func (w *Worker) newFetch(r *record, config *v1beta1.ModuleConfig) *fetch {
-	f := &fetch{config: *config, request: kmodimage.RequestFor(config, w.journal.Boot.Release, r.Entry.PullSecret)}
+	f := &fetch{config: *config, request: imagecache.RequestFor(config, w.journal.Boot.Release, r.Entry.PullSecret)}
 	if r.Fetched.Fingerprint == config.Fingerprint() {
 		f.known = r.Fetched.Image
 	}
@@ -48,7 +48,7 @@ func (w *Worker) stage(ctx context.Context, f *fetch) (*staged, error) {
 		var err error
 		started := time.Now()
 		if s.image, err = w.image(ctx, f); err != nil {
-			return nil, reason.Errorf(v1beta1.ReasonImagePullFailed, "%w", err)
+			return nil, statusmsg.Errorf(v1beta1.ReasonImagePullFailed, "%w", err)
 		}
 		if s.image.Digest != f.known.Digest {
 			s.pullTime = time.Since(started)
@@ -67,7 +67,7 @@ func (w *Worker) stage(ctx context.Context, f *fetch) (*staged, error) {
 }
 
 // image prefers a load from what is on the node to no load at all.
-func (w *Worker) image(ctx context.Context, f *fetch) (kmodimage.Image, error) {
+func (w *Worker) image(ctx context.Context, f *fetch) (imagecache.Image, error) {
 	if f.known.Digest == "" || !w.Images.Has(f.known) {
 		return w.Images.Fetch(ctx, f.request)
 	}

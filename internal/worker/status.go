@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/text"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
 // status describes the journal.
@@ -25,7 +25,7 @@ func (j *journal) status(generation int64) v1beta1.NodeModulesConfigStatus {
 		add := func(fingerprint string, why explanation) {
 			if why.reason != "" {
 				status.Pending = append(status.Pending, v1beta1.PendingModule{
-					ModuleRef: r.Ref, Fingerprint: fingerprint, Reason: why.reason, Message: text.Clip(why.message, maxMessageLength),
+					ModuleRef: r.Ref, Fingerprint: fingerprint, Reason: why.reason, Message: statusmsg.Clip(why.message, maxMessageLength),
 				})
 			}
 		}

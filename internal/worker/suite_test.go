@@ -16,8 +16,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kernel"
 	"github.com/kernelmodules/kernel-modules/internal/worker"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 	"github.com/kernelmodules/kernel-modules/test/sim"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/modprobe"
-	"github.com/kernelmodules/kernel-modules/internal/reason"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
 // maxRestoreTries keeps a module of the host that will not load again from holding a deletion for ever.
@@ -43,7 +43,7 @@ func (w *Worker) unload(ctx context.Context, r *record) error {
 		return ctx.Err()
 	}
 	if err := w.removeParts(r); err != nil {
-		return reason.Errorf(v1beta1.ReasonUnloadFailed, "%w", err)
+		return statusmsg.Errorf(v1beta1.ReasonUnloadFailed, "%w", err)
 	}
 	w.Log.Info("unloaded", "module", r.Ref.String())
 	return nil
@@ -152,7 +152,7 @@ func (w *Worker) putBack(ctx context.Context) error {
 		_ = w.locked(func() {
 			if err != nil && w.restoreTries[d.Name] < maxRestoreTries-1 {
 				w.restoreTries[d.Name]++
-				errs = errors.Join(errs, reason.Errorf(v1beta1.ReasonHostError, "putting back the host's module %s: %w", d.Name, err))
+				errs = errors.Join(errs, statusmsg.Errorf(v1beta1.ReasonHostError, "putting back the host's module %s: %w", d.Name, err))
 				return
 			}
 			if err != nil {

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kernel"
-	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
-	"github.com/kernelmodules/kernel-modules/internal/reason"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
 const (
@@ -39,11 +39,11 @@ type Kernel interface {
 	Restore(ctx context.Context, name string) error
 }
 
-// Images is where kmod images come from. kmodimage.Cache documents the methods.
+// Images is where kmod images come from. imagecache.Cache documents the methods.
 type Images interface {
-	Fetch(ctx context.Context, request kmodimage.Request) (kmodimage.Image, error)
-	Has(image kmodimage.Image) bool
-	Collect(inUse []kmodimage.Image, now time.Time) error
+	Fetch(ctx context.Context, request imagecache.Request) (imagecache.Image, error)
+	Has(image imagecache.Image) bool
+	Collect(inUse []imagecache.Image, now time.Time) error
 }
 
 // Host is the node's disk. host.Disk documents the methods.
@@ -152,7 +152,7 @@ func (w *Worker) save() error {
 		err = w.Journal.Write(data)
 	}
 	if err != nil {
-		return reason.Errorf(v1beta1.ReasonHostError, "writing the journal: %w", err)
+		return statusmsg.Errorf(v1beta1.ReasonHostError, "writing the journal: %w", err)
 	}
 	w.saved = data
 	return nil

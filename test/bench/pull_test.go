@@ -26,7 +26,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	. "github.com/onsi/gomega"
 
-	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	"github.com/kernelmodules/kernel-modules/test/e2e/kit"
 )
@@ -58,7 +58,7 @@ func BenchmarkPullLargeImage(b *testing.B) {
 			Expect(remote.Write(ref, kit.Must(mutate.AppendLayers(empty.Image, layer)))).To(Succeed())
 			peak := 0.0
 			for b.Loop() {
-				job := kmodimage.Job{Dir: filepath.Join(b.TempDir(), "root"), Request: kmodimage.Request{Reference: ref.Name(), Paths: []string{"/opt"}, Insecure: true}}
+				job := imagecache.Job{Dir: filepath.Join(b.TempDir(), "root"), Request: imagecache.Request{Reference: ref.Name(), Paths: []string{"/opt"}, Insecure: true}}
 				peak = max(peak, peakMiB(b, job))
 				Expect(kit.Must(os.Stat(filepath.Join(job.Dir, "opt/large.ko"))).Size()).To(BeEquivalentTo(1 << 30))
 			}
@@ -68,9 +68,9 @@ func BenchmarkPullLargeImage(b *testing.B) {
 }
 
 // peakMiB samples the process's own high-water mark: its rusage would include this process's memory.
-func peakMiB(b *testing.B, job kmodimage.Job) float64 {
+func peakMiB(b *testing.B, job imagecache.Job) float64 {
 	cmd := exec.CommandContext(b.Context(), kit.Must(cluster.FindCheckout()).Path("bin", "kmod-pull"))
-	cmd.Stdin = bytes.NewReader(kit.Must(json.Marshal(kmodimage.Order{Job: job})))
+	cmd.Stdin = bytes.NewReader(kit.Must(json.Marshal(imagecache.Order{Job: job})))
 	Expect(cmd.Start()).To(Succeed())
 	pattern, kib := regexp.MustCompile(`VmHWM:\s+(\d+)`), 0.0
 	for ; ; time.Sleep(5 * time.Millisecond) {

@@ -18,7 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/kernelmodules/kernel-modules/internal/settings"
+	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 )
 

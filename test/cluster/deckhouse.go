@@ -22,9 +22,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
-	"github.com/kernelmodules/kernel-modules/internal/settings"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/deckhouse"
 )
 
 // This file stands in for what Deckhouse adds around a stock addon-operator: the global values,

@@ -20,7 +20,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/deckhouse"
 )
 
 const moduleConfig = `apiVersion: deckhouse.io/v1alpha1

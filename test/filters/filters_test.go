@@ -13,7 +13,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kernelmodules/kernel-modules/internal/settings"
+	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 )
 

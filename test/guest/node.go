@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
 	"github.com/kernelmodules/kernel-modules/internal/dist"
-	"github.com/kernelmodules/kernel-modules/internal/mapping"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	"github.com/kernelmodules/kernel-modules/test/images"
 )

@@ -17,11 +17,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/host"
-	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
-	"github.com/kernelmodules/kernel-modules/internal/mapping"
-	"github.com/kernelmodules/kernel-modules/internal/plugin"
-	"github.com/kernelmodules/kernel-modules/internal/revision"
+	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
+	"github.com/kernelmodules/kernel-modules/internal/decide/plugin"
+	"github.com/kernelmodules/kernel-modules/internal/decide/revision"
+	"github.com/kernelmodules/kernel-modules/internal/worker/hostfs"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
@@ -54,20 +54,20 @@ var _ = DescribeTableSubtree("Of the release", func(commit string) {
 	})
 
 	It("the cache serves every image without a pull", func() {
-		cache := Must(kmodimage.OpenCache(filepath.Join(dir, "kernel-modules", "images"), func(context.Context, kmodimage.Job) (string, error) {
+		cache := Must(imagecache.OpenCache(filepath.Join(dir, "kernel-modules", "images"), func(context.Context, imagecache.Job) (string, error) {
 			return "", errors.New("the image was pulled again")
 		}))
 		Expect(config.Status.Modules).To(HaveLen(3))
 		for _, loaded := range config.Status.Modules {
 			release := loaded.Config.KernelVersion
-			image := Must(cache.Fetch(context.Background(), kmodimage.RequestFor(&loaded.Config, release, "")))
+			image := Must(cache.Fetch(context.Background(), imagecache.RequestFor(&loaded.Config, release, "")))
 			Expect(image.Digest).To(Equal(loaded.ImageDigest))
 			Expect(filepath.Join(image.Root, "opt/lib/modules", release, loaded.Name+".ko")).To(BeARegularFile())
 		}
 	})
 
 	It("the firmware ledger gives the host its own file back", func() {
-		disk := &host.Disk{FirmwareDir: filepath.Join(dir, "firmware"), HostFirmwareDir: "/var/lib/firmware", SearchPathFile: filepath.Join(dir, "path")}
+		disk := &hostfs.Disk{FirmwareDir: filepath.Join(dir, "firmware"), HostFirmwareDir: "/var/lib/firmware", SearchPathFile: filepath.Join(dir, "path")}
 		blob := filepath.Join(disk.FirmwareDir, "acme", "blob.bin")
 		Expect(os.ReadFile(blob)).To(BeEquivalentTo("image"))
 		Expect(disk.RemoveFirmware(v1beta1.ModuleRef{Namespace: "default", Name: "kfirmware"})).To(Succeed())

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/informers"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/certificate"
+	"github.com/kernelmodules/kernel-modules/internal/controller/certificate"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	"github.com/kernelmodules/kernel-modules/test/sim"
 )

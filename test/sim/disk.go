@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 )
 
 // Images is a source of images in memory. An image's root is its reference.
@@ -22,21 +22,21 @@ type Images struct {
 }
 
 // Fetch implements worker.Images.
-func (i Images) Fetch(_ context.Context, request kmodimage.Request) (kmodimage.Image, error) {
+func (i Images) Fetch(_ context.Context, request imagecache.Request) (imagecache.Image, error) {
 	if i.Down != nil && i.Down.Load() {
-		return kmodimage.Image{}, fmt.Errorf("cannot pull %s: %w", request.Reference, syscall.ECONNREFUSED)
+		return imagecache.Image{}, fmt.Errorf("cannot pull %s: %w", request.Reference, syscall.ECONNREFUSED)
 	}
 	if strings.Contains(request.Reference, "missing") {
-		return kmodimage.Image{}, fmt.Errorf("cannot pull %s: the image is not there", request.Reference)
+		return imagecache.Image{}, fmt.Errorf("cannot pull %s: the image is not there", request.Reference)
 	}
-	return kmodimage.Image{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(request.Reference))), Root: request.Reference}, nil
+	return imagecache.Image{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(request.Reference))), Root: request.Reference}, nil
 }
 
 // Has implements worker.Images: nothing is ever evicted.
-func (Images) Has(image kmodimage.Image) bool { return image.Root != "" }
+func (Images) Has(image imagecache.Image) bool { return image.Root != "" }
 
 // Collect implements worker.Images.
-func (Images) Collect([]kmodimage.Image, time.Time) error { return nil }
+func (Images) Collect([]imagecache.Image, time.Time) error { return nil }
 
 // Disk is what a node keeps through a reboot: the journal, firmware and blacklists.
 type Disk struct {

@@ -17,12 +17,12 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kernel"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/plan"
 	"github.com/kernelmodules/kernel-modules/internal/worker"
+	"github.com/kernelmodules/kernel-modules/internal/worker/apiclient"
 	"github.com/kernelmodules/kernel-modules/internal/worker/env"
-	"github.com/kernelmodules/kernel-modules/internal/worker/link"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
 const byNode = "node"
@@ -31,7 +31,7 @@ const byNode = "node"
 // Ready condition is false or unknown, and runs a worker while it has a worker pod.
 type Fleet struct {
 	core                 kubernetes.Interface
-	link                 *link.Link
+	link                 *apiclient.Link
 	log                  *slog.Logger
 	nodes, pods, configs cache.SharedIndexInformer
 	queue                workqueue.TypedRateLimitingInterface[string]
@@ -68,7 +68,7 @@ func StartFleet(ctx context.Context, config *rest.Config, log *slog.Logger) (*Fl
 	if f.core, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	if f.link, err = link.New(config); err != nil {
+	if f.link, err = apiclient.New(config); err != nil {
 		return nil, err
 	}
 	kmm, err := kube.NewKMM(config)
@@ -176,7 +176,7 @@ func (f *Fleet) sync(ctx context.Context, name string) error {
 		m.kernel = NewKernel(boot)
 		m.mu.Unlock()
 	}
-	if plan.NodeFrom(node).Down {
+	if nodeplan.NodeFrom(node).Down {
 		m.stop()
 		return nil
 	}

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kernel"
-	"github.com/kernelmodules/kernel-modules/internal/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
 const slowLoad = 10 * time.Second

@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/kernelmodules/kernel-modules/internal/exporter"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/metrics"
-	"github.com/kernelmodules/kernel-modules/internal/serve"
+	"github.com/kernelmodules/kernel-modules/internal/kube/serve"
 )
 
 func main() {
@@ -17,7 +17,7 @@ func main() {
 		config.QPS, config.Burst = 20, 40 // anyone can cause a TokenReview
 		client, err := kube.NewKMM(config)
 		if err == nil {
-			mux.Handle("GET /metrics", metrics.Start(ctx, client))
+			mux.Handle("GET /metrics", exporter.Start(ctx, client))
 		}
 		return err
 	})

@@ -7,10 +7,10 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/kernelmodules/kernel-modules/internal/kmodimage"
-	"github.com/kernelmodules/kernel-modules/internal/pull"
-	"github.com/kernelmodules/kernel-modules/internal/unpack"
+	"github.com/kernelmodules/kernel-modules/internal/oci/unpack"
 	"github.com/kernelmodules/kernel-modules/internal/worker/env"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
+	"github.com/kernelmodules/kernel-modules/internal/worker/pull"
 )
 
 func main() {
@@ -21,7 +21,7 @@ func main() {
 		ECR:        pull.ECR{RoleARN: os.Getenv(env.RoleARN), TokenFile: os.Getenv(env.TokenFile)},
 		Limits:     unpack.DefaultLimits,
 	}
-	err := kmodimage.Serve(os.Stdin, os.Stdout, func(order kmodimage.Order) (string, error) {
+	err := imagecache.Serve(os.Stdin, os.Stdout, func(order imagecache.Order) (string, error) {
 		return puller.Pull(context.Background(), order)
 	})
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/kernelmodules/kernel-modules/internal/text"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
@@ -82,7 +82,7 @@ func (h *podHost) start(pod *corev1.Pod) {
 			pod.Status.Phase = corev1.PodFailed
 		}
 		output, _ := os.ReadFile(log.Name())
-		pod.Status.Message = text.Clip(string(output), 1000)
+		pod.Status.Message = statusmsg.Clip(string(output), 1000)
 		report()
 	})
 }

@@ -18,7 +18,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/internal/cli"
 	"github.com/kernelmodules/kernel-modules/internal/operator"
-	"github.com/kernelmodules/kernel-modules/internal/operator/deckhouse"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/deckhouse"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
@@ -139,14 +139,14 @@ var _ = Describe("The manual", func() {
 	It("explains every reason, alert and series", func() {
 		troubleshooting, rules := read("docs", "troubleshooting.md"), read("monitoring", "rules.yaml")
 		for _, reason := range matches(`\tReason\w+ += "(\w+)"`, read("api", "v1beta1", "reasons.go")+read("api", "v1beta1", "image.go")+
-			read("api", "hub", "v1beta1", "managedclustermodule.go")+read("internal", "lifecycle", "readiness.go")) {
+			read("api", "hub", "v1beta1", "managedclustermodule.go")+read("internal", "controller", "lifecycle", "readiness.go")) {
 			Expect(troubleshooting).To(ContainSubstring("`" + reason + "`"))
 		}
 		sections := matches(`troubleshooting.md#(\w+)`, rules)
 		Expect(sections).To(HaveLen(strings.Count(rules, "- alert:")))
 		Expect(anchors(troubleshooting)).To(ContainElements(sections))
 
-		served := matches(`"(kmm_\w+)"`, read("internal", "metrics", "state.go")+read("internal", "metrics", "history.go"))
+		served := matches(`"(kmm_\w+)"`, read("internal", "exporter", "state.go")+read("internal", "exporter", "history.go"))
 		Expect(matches("`(kmm_\\w+)`", read("docs", "monitoring.md"))).To(ContainElements(served))
 		for _, used := range matches(`(kmm_\w+)`, rules+read("monitoring", "dashboard.json")) {
 			Expect(served).To(ContainElement(strings.TrimSuffix(used, "_bucket")))

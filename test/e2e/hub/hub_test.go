@@ -19,7 +19,7 @@ import (
 	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/ocm"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"

@@ -18,7 +18,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/ocm"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 

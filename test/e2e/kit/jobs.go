@@ -17,7 +17,8 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/builder"
-	"github.com/kernelmodules/kernel-modules/internal/credentials"
+	imageplan "github.com/kernelmodules/kernel-modules/internal/decide/images"
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 )
 
@@ -68,7 +69,7 @@ func (k Kit) mountVolumes(pod *corev1.Pod) string {
 	return root
 }
 
-func pretendToBuild(_ context.Context, _ *builder.Pod, order *builder.Order, _ []credentials.Login) (v1.Image, error) {
+func pretendToBuild(_ context.Context, _ *builder.Pod, order *imageplan.Order, _ []credentials.Login) (v1.Image, error) {
 	kernel := order.Build.Args[slices.IndexFunc(order.Build.Args, func(arg v1beta1.BuildArg) bool { return arg.Name == "KERNEL_VERSION" })].Value
 	if order.Build.Dockerfile == "fail "+kernel {
 		return nil, errors.New("acme.c:7: implicit declaration")

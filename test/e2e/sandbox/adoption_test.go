@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/lifecycle"
+	"github.com/kernelmodules/kernel-modules/internal/controller/lifecycle"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/sandbox"
 )

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/certificate"
+	"github.com/kernelmodules/kernel-modules/internal/controller/certificate"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )

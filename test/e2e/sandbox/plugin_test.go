@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/gate"
-	"github.com/kernelmodules/kernel-modules/internal/plugin"
+	"github.com/kernelmodules/kernel-modules/internal/controller/admission"
+	"github.com/kernelmodules/kernel-modules/internal/decide/plugin"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
@@ -177,7 +177,7 @@ var _ = Describe("A Module's plugin", func() {
 		m := withPlugin(module("acme", "a:1"))
 		m.Spec.Tolerations = []corev1.Toleration{{Key: "a", Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(math.MaxInt64))}}
 		object := plugin.Objects(v1beta1.ModuleRef{Namespace: ns, Name: m.Name}, &m.Spec)[0]
-		Expect(gate.Gate{Core: k.Core}.DryRun(ctx, object)).To(And(Satisfy(gate.IsRefusal), MatchError(ContainSubstring("tolerationSeconds"))))
+		Expect(admission.Gate{Core: k.Core}.DryRun(ctx, object)).To(And(Satisfy(admission.IsRefusal), MatchError(ContainSubstring("tolerationSeconds"))))
 	})
 
 	It("is deleted when Helm has lost track of it, and a user's copy is not", func() {

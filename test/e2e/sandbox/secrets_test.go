@@ -5,8 +5,8 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kernelmodules/kernel-modules/internal/credentials"
-	"github.com/kernelmodules/kernel-modules/internal/worker/link"
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
+	"github.com/kernelmodules/kernel-modules/internal/worker/apiclient"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 )
@@ -22,7 +22,7 @@ var _ = Describe("Registry settings", func() {
 		m.Spec.ImageRepoSecret, m.Spec.ModuleLoader.ServiceAccountName = &corev1.LocalObjectReference{Name: "one"}, "loader"
 		loaded(m)
 
-		api, key := Must(link.New(k.Config(cluster.Admin))), k.NMC(node).Spec.Modules[0].PullSecret
+		api, key := Must(apiclient.New(k.Config(cluster.Admin))), k.NMC(node).Spec.Modules[0].PullSecret
 		Expect(api.Credentials(ctx, key)).To(Equal(credentials.Set{
 			Logins:   []credentials.Login{{Scope: "r.io", Username: "module", Password: "p"}, {Scope: "r.io", Username: "account", Password: "p"}},
 			Problems: []string{"pull secret " + ns + "/absent does not exist"},

@@ -19,7 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/plan"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
@@ -189,7 +189,7 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 				kernel, labels := box.Fleet.Kernel(name(i)), slices.Collect(maps.Keys(k.Labels(name(i))))
 				g.Expect(slices.Sorted(maps.Keys(Must(kernel.Residents())))).To(Equal([]string{"moving", passing.Name, "steady"}))
 				g.Expect(kernel.Identity("moving").SrcVersion).To(Equal(fmt.Sprint("moving:", edits)))
-				g.Expect(slices.DeleteFunc(labels, func(key string) bool { return !plan.IsReadyLabel(key) })).To(
+				g.Expect(slices.DeleteFunc(labels, func(key string) bool { return !nodeplan.IsReadyLabel(key) })).To(
 					ConsistOf(steady.Ref().ReadyLabel(), steady.Ref().PluginReadyLabel(v1beta1.RoleDevicePlugin), moving.ReadyLabel(),
 						passing.ReadyLabel(), passing.PluginReadyLabel(v1beta1.RoleDevicePlugin)))
 			}

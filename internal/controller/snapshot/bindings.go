@@ -1,0 +1,141 @@
+// Package snapshot holds the hooks' subscriptions, and reads what they deliver.
+//
+// An event whose filtered form has not changed starts no hook run, so each filter
+// keeps only what a decision needs. None can fail: an error would leave the snapshot stale.
+//
+// A filter may pass a number on, and do nothing else with it. Deckhouse's engine hands integers to a jq library
+// that does not know their Go type: arithmetic fails, a comparison is wrong, and tojson panics the engine.
+// test/filters checks every filter against those libraries.
+package snapshot
+
+import (
+	"github.com/deckhouse/module-sdk/pkg"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/decide/revision"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/kmm"
+	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
+)
+
+// Of what kubectl last applied, only the selector is of use.
+const moduleMetadata = `name, namespace, uid, generation, creationTimestamp, deletionTimestamp, finalizers,
+	annotations: {
+		"` + lastApplied + `": (try (.annotations["` + lastApplied + `"] | fromjson | {spec: {selector: .spec.selector}} | tojson) catch ""),
+		"` + v1beta1.RetryAnnotation + `": (.annotations["` + v1beta1.RetryAnnotation + `"] // ""),
+		"` + v1beta1.SyncStatusAnnotation + `": (.annotations["` + v1beta1.SyncStatusAnnotation + `"] // ""),
+		"` + v1beta1.SourceAnnotation + `": (.annotations["` + v1beta1.SourceAnnotation + `"] // "")
+	}`
+
+const lastApplied = corev1.LastAppliedConfigAnnotation
+
+// ModuleSpecs follows Modules, and ignores the parts of their status that change with the nodes.
+var ModuleSpecs = pkg.KubernetesConfig{
+	Name:       "modules",
+	APIVersion: v1beta1.GroupVersion.String(),
+	Kind:       v1beta1.KindModule,
+	JqFilter: `{
+		metadata: (.metadata | {` + moduleMetadata + `}),
+		spec,
+		status: (.status | {currentRevision, olderRevisions, admissionInputs, conditions: [.conditions[]? | select(.type == "` + v1beta1.ConditionAccepted + `")]})
+	}`,
+}
+
+// Modules follows Modules with their whole status.
+var Modules = pkg.KubernetesConfig{
+	Name:       ModuleSpecs.Name,
+	APIVersion: v1beta1.GroupVersion.String(),
+	Kind:       v1beta1.KindModule,
+	JqFilter:   `{metadata: (.metadata | {` + moduleMetadata + `, resourceVersion}), spec, status}`,
+}
+
+// Revisions follows the ControllerRevisions of Modules.
+var Revisions = pkg.KubernetesConfig{
+	Name:       "revisions",
+	APIVersion: "apps/v1",
+	Kind:       "ControllerRevision",
+	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+		{Key: revision.Label, Operator: metav1.LabelSelectorOpExists},
+	}},
+	JqFilter: `{metadata: (.metadata | {name, namespace, labels}), data, revision}`,
+}
+
+// Nodes follows Nodes. Heartbeats, cordons and pressure do not get through. It gives a string, as it holds no number.
+var Nodes = pkg.KubernetesConfig{
+	Name:       "nodes",
+	APIVersion: "v1",
+	Kind:       "Node",
+	JqFilter: `{
+		metadata: (.metadata | {name, uid, labels,
+			annotations: (.annotations | if . then with_entries(select(.key | startswith("` + v1beta1.LabelPrefix + `"))) else null end)}),
+		spec: {taints: [.spec.taints[]? | select(.key | startswith("node.kubernetes.io/") | not) | {key, value, effect}]},
+		status: {
+			nodeInfo: (.status.nodeInfo | {kernelVersion, bootID, architecture}),
+			conditions: [.status.conditions[]? | select(.type == "Ready" and .status != "True") | {type, status}]
+		}
+	} | tojson` + nodePhrases.filter(),
+}
+
+// Namespaces follows what decides whether a namespace admits a Module.
+var Namespaces = pkg.KubernetesConfig{
+	Name:       "namespaces",
+	APIVersion: "v1",
+	Kind:       "Namespace",
+	JqFilter:   `{metadata: (.metadata | {name, labels, deletionTimestamp})}`,
+}
+
+// PluginPods follows the pods of device plugins and DRA drivers, also those that KMM started.
+var PluginPods = pkg.KubernetesConfig{
+	Name:       "plugin-pods",
+	APIVersion: "v1",
+	Kind:       "Pod",
+	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+		{Key: v1beta1.RoleLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{v1beta1.RoleDevicePlugin, v1beta1.RoleDRA}},
+	}},
+	JqFilter: `{
+		metadata: (.metadata | {name, namespace, deletionTimestamp, labels: (.labels // {} | with_entries(select(.key | startswith("` + v1beta1.LabelPrefix + `"))))}),
+		spec: (.spec | {nodeName, nodeSelector}),
+		status: {
+			phase: .status.phase,
+			conditions: [.status.conditions[]? | select(.type == "Ready") | {type, status}],
+			containerStatuses: [(.status.initContainerStatuses[]?, .status.containerStatuses[]?) | .state.waiting.reason // empty | {state: {waiting: {reason: .}}}]
+		}
+	}`,
+}
+
+// KMMDeployments follows the Deployments that may be KMM's controller or webhook.
+var KMMDeployments = pkg.KubernetesConfig{
+	Name:          "deployments",
+	APIVersion:    "apps/v1",
+	Kind:          "Deployment",
+	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: kmm.ControlPlaneLabel, Operator: metav1.LabelSelectorOpExists}}},
+	JqFilter:      `{metadata: (.metadata | {name, labels, generation}), replicas: .status.replicas}`,
+}
+
+// Workload follows the rollout of one of the module's own workloads.
+func Workload(kind, name string) pkg.KubernetesConfig {
+	return pkg.KubernetesConfig{
+		Name:              name,
+		APIVersion:        "apps/v1",
+		Kind:              kind,
+		NameSelector:      &pkg.NameSelector{MatchNames: []string{name}},
+		NamespaceSelector: &pkg.NamespaceSelector{NameSelector: &pkg.NameSelector{MatchNames: []string{v1beta1.Namespace}}},
+		JqFilter:          `{metadata: (.metadata | {name, generation}), status: (.status | del(.conditions))}`,
+	}
+}
+
+// OptionalCRDs follows whether kinds are served that the module can do without.
+var OptionalCRDs = pkg.KubernetesConfig{
+	Name:       "crds",
+	APIVersion: "apiextensions.k8s.io/v1",
+	Kind:       "CustomResourceDefinition",
+	NameSelector: &pkg.NameSelector{MatchNames: []string{
+		"servicemonitors.monitoring.coreos.com", "prometheusrules.monitoring.coreos.com", "grafanadashboarddefinitions.deckhouse.io",
+		"clusterobservabilitymetricsrulesgroups.observability.deckhouse.io",
+		"clusterobservabilitydashboards.observability.deckhouse.io",
+		"verticalpodautoscalers.autoscaling.k8s.io",
+		ocm.ManagedClusterCRD, ocm.ManifestWorkCRD, ocm.ClusterClaimCRD,
+	}},
+	JqFilter: `{metadata: {name: .metadata.name}, served: (.metadata.deletionTimestamp == null and any(.status.conditions[]?; .type == "Established" and .status == "True"))}`,
+}

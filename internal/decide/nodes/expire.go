@@ -1,0 +1,41 @@
+package nodes
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// Expire plans a node while the hooks may not manage it, as while KMM's controller runs. It only removes
+// ready labels that the hooks gave: those of an earlier boot, once, and those of their own plugins that are
+// no longer ready. Any other label may be KMM's.
+// config may be nil.
+func Expire(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan {
+	np := &NodePlan{
+		Node: node, Config: config, Labels: maps.Clone(node.Labels), Annotations: maps.Clone(node.Annotations),
+		Cordoned: node.Cordoned, planner: &Planner{}, report: reportOf(node, config),
+	}
+	boot := node.bootMark()
+	for key, announced := range node.Annotations {
+		ref, ours := markOwner(key, announcedSuffix)
+		// A module that is reported in this boot has been loaded again, so its label is true.
+		if !ours || strings.HasPrefix(announced, boot) || np.report.Find(ref) != nil {
+			continue
+		}
+		delete(np.Annotations, key)
+		for _, label := range ref.ReadyLabels() {
+			delete(np.Labels, label)
+		}
+	}
+	for _, pod := range node.Pods {
+		isReady := slices.ContainsFunc(node.Pods, func(other Pod) bool {
+			return other.Module == pod.Module && other.Ready
+		})
+		if pod.Template != "" && !isReady { // KMM's pods have no template label
+			delete(np.Labels, pod.Module.PluginReadyLabel(pod.Role))
+		}
+	}
+	return np
+}

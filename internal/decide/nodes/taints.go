@@ -1,0 +1,141 @@
+package nodes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// This file says which taints keep a Module off a node, and when a startup taint is removed.
+
+// liftedAnnotation on a Node holds the boot, and then the startup taints that were removed in it.
+// Spaces separate them.
+const liftedAnnotation = v1beta1.LabelPrefix + "lifted-taints"
+
+// KeepsOut reports whether one of the node's taints keeps a spec off it. NoSchedule stops only a first load.
+func (n *Node) KeepsOut(spec *v1beta1.ModuleSpec, isPresent bool) bool {
+	return n.untoleratedTaint(spec, isPresent) != nil
+}
+
+// untoleratedTaint returns the first taint that keeps a spec off the node, or nil.
+func (n *Node) untoleratedTaint(spec *v1beta1.ModuleSpec, isPresent bool) *corev1.Taint {
+	for i := range n.Taints {
+		taint := &n.Taints[i]
+		stopsFirstLoad := taint.Effect == corev1.TaintEffectNoSchedule && !isPresent
+		applies := stopsFirstLoad || taint.Effect == corev1.TaintEffectNoExecute
+		if !applies || v1beta1.IsKubernetesTaint(taint.Key) || v1beta1.IsDeckhouseLifecycleTaint(taint.Key) {
+			continue
+		}
+		if !tolerates(spec, taint) {
+			return taint
+		}
+	}
+	return nil
+}
+
+func tolerates(spec *v1beta1.ModuleSpec, taint *corev1.Taint) bool {
+	return slices.ContainsFunc(spec.AllTolerations(), func(t corev1.Toleration) bool { return t.ToleratesTaint(taint) })
+}
+
+// whyNoPod advises on a plugin's missing pod. Without a loader, the pod has only the Module's own tolerations.
+func (p *placement) whyNoPod() string {
+	for i := range p.Node.Taints {
+		taint := &p.Node.Taints[i]
+		blocks := v1beta1.IsDeckhouseLifecycleTaint(taint.Key) && !tolerates(p.module.Spec, taint)
+		if blocks && p.module.resolver == nil {
+			return "it starts when the taint " + taint.ToString() + " has gone, or when spec.tolerations has that taint"
+		}
+	}
+	return "if this lasts, look at the DaemonSet's events"
+}
+
+func taintKeepsItOut(p *placement) *verdict {
+	taint := p.Node.untoleratedTaint(p.module.Spec, p.isPresent())
+	if taint == nil {
+		return nil
+	}
+	message := fmt.Sprintf("the Module does not tolerate the node's taint %s; add it to spec.tolerations, "+
+		"or narrow the selector", taint.ToString())
+	v := &verdict{action: unload, message: message}
+	if p.module.resolver != nil || p.module.role != "" {
+		v.notice = cause{v1beta1.ReasonUntoleratedTaint, message}
+	}
+	return v
+}
+
+// liftStartupTaints removes a taint once every matching Module that names it is ready on the node.
+//
+// A taint that comes back in the same boot, while those Modules are still ready, stays. Something else
+// keeps it there, such as Deckhouse's node-manager, and removing it again would never end.
+func (np *NodePlan) liftStartupTaints() {
+	lifted := np.liftedTaints()
+	// node-manager finishes setting up a cloud node only while the node has all of its NodeGroup's taints.
+	isSetUp := !slices.ContainsFunc(np.Node.Taints, func(t corev1.Taint) bool {
+		return t.Key == v1beta1.TaintUninitialized
+	})
+	for i, taint := range slices.Backward(np.Node.Taints) {
+		switch name := taint.ToString(); {
+		case !np.isReadyFor(&taint):
+		case slices.Contains(lifted, name):
+			np.noteRestored(&taint)
+		case isSetUp:
+			np.LiftTaints, lifted = append(np.LiftTaints, i), append(lifted, name)
+		}
+	}
+	if len(lifted) > 0 {
+		np.Annotations[liftedAnnotation] = np.Node.bootMark() + " " + strings.Join(lifted, " ")
+	}
+}
+
+// liftedTaints returns the taints that were removed in this boot, for Modules that are still ready.
+func (np *NodePlan) liftedTaints() []string {
+	boot, taints, found := strings.Cut(np.Node.Annotations[liftedAnnotation], " ")
+	if !found || boot != np.Node.bootMark() {
+		return nil
+	}
+	return slices.DeleteFunc(strings.Fields(taints), func(name string) bool {
+		keyAndValue, effect, _ := strings.Cut(name, ":")
+		key, value, _ := strings.Cut(keyAndValue, "=")
+		return !np.isReadyFor(&corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
+	})
+}
+
+// isReadyFor reports whether a matching Module names a taint as its startup taint,
+// and all that do are ready on the node.
+func (np *NodePlan) isReadyFor(taint *corev1.Taint) bool {
+	named := false
+	for _, p := range np.placements {
+		if !p.namesStartupTaint(taint) {
+			continue
+		}
+		hasModule := p.module.resolver == nil || p.earned(p.module.readyLabel)
+		hasPlugin := p.module.role == "" || p.earned(p.module.ref.PluginReadyLabel(p.module.role))
+		if !hasModule || !hasPlugin {
+			return false
+		}
+		named = true
+	}
+	return named
+}
+
+func (p *placement) namesStartupTaint(taint *corev1.Taint) bool {
+	spec := p.module.Spec
+	if !p.matching || spec == nil || spec.StartupTaint == nil {
+		return false
+	}
+	return new(spec.StartupTaint.Toleration()).ToleratesTaint(taint)
+}
+
+func (np *NodePlan) noteRestored(taint *corev1.Taint) {
+	message := fmt.Sprintf("the startup taint %s was removed, and something has put it back, so it now stays; "+
+		"on Deckhouse, take it out of the NodeGroup's nodeTemplate", taint.ToString())
+	for _, p := range np.placements {
+		if p.namesStartupTaint(taint) {
+			p.notice = cause{v1beta1.ReasonStartupTaintRestored, message}
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package nodes_test
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+var now = time.Unix(2e9, 0)
+
+func module(name, image string, selector fixture.Selector) *nodeplan.Module {
+	m := fixture.Module("drv", name, image, selector)
+	m.Generation = 1
+	accepted := metav1.Condition{Type: v1beta1.ConditionAccepted, Status: metav1.ConditionTrue, ObservedGeneration: 1}
+	return &nodeplan.Module{ObjectMeta: m.ObjectMeta, Spec: &m.Spec, Status: v1beta1.ModuleStatus{Conditions: []metav1.Condition{accepted}}}
+}
+
+func container(m *nodeplan.Module) *v1beta1.ModuleLoaderContainerSpec {
+	return &m.Spec.ModuleLoader.Container
+}
+
+// world is one node, on which plans are carried out and reports are made by hand.
+type world struct {
+	modules []*nodeplan.Module
+	node    *nodeplan.Node
+	config  *v1beta1.NodeModulesConfig
+	events  []string
+	loads   int64
+	elapsed time.Duration
+}
+
+func newWorld(modules ...*nodeplan.Module) *world {
+	return &world{modules: modules, node: &nodeplan.Node{
+		Name: "n", UID: "uid", Kernel: "6.8.0", BootID: "first", Labels: map[string]string{"gpu": ""}, Annotations: map[string]string{},
+	}}
+}
+
+func (w *world) plan() *nodeplan.NodePlan {
+	return nodeplan.New(w.modules, now.Add(w.elapsed)).Node(w.node, w.config)
+}
+
+// run is one run of the hook.
+func (w *world) run() {
+	planner := nodeplan.New(w.modules, now.Add(w.elapsed))
+	np := planner.Node(w.node, w.config)
+	for _, m := range w.modules {
+		var vacant []v1beta1.Place
+		if rollout := m.Status.Rollout; rollout != nil && len(rollout.Places) > 0 && np.Vacates(m.Ref(), rollout.Places[0]) {
+			vacant = rollout.Places
+		}
+		m.Status = planner.Status(m, []*nodeplan.NodePlan{np}, vacant)
+	}
+	w.node.Cordoned = np.Cordoned
+	for _, i := range np.LiftTaints {
+		w.node.Taints = slices.Delete(slices.Clone(w.node.Taints), i, i+1)
+	}
+	if np.ChangesConfig() {
+		if w.config == nil {
+			w.config = np.NewConfig()
+		}
+		w.config = w.config.DeepCopy()
+		w.config.Spec = *np.Spec.DeepCopy()
+		w.config.Generation++
+	}
+	maps.DeleteFunc(w.node.Labels, func(key, _ string) bool { return nodeplan.IsReadyLabel(key) })
+	maps.Copy(w.node.Labels, np.Labels)
+	w.node.Annotations = np.Annotations
+	for _, event := range np.Events {
+		w.events = append(w.events, event.Reason)
+	}
+}
+
+// obey reports that the kernel is as the spec asks.
+func (w *world) obey() {
+	status := v1beta1.NodeModulesConfigStatus{ObservedGeneration: w.config.Generation, BootID: w.node.BootID}
+	for _, entry := range w.config.Spec.Modules {
+		loaded := v1beta1.NodeModuleStatus{ModuleItem: entry.ModuleItem, Config: entry.Config, BootID: w.node.BootID}
+		if old := w.config.Status.Find(entry.ModuleRef); old != nil && old.BootID == w.node.BootID && old.Config.Fingerprint() == entry.Config.Fingerprint() {
+			loaded.LastTransitionTime = old.LastTransitionTime
+		} else if old != nil && old.BootID == w.node.BootID && entry.Step() != v1beta1.StepSwapping {
+			loaded = *old
+			status.Pending = append(status.Pending, v1beta1.PendingModule{ModuleRef: entry.ModuleRef, Fingerprint: entry.Config.Fingerprint(), Reason: v1beta1.ReasonRebootRequired})
+		} else {
+			w.loads++
+			loaded.LastTransitionTime = metav1.Unix(w.loads, 0)
+		}
+		status.Modules = append(status.Modules, loaded)
+		if entry.Next != nil {
+			status.Pending = append(status.Pending, v1beta1.PendingModule{ModuleRef: entry.ModuleRef, Fingerprint: entry.Next.Fingerprint(), Reason: v1beta1.ReasonStaged})
+		}
+	}
+	w.config.Status = status
+}
+
+// refuse reports that the latest config of the first entry has met a problem.
+func (w *world) refuse(reason string) {
+	entry := &w.config.Spec.Modules[0]
+	config := &entry.Config
+	if entry.Next != nil {
+		config = entry.Next
+	}
+	w.config.Status.ObservedGeneration, w.config.Status.BootID = w.config.Generation, w.node.BootID
+	w.config.Status.Pending = []v1beta1.PendingModule{{ModuleRef: entry.ModuleRef, Fingerprint: config.Fingerprint(), Reason: reason, Message: "details"}}
+}
+
+func (w *world) settle() *world {
+	for range 12 {
+		if w.run(); w.config != nil {
+			w.obey()
+		}
+	}
+	w.run()
+	return w
+}
+
+// until runs the hook and the worker until the first entry's turn has reached a step.
+func (w *world) until(step v1beta1.TurnStep) *world {
+	GinkgoHelper()
+	for range 12 {
+		if w.obey(); w.step() != step {
+			w.run()
+		}
+		if w.step() == step {
+			return w
+		}
+	}
+	Fail("the turn is at " + string(w.step()))
+	return nil
+}
+
+func (w *world) step() v1beta1.TurnStep {
+	return w.config.Spec.Modules[0].Step()
+}
+
+// images returns the images of the stored spec.
+func (w *world) images() []string {
+	var images []string
+	if w.config != nil {
+		for _, entry := range w.config.Spec.Modules {
+			images = append(images, entry.Config.ContainerImage)
+		}
+	}
+	return images
+}
+
+func (w *world) isReady(m *nodeplan.Module) bool {
+	_, labelled := w.node.Labels[m.Ref().ReadyLabel()]
+	return labelled
+}
+
+func statusOf(m *nodeplan.Module, worlds ...*world) v1beta1.ModuleStatus {
+	planner := nodeplan.New(worlds[0].modules, now)
+	var plans []*nodeplan.NodePlan
+	for _, w := range worlds {
+		plans = append(plans, planner.Node(w.node, w.config))
+	}
+	return planner.Status(m, plans, nil)
+}

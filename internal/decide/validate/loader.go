@@ -1,0 +1,111 @@
+package validate
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
+)
+
+// sampleKernel stands in for the kernels of a regexp when variables are tried out.
+const sampleKernel = "6.1.0-1-generic"
+
+func loader(path *field.Path, ref v1beta1.ModuleRef, spec *v1beta1.ModuleLoaderSpec) field.ErrorList {
+	top, at := &spec.Container, path.Child("container")
+	errs := slices.Concat(
+		optionalName(path.Child("serviceAccountName"), spec.ServiceAccountName),
+		modprobeSpec(at.Child("modprobe"), &top.Modprobe),
+		pullPolicy(at, top.ImagePullPolicy),
+		oneOf(at.Child("unloadPolicy"), top.UnloadPolicy, v1beta1.UnloadWhenUnwanted, v1beta1.UnloadNever),
+		check(at.Child("version"), top.Version, validation.IsValidLabelValue),
+		image(at.Child("containerImage"), top.ContainerImage, ref, sampleKernel),
+		inTreeNames(at, top.InTreeModulesToRemove, top.InTreeModuleToRemove),
+		inTreeForms(at, top),
+		build(at.Child("build"), top.Build),
+		sign(at.Child("sign"), top.Sign, ref, top.Modprobe.Dir()),
+	)
+	if len(top.KernelMappings) == 0 {
+		return append(errs, hostTree(at, top)...)
+	}
+	for i := range top.KernelMappings {
+		errs = append(errs, kernelMapping(at.Child("kernelMappings").Index(i), ref, top, &top.KernelMappings[i])...)
+	}
+	return errs
+}
+
+// hostTree refuses what only an image could give. Ignoring it would load the
+// node's own module where the user meant theirs.
+func hostTree(path *field.Path, top *v1beta1.ModuleLoaderContainerSpec) field.ErrorList {
+	if top.ContainerImage == "" && top.Build == nil && top.Sign == nil && top.Modprobe.FirmwarePath == "" {
+		return nil
+	}
+	return field.ErrorList{field.Required(path.Child("kernelMappings"),
+		"containerImage, build, sign and firmwarePath need a mapping; one with regexp '.*' matches every kernel")}
+}
+
+func kernelMapping(path *field.Path, ref v1beta1.ModuleRef, top *v1beta1.ModuleLoaderContainerSpec, m *v1beta1.KernelMapping) field.ErrorList {
+	errs := slices.Concat(
+		selector(path.Child("nodeSelector"), m.NodeSelector),
+		image(path.Child("containerImage"), m.ContainerImage, ref, cmp.Or(m.Literal, sampleKernel)),
+		inTreeNames(path, m.InTreeModulesToRemove, m.InTreeModuleToRemove),
+		build(path.Child("build"), m.Build),
+		sign(path.Child("sign"), m.Sign, ref, top.Modprobe.Dir()),
+		hasFilesToSign(path.Child("sign", "filesToSign"), top.Sign, m.Sign),
+	)
+	switch {
+	case m.Literal == "" && m.Regexp == "":
+		errs = append(errs, field.Required(path, "set literal or regexp"))
+	case m.Literal != "" && m.Regexp != "":
+		errs = append(errs, field.Forbidden(path.Child("regexp"), "set literal or regexp, not both"))
+	}
+	if _, err := regexp.Compile(m.Regexp); err != nil {
+		errs = append(errs, field.Invalid(path.Child("regexp"), m.Regexp, err.Error()))
+	}
+	if m.ContainerImage == "" && top.ContainerImage == "" {
+		errs = append(errs, field.Required(path.Child("containerImage"), "set it here or in the container"))
+	}
+	return errs
+}
+
+func image(path *field.Path, template string, ref v1beta1.ModuleRef, kernel string) field.ErrorList {
+	if template == "" {
+		return nil
+	}
+	if _, err := mapping.ExpandImage(template, ref, kernel); err != nil {
+		return field.ErrorList{field.Invalid(path, template, err.Error())}
+	}
+	return nil
+}
+
+func inTreeNames(path *field.Path, plural []string, singular string) field.ErrorList {
+	errs := moduleNames(path.Child("inTreeModulesToRemove"), plural)
+	if singular != "" {
+		errs = append(errs, moduleName(path.Child("inTreeModuleToRemove"), singular)...)
+	}
+	return errs
+}
+
+func inTreeForms(path *field.Path, top *v1beta1.ModuleLoaderContainerSpec) field.ErrorList {
+	plural := len(top.InTreeModulesToRemove) > 0
+	var singular *field.Path
+	if top.InTreeModuleToRemove != "" {
+		singular = path
+	}
+	for i := range top.KernelMappings {
+		m := &top.KernelMappings[i]
+		plural = plural || len(m.InTreeModulesToRemove) > 0
+		if singular == nil && m.InTreeModuleToRemove != "" {
+			singular = path.Child("kernelMappings").Index(i)
+		}
+	}
+	if plural && singular != nil {
+		return field.ErrorList{field.Forbidden(singular.Child("inTreeModuleToRemove"),
+			"cannot be mixed with inTreeModulesToRemove; use the plural form everywhere")}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package validate_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/decide/validate"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+var ref = v1beta1.ModuleRef{Namespace: "drv", Name: "acme"}
+
+func faults(spec string) []string {
+	var messages []string
+	for _, fault := range validate.New(ref, fixture.FromYAML[v1beta1.ModuleSpec](spec)) {
+		messages = append(messages, fault.Error())
+	}
+	return messages
+}
+
+func container(fields string) string {
+	return `{selector: {}, moduleLoader: {container: {` + fields + `}}}`
+}
+
+func modprobe(fields string) string {
+	return container(`modprobe: {` + fields + `}, kernelMappings: [{literal: k, containerImage: "a:1"}]`)
+}
+
+func mapping(fields string) string {
+	return container(`modprobe: {moduleName: m}, kernelMappings: [{` + fields + `}]`)
+}
+
+const (
+	keys   = `keySecret: {name: k}, certSecret: {name: c}`
+	plugin = `container: {image: "p:1"}`
+)
+
+var _ = Describe("A Module", func() {
+	DescribeTable("is valid with",
+		func(spec string) { Expect(faults(spec)).To(BeEmpty()) },
+		Entry("a selector alone", `{selector: {}}`),
+		Entry("no mappings", container(`modprobe: {moduleName: nbd}`)),
+		Entry("empty strings for what is unset", mapping(`literal: "", regexp: x, containerImage: "a:1", inTreeModuleToRemove: ""`)),
+		Entry("a digest", mapping(`literal: k, containerImage: "a@sha256:`+strings.Repeat("a", 64)+`"`)),
+		Entry("rawArgs", modprobe(`rawArgs: {load: [-d, /tmp/opt, m], unload: [-rd, /tmp/opt, m]}`)),
+		Entry("flags among the parameters, and a relative firmwarePath", modprobe(`moduleName: m, parameters: [--first-time, a=1], firmwarePath: fw`)),
+		Entry("a glob to sign", mapping(`literal: k, containerImage: "a:1", sign: {`+keys+`, filesToSign: ["/opt/lib/modules/${KERNEL_FULL_VERSION}/*.ko"]}`)),
+	)
+
+	DescribeTable("is refused, naming the field, with",
+		func(spec, field, cause string) {
+			Expect(faults(spec)).To(ConsistOf(And(ContainSubstring(field+": "), ContainSubstring(cause))))
+		},
+		Entry("no selector", `{}`, "spec.selector", "Required"),
+		Entry("a bad label", `{selector: {a: "b c"}}`, "spec.selector[a]", "valid label"),
+		Entry("a toleration without a key", `{selector: {}, tolerations: [{value: v}]}`, "tolerations[0].operator", "Exists"),
+		Entry("an unknown effect", `{selector: {}, tolerations: [{key: k, effect: Evict}]}`, "tolerations[0].effect", "Unsupported"),
+		Entry("literal and regexp", mapping(`literal: a, regexp: b, containerImage: "a:1"`), "kernelMappings[0].regexp", "not both"),
+		Entry("neither literal nor regexp", mapping(`containerImage: "a:1"`), "kernelMappings[0]", "literal or regexp"),
+		Entry("a broken regexp", mapping(`regexp: "(", containerImage: "a:1"`), "kernelMappings[0].regexp", "missing closing"),
+		Entry("no image", mapping(`literal: k`), "kernelMappings[0].containerImage", "Required"),
+		Entry("a port and no tag", mapping(`literal: k, containerImage: "r.io:5000/a"`), "containerImage", "tag or a digest"),
+		Entry("an unknown variable", mapping(`literal: k, containerImage: "a:$KERNEL"`), "containerImage", "${KERNEL}"),
+		Entry("an image and no mapping", container(`modprobe: {moduleName: m}, containerImage: "a:1"`), "kernelMappings", "need a mapping"),
+		Entry("nothing to load", modprobe(``), "modprobe.moduleName", "Required"),
+		Entry("a flag for a name", modprobe(`moduleName: -r`), "modprobe.moduleName", "kernel module's name"),
+		Entry("moduleName and rawArgs", modprobe(`moduleName: m, rawArgs: {load: [m], unload: [-r, m]}`), "modprobe.rawArgs", "not both"),
+		Entry("half of rawArgs", modprobe(`rawArgs: {load: [m]}`), "rawArgs.unload", "both load and unload"),
+		Entry("an order of one", modprobe(`moduleName: m, modulesLoadingOrder: [m]`), "modulesLoadingOrder", "two or more"),
+		Entry("an order that starts elsewhere", modprobe(`moduleName: m, modulesLoadingOrder: [a, m]`), "modulesLoadingOrder[0]", "moduleName"),
+		Entry("one module in two spellings", modprobe(`moduleName: a-b, modulesLoadingOrder: [a-b, a_b]`), "modulesLoadingOrder[1]", "Duplicate"),
+		Entry("-C among other flags", modprobe(`moduleName: m, args: {load: [-vC/opt/x]}`), "args.load", "--config"),
+		Entry("an abbreviated --config", modprobe(`moduleName: m, parameters: [--con=/opt/x]`), "parameters", "--config"),
+		Entry("a -d outside the image", modprobe(`rawArgs: {load: [-d, /host, m], unload: [-r, m]}`), "rawArgs.load", "/tmp/opt"),
+		Entry("a path that leaves the image", modprobe(`moduleName: m, firmwarePath: ../etc`), "firmwarePath", "'..'"),
+		Entry("a line break in an option", modprobe(`moduleName: m, options: {m: ["a=1\nb"]}`), "options[m][0]", "control character"),
+		Entry("both in-tree forms",
+			container(`modprobe: {moduleName: m}, inTreeModulesToRemove: [a], kernelMappings: [{literal: k, containerImage: "a:1", inTreeModuleToRemove: b}]`),
+			"kernelMappings[0].inTreeModuleToRemove", "mixed"),
+		Entry("an unknown unloadPolicy", container(`modprobe: {moduleName: m}, unloadPolicy: never`), "unloadPolicy", `"Never"`),
+		Entry("nothing to sign", mapping(`literal: k, containerImage: "a:1", sign: {`+keys+`}`), "sign.filesToSign", "Required"),
+		Entry("a file to sign beside dirName", mapping(`literal: k, containerImage: "a:1", sign: {`+keys+`, filesToSign: [/optional/m.ko]}`), "filesToSign[0]", "under dirName"),
+		Entry("a budget of none", "{selector: {}, rollout: {maxUnavailable: 0}}", "rollout.maxUnavailable", "set paused"),
+		Entry("a budget past all", "{selector: {}, rollout: {maxUnavailable: 101%}}", "rollout.maxUnavailable", "100%"),
+		Entry("an unknown strategy", "{selector: {}, rollout: {strategy: Recreate}}", "rollout.strategy", "OnReboot"),
+		Entry("a drain with no time", "{selector: {}, rollout: {drain: {timeout: 0s}}}", "drain.timeout", "greater than zero"),
+		Entry("a build without a Dockerfile", mapping(`literal: k, containerImage: "a:1", build: {}`), "dockerfileConfigMap.name", "Required"),
+		Entry("a hostPath that climbs out", `{selector: {}, devicePlugin: {`+plugin+`, volumes: [{name: v, hostPath: {path: /dev/../etc}}]}}`, "volumes[0].hostPath.path", "/dev"),
+		Entry("a plugin and a DRA driver", `{selector: {}, devicePlugin: {`+plugin+`}, dra: {driverName: d.io, `+plugin+`}}`, "spec.dra", "not both"),
+	)
+
+	It("may keep a name of 41 characters, and may not be created with one", func() {
+		long, spec := v1beta1.ModuleRef{Namespace: "n", Name: strings.Repeat("a", 40)}, &v1beta1.ModuleSpec{Selector: fixture.Selector{}}
+		Expect(validate.Existing(long, spec)).To(BeEmpty())
+		Expect(validate.New(long, spec).ToAggregate()).To(MatchError(ContainSubstring("41 characters")))
+	})
+})

@@ -1,0 +1,55 @@
+// Package hostfs makes and undoes the worker's changes to a node's disk: firmware and blacklists.
+package hostfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/worker/durable"
+)
+
+// Disk is a node's disk. Each method can be cut off anywhere and called again.
+type Disk struct {
+	// ModprobeDir is where the node's /etc/modprobe.d is mounted.
+	ModprobeDir string
+	// FirmwareDir is where the firmware directory is mounted, and HostFirmwareDir is its path on the node.
+	FirmwareDir, HostFirmwareDir string
+	// SearchPathFile is the kernel's firmware_class.path parameter.
+	SearchPathFile string
+
+	firmwareMu sync.Mutex
+}
+
+// Blacklist keeps the node from loading modules at boot. An empty list lifts owner's blacklist.
+func (d *Disk) Blacklist(owner v1beta1.ModuleRef, modules []string) error {
+	name := fmt.Sprintf("kernel-modules-%s.%s.conf", owner.Namespace, owner.Name)
+	if filepath.Base(name) != name {
+		return fmt.Errorf("%q is not a Module's name", owner)
+	}
+	path := filepath.Join(d.ModprobeDir, name)
+	if len(modules) == 0 {
+		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return errors.Join(os.Remove(path), durable.Sync(d.ModprobeDir))
+	}
+	var config strings.Builder
+	fmt.Fprintf(&config, "# Kept by the kernel-modules worker for Module %q.\n", owner)
+	for _, module := range modules {
+		if !modprobe.ValidName(module) {
+			return fmt.Errorf("%q is not a module's name", module)
+		}
+		fmt.Fprintf(&config, "blacklist %s\n", module)
+	}
+	if err := os.MkdirAll(d.ModprobeDir, 0o755); err != nil {
+		return err
+	}
+	return durable.WriteFile(path, []byte(config.String()))
+}
