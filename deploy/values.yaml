@@ -1,12 +1,14 @@
-# The images are <registry>/kernel-modules@<digest>. The packaged chart has both filled in.
+# Each image is pulled as <registry>/kernel-modules@<digest>. In the chart that "make push" packages,
+# both values are already set.
 registry: ""
 digests: {}
-# A Docker config file with a login for that registry: --set-file dockerConfig=config.json
+# The credentials for that registry, as a Docker config file. Give it with --set-file dockerConfig=config.json.
 dockerConfig: ""
 
-# The settings of the ModuleConfig.
+# The settings of kernel-modules, which the chart puts into its ModuleConfig. See docs/settings.md.
 settings: {}
 
+# The operator's pods. One replica is the leader, and the others wait to take over.
 replicas: 2
 resources:
   requests: {cpu: 50m, memory: 256Mi}
@@ -14,6 +16,7 @@ nodeSelector: {kubernetes.io/arch: amd64}
 tolerations:
   - {key: node-role.kubernetes.io/control-plane, operator: Exists}
 
-# How long an install waits for the operator's image, and then for the module.
+# How long an install or an upgrade waits for the operator's image to be pulled.
 imageTimeoutSeconds: 180
+# How long it then waits for kernel-modules to become ready.
 readyTimeoutSeconds: 270

@@ -1,4 +1,6 @@
-# Builds a module for each kernel in the cluster, on Debian nodes, and signs it.
+# Builds and signs hello.ko for each kernel in the cluster. The Dockerfile is for nodes that run Debian.
+# The Secret push-login must hold credentials that may push to the registry.
+# Create the other Secrets first, in the Module's namespace. Run these commands in examples/:
 #   kubectl create secret generic signing-key --from-file=key=key.pem
 #   kubectl create secret generic signing-cert --from-file=cert=cert.der
 #   kubectl create secret generic hello-source --from-file=kmod/hello.c

@@ -1,4 +1,4 @@
-# Loads hello.ko, built from kmod/hello.c, on every Linux node.
+# Loads hello.ko on every node that runs Linux 6. Its source is kmod/hello.c, and each kernel has its own image.
 apiVersion: kmm.sigs.x-k8s.io/v1beta1
 kind: Module
 metadata:

@@ -1,4 +1,4 @@
-# Loads a module that the nodes' own kernel packages provide. It needs no image.
+# Loads nbd on every node. The nodes' own kernel packages provide it, so the Module needs no image.
 apiVersion: kmm.sigs.x-k8s.io/v1beta1
 kind: Module
 metadata:

@@ -1,5 +1,6 @@
-# Loads kmod/widget.c, and runs the plugin in device-plugin/ wherever it is loaded.
-# A pod gets /dev/widget by asking for the resource example.com/widget.
+# Loads widget.ko, and runs a device plugin on each node that has loaded it.
+# Their sources are kmod/widget.c and device-plugin/.
+# If a pod requests the resource example.com/widget, it gets the device /dev/widget.
 apiVersion: kmm.sigs.x-k8s.io/v1beta1
 kind: Module
 metadata:

@@ -1,4 +1,4 @@
-# Tells Deckhouse where make push has put the module.
+# Tells Deckhouse where to find kernel-modules. Set repo to the REPO that you gave to "make push".
 apiVersion: deckhouse.io/v1alpha1
 kind: ModuleSource
 metadata:
@@ -7,5 +7,5 @@ spec:
   registry:
     repo: registry.example.com/modules
     scheme: HTTPS
-    # A Docker config file in base64, or empty for a public registry.
+    # The registry credentials, as a Docker config file in base64. For a public registry, leave this empty.
     dockerCfg: ""

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Run runs the command, and returns its exit code.
-func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+// NewCommand returns the command with all of its subcommands.
+func NewCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "kubectl-kmod",
 		Short:         "Check, follow and steer kernel Modules",
@@ -20,6 +20,12 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	root.AddCommand(validateCommand(), planCommand(), statusCommand(), explainCommand(), rolloutCommand(), migrateCommand(),
 		packCommand(), signCommand(), inspectCommand(), imagesCommand())
+	return root
+}
+
+// Run runs the command, and returns its exit code.
+func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := NewCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -3,6 +3,7 @@ package dist_test
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -46,8 +47,10 @@ func matches(pattern, text string) (found []string) {
 }
 
 func anchors(page string) (found []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
 	for _, heading := range matches(`(?m)^#+ (.*)$`, page) {
-		found = append(found, strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-"))
+		words := punctuation.ReplaceAllString(strings.ToLower(heading), "")
+		found = append(found, strings.ReplaceAll(words, " ", "-"))
 	}
 	return found
 }
@@ -93,15 +96,42 @@ func expectValid(source, document string) {
 	Expect(err).NotTo(HaveOccurred(), source)
 }
 
+// kmodCommands returns the arguments of each kubectl kmod that starts a line of a page, or follows a pipe.
+func kmodCommands(page string) []string {
+	return matches(`(?m)(?:^ *|^\$ |\| )(?:kubectl kmod|bin/kubectl-kmod) ([^#|>\n]*)`, page)
+}
+
+// checkUsage returns the error that kubectl kmod would give for its arguments, without running the command.
+func checkUsage(arguments string) error {
+	root := cli.NewCommand()
+	root.InitDefaultCompletionCmd()
+	command, rest, err := root.Find(strings.Fields(arguments))
+	if err != nil {
+		return err
+	}
+	if err := command.ParseFlags(rest); err != nil {
+		return err
+	}
+	return errors.Join(
+		command.ValidateArgs(command.Flags().Args()),
+		command.ValidateRequiredFlags(),
+		command.ValidateFlagGroups(),
+	)
+}
+
 var _ = Describe("The manual", func() {
 	It("has only examples that a cluster accepts", func() {
 		k.Run("create namespace drivers")
 		examples := map[string][]string{}
 		for name, page := range pages() {
-			examples[name] = slices.Concat(matches("(?s)```yaml\n(.*?)```", page), matches("(?s)<<EOF\n(.*?)EOF", page))
+			blocks := matches("(?s)```yaml\n(.*?)```", page)
+			hereDocuments := matches("(?s)<<'?EOF'?\n(.*?)EOF", page)
+			examples[name] = slices.Concat(blocks, hereDocuments)
 		}
-		for _, name := range slices.Concat(Must(filepath.Glob(dir+"/examples/*.yaml")), Must(filepath.Glob(dir+"/examples/*/*.yaml"))) {
-			examples[name] = []string{string(Must(os.ReadFile(name)))}
+		for _, glob := range []string{"/examples/*.yaml", "/examples/*/*.yaml"} {
+			for _, name := range Must(filepath.Glob(dir + glob)) {
+				examples[name] = []string{string(Must(os.ReadFile(name)))}
+			}
 		}
 		checked := 0
 		for name, texts := range examples {
@@ -116,13 +146,31 @@ var _ = Describe("The manual", func() {
 	})
 
 	It("has only commands and flags that kubectl kmod knows", func() {
+		checked := 0
 		for name, page := range pages() {
-			for _, command := range matches(`(?m)^(?:\$ )?kubectl kmod ([^#|>\n]*)`, page) {
-				var out strings.Builder
-				Expect(cli.Run(append(strings.Fields(command), "--help"), nil, &out, &out)).To(BeZero(), "%s: %s: %s", name, command, &out)
+			for _, arguments := range kmodCommands(page) {
+				Expect(checkUsage(arguments)).To(Succeed(), "%s: kubectl kmod %s", name, arguments)
+				checked++
 			}
 		}
+		Expect(checked).To(BeNumerically(">", 20))
 	})
+
+	DescribeTable("would fail that check with",
+		func(line, complaint string) {
+			commands := kmodCommands(line)
+			Expect(commands).To(HaveLen(1))
+			Expect(checkUsage(commands[0])).To(MatchError(ContainSubstring(complaint)))
+		},
+		Entry("an unknown command", "kubectl kmod state hello", `unknown command "state"`),
+		Entry("an unknown subcommand", "kubectl kmod rollout restart hello", `unknown command "restart"`),
+		Entry("an unknown flag", "kubectl kmod status --everything", "unknown flag: --everything"),
+		Entry("a flag of another command", "kubectl kmod rollout undo hello --watch", "unknown flag: --watch"),
+		Entry("too few arguments", "kubectl kmod explain hello", "accepts 2 arg(s), received 1"),
+		Entry("too many arguments", "kubectl kmod rollout status hello node-1", "accepts 1 arg(s), received 2"),
+		Entry("a missing flag", "kubectl kmod validate", `"filename" not set`),
+		Entry("a mistake after a pipe", "kubectl get nodes | kubectl kmod plan --node -", "unknown flag: --node"),
+	)
 
 	It("has no broken link", func() {
 		for name, page := range pages() {
@@ -138,15 +186,19 @@ var _ = Describe("The manual", func() {
 
 	It("explains every reason, alert and series", func() {
 		troubleshooting, rules := read("docs", "troubleshooting.md"), read("monitoring", "rules.yaml")
-		for _, reason := range matches(`\tReason\w+ += "(\w+)"`, read("api", "v1beta1", "reasons.go")+read("api", "v1beta1", "image.go")+
-			read("api", "hub", "v1beta1", "managedclustermodule.go")+read("internal", "controller", "lifecycle", "readiness.go")) {
+		reasonSources := read("api", "v1beta1", "reasons.go") +
+			read("api", "v1beta1", "image.go") +
+			read("api", "hub", "v1beta1", "managedclustermodule.go") +
+			read("internal", "controller", "lifecycle", "readiness.go")
+		for _, reason := range matches(`\tReason\w+ += "(\w+)"`, reasonSources) {
 			Expect(troubleshooting).To(ContainSubstring("`" + reason + "`"))
 		}
 		sections := matches(`troubleshooting.md#(\w+)`, rules)
 		Expect(sections).To(HaveLen(strings.Count(rules, "- alert:")))
 		Expect(anchors(troubleshooting)).To(ContainElements(sections))
 
-		served := matches(`"(kmm_\w+)"`, read("internal", "exporter", "state.go")+read("internal", "exporter", "history.go"))
+		metricSources := read("internal", "exporter", "state.go") + read("internal", "exporter", "history.go")
+		served := matches(`"(kmm_\w+)"`, metricSources)
 		Expect(matches("`(kmm_\\w+)`", read("docs", "monitoring.md"))).To(ContainElements(served))
 		for _, used := range matches(`(kmm_\w+)`, rules+read("monitoring", "dashboard.json")) {
 			Expect(served).To(ContainElement(strings.TrimSuffix(used, "_bucket")))
