@@ -6,7 +6,7 @@ cd "$root"
 
 out=$1
 shift
-[ "$(go env GOARCH)" = amd64 ] || die "the images are assembled on amd64; elsewhere, build the Dockerfiles under images/"
+[ "$(go env GOARCH)" = amd64 ] || die "the images can be assembled only on an amd64 machine"
 [ ! -e "$out" ] || [ -e "$out/.dist" ] || rmdir "$out" || die "$out is not what make dist wrote, and would be overwritten"
 debian=$(hack/setup-image-files.sh)
 rm -rf "$out"

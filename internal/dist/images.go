@@ -29,7 +29,7 @@ type Sources struct {
 // ImageNames are the module's own images.
 var ImageNames = []string{"worker", "webhook", "builder", "operator"}
 
-// Image returns what images/<name>/Dockerfile describes.
+// Image assembles the image with one of the ImageNames.
 func (s Sources) Image(name string) (v1.Image, error) {
 	files := contents.Files{}
 	config := v1.Config{Entrypoint: []string{"/usr/bin/" + name}}
