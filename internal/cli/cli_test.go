@@ -32,12 +32,21 @@ spec:
 `
 	moduleJSON = `{"apiVersion": "kmm.sigs.x-k8s.io/v1beta1", "kind": "Module",
 	"metadata": {"name": "acme"}, "spec": {"selector": {}}}`
-	otherKinds = "apiVersion: v1\nkind: ConfigMap\n---\napiVersion: deckhouse.io/v1alpha1\nkind: Module\nproperties: {}\n"
-	nodes      = `apiVersion: v1
+	moduleList = `{apiVersion: kmm.sigs.x-k8s.io/v1beta1, kind: ModuleList,
+  items: [{metadata: {name: acme}, spec: {selector: {}}}]}`
+	otherKinds = "apiVersion: v1\nkind: ConfigMap\n---\n" +
+		"apiVersion: deckhouse.io/v1alpha1\nkind: Module\nproperties: {}\n"
+	nodes = `apiVersion: v1
 kind: List
 items:
-  - {apiVersion: v1, kind: Node, metadata: {name: b, labels: {gpu: "", kmm.node.kubernetes.io/default.base.ready: ""}}, status: {nodeInfo: {kernelVersion: 6.1.100+}}}
-  - {apiVersion: v1, kind: Node, metadata: {name: a, labels: {gpu: ""}}, status: {fromTheFuture: 1, nodeInfo: {kernelVersion: 6.8.0}}}
+  - apiVersion: v1
+    kind: Node
+    metadata: {name: b, labels: {gpu: "", kmm.node.kubernetes.io/default.base.ready: ""}}
+    status: {nodeInfo: {kernelVersion: 6.1.100+}}
+  - apiVersion: v1
+    kind: Node
+    metadata: {name: a, labels: {gpu: ""}}
+    status: {fromTheFuture: 1, nodeInfo: {kernelVersion: 6.8.0}}
   - {apiVersion: v1, kind: Node, metadata: {name: old, labels: {gpu: ""}}, status: {nodeInfo: {kernelVersion: 5.4.0}}}
   - {apiVersion: v1, kind: Node, metadata: {name: plain}, status: {nodeInfo: {kernelVersion: 6.8.0}}}
 `
@@ -81,7 +90,7 @@ var _ = Describe("validate", func() {
 		Entry("JSON with tabs", moduleJSON),
 		Entry("JSON values in a row", `{"kind": "Secret"}`+"\n"+moduleJSON),
 		Entry("a List", `{"apiVersion": "v1", "kind": "List", "items": [{"kind": "Secret"}, `+moduleJSON+`]}`),
-		Entry("a ModuleList", `{apiVersion: kmm.sigs.x-k8s.io/v1beta1, kind: ModuleList, items: [{metadata: {name: acme}, spec: {selector: {}}}]}`),
+		Entry("a ModuleList", moduleList),
 	)
 
 	DescribeTable("exits with 1, and names the file, the field and the cause of",
@@ -92,20 +101,27 @@ var _ = Describe("validate", func() {
 		},
 		Entry("a misplaced field", "moduleName: acme", "moduleName: acme\n        inTreeModuleToRemove: x",
 			`m.yaml:8: Module default/acme: unknown field "spec.moduleLoader.container.modprobe.inTreeModuleToRemove"`),
-		Entry("a field in the wrong case", "moduleName", "modulename", `unknown field "spec.moduleLoader.container.modprobe.modulename"`),
-		Entry("a number for a string", `regexp: '^6\.'`, "literal: 6.10", "kernelMappings.literal: found a value of type number, and it must be a string"),
+		Entry("a field in the wrong case", "moduleName", "modulename",
+			`unknown field "spec.moduleLoader.container.modprobe.modulename"`),
+		Entry("a number for a string", `regexp: '^6\.'`, "literal: 6.10",
+			"kernelMappings.literal: found a value of type number, and it must be a string"),
 		Entry("a broken rule", `'^6\.'`, "'('", "spec.moduleLoader.container.kernelMappings[0].regexp: Invalid value"),
 		Entry("a repeated key", "  name: acme", "  name: acme\n  name: other", `line 12: key "name" already set`),
 		Entry("bad YAML", "    gpu:", "\tgpu:", "line 14"),
 		Entry("a wrong version", "v1beta1", "v1", "apiVersion"),
-		Entry("a slip in the kind", "kind: Module", "kind: Modules", "kind"),
+		Entry("a typo in the kind", "kind: Module", "kind: Modules", "kind"),
 		Entry("no Module at all", module, "", "found no Module"),
-		Entry("a Module that waits for itself", "gpu:", "kmm.node.kubernetes.io/default.acme.ready:", "default/acme -> default/acme"),
+		Entry("a Module that waits for itself", "gpu:", "kmm.node.kubernetes.io/default.acme.ready:",
+			"default/acme -> default/acme"),
 	)
 
-	It("goes on after a fault", func() {
+	It("continues after a file that cannot be read", func() {
 		r := run(module, "validate", "-f", "absent.yaml", "-f", "-")
-		Expect(r).To(Equal(result{1, "stdin:1: Module default/acme is valid\n", "open absent.yaml: no such file or directory\n"}))
+		Expect(r).To(Equal(result{
+			code:   1,
+			stdout: "stdin:1: Module default/acme is valid\n",
+			stderr: "open absent.yaml: no such file or directory\n",
+		}))
 	})
 
 	It("accepts the examples", func() {
@@ -129,7 +145,8 @@ var _ = Describe("plan", func() {
 	It("prints each node's config, and names the node that gets none", func() {
 		images, stderr := planned(module)
 		Expect(images).To(Equal(map[string]string{"a": "r.io/acme:6.8.0", "b": "r.io/acme:6.1.100"}))
-		Expect(stderr).To(Equal("node old does not get Module default/acme: NoKernelMapping: no mapping matches kernel 5.4.0\n"))
+		const why = "NoKernelMapping: no mapping matches kernel 5.4.0"
+		Expect(stderr).To(Equal("node old does not get Module default/acme: " + why + "\n"))
 	})
 
 	It("takes the nodes' ready labels as true", func() {

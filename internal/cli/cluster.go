@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -23,12 +24,12 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 )
 
-// cluster is the one that kubectl's flags name.
+// cluster is a client for the cluster that kubectl's usual flags select. Call connect before any other method.
 type cluster struct {
 	flags *genericclioptions.ConfigFlags
 	core  kubernetes.Interface
 	kmm   *kmmclient.Client
-	// namespace is that of the flag, or else of the kubeconfig's context.
+	// namespace comes from --namespace, or else from the kubeconfig's context.
 	namespace string
 }
 
@@ -36,24 +37,36 @@ func newCluster() *cluster {
 	return &cluster{flags: genericclioptions.NewConfigFlags(false)}
 }
 
+// addFlagsWithoutNamespace is for a command that has its own --namespace flag, or needs none.
+func (c *cluster) addFlagsWithoutNamespace(cmd *cobra.Command) {
+	c.flags.Namespace = nil
+	c.flags.AddFlags(cmd.Flags())
+}
+
 func (c *cluster) connect() error {
 	config, err := c.flags.ToRESTConfig()
 	if err != nil {
 		return err
 	}
-	config.QPS, config.Burst, config.WarningHandler = 50, 100, rest.NoWarnings{}
-	if c.namespace, _, err = c.flags.ToRawKubeConfigLoader().Namespace(); err != nil {
+	config.QPS, config.Burst = 50, 100
+	config.WarningHandler = rest.NoWarnings{}
+	c.namespace, _, err = c.flags.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
 		return err
 	}
-	if c.core, err = kubernetes.NewForConfig(config); err != nil {
+	c.core, err = kubernetes.NewForConfig(config)
+	if err != nil {
 		return err
 	}
 	c.kmm, err = kmmclient.New(config)
 	return err
 }
 
-// onModule makes cmd one whose first argument is a Module.
-func (c *cluster) onModule(cmd *cobra.Command, run func(cmd *cobra.Command, m *accept.Module, rest []string) error) *cobra.Command {
+// moduleAction is the body of a command that works on one Module. It gets the arguments that follow the Module's name.
+type moduleAction func(cmd *cobra.Command, m *accept.Module, otherArgs []string) error
+
+// onModule sets cmd up to connect, read the Module that its first argument names, and then call run.
+func (c *cluster) onModule(cmd *cobra.Command, run moduleAction) *cobra.Command {
 	c.flags.AddFlags(cmd.Flags())
 	cmd.ValidArgsFunction = c.completeModule
 	if cmd.Args == nil {
@@ -72,18 +85,23 @@ func (c *cluster) onModule(cmd *cobra.Command, run func(cmd *cobra.Command, m *a
 	return cmd
 }
 
+// completeModule offers the names of Modules to the shell. If the cluster cannot be read, it offers nothing.
 func (c *cluster) completeModule(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	if err := c.connect(); err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	modules, _ := c.modules(cmd.Context(), c.namespace)
 	var names []string
-	if len(args) == 0 && c.connect() == nil {
-		modules, _ := c.modules(cmd.Context(), c.namespace)
-		for _, m := range modules {
-			names = append(names, m.Name)
-		}
+	for _, m := range modules {
+		names = append(names, m.Name)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// module takes "name", or "kmod/name" as kubectl prints it.
+// module reads one Module. The argument is its name, alone or with the kind as kubectl prints it: "kmod/name".
 func (c *cluster) module(ctx context.Context, arg string) (*accept.Module, error) {
 	kind, name, hasKind := strings.Cut(arg, "/")
 	if !hasKind {
@@ -92,58 +110,93 @@ func (c *cluster) module(ctx context.Context, arg string) (*accept.Module, error
 		return nil, fmt.Errorf("%q is not a Module's name; give the namespace with --namespace", arg)
 	}
 	m := &accept.Module{}
-	if err := kube.Decode(c.kmm.Get().Namespace(c.namespace).Resource(kube.Modules).Name(name).Do(ctx), m); err != nil {
+	response := c.kmm.Get().Namespace(c.namespace).Resource(kube.Modules).Name(name).Do(ctx)
+	if err := kube.Decode(response, m); err != nil {
 		return nil, fmt.Errorf("in namespace %s: %w", c.namespace, err)
 	}
 	return m, nil
 }
 
+// modules lists the Modules of a namespace, or of all namespaces if it is empty.
 func (c *cluster) modules(ctx context.Context, namespace string) ([]*accept.Module, error) {
-	return kube.List[accept.Module](ctx, c.kmm.Get().NamespaceIfScoped(namespace, namespace != "").Resource(kube.Modules))
+	request := c.kmm.Get().NamespaceIfScoped(namespace, namespace != "").Resource(kube.Modules)
+	return kube.List[accept.Module](ctx, request)
 }
 
 func (c *cluster) revisions(ctx context.Context, namespace string) ([]*appsv1.ControllerRevision, error) {
-	list, err := c.core.AppsV1().ControllerRevisions(namespace).List(ctx, metav1.ListOptions{LabelSelector: revision.Label})
+	options := metav1.ListOptions{LabelSelector: revision.Label}
+	list, err := c.core.AppsV1().ControllerRevisions(namespace).List(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	return kube.Pointers(list.Items), nil
 }
 
-// inForce returns all Modules as the hooks plan them.
-func (c *cluster) inForce(ctx context.Context) ([]*nodeplan.Module, error) {
-	modules, err := c.modules(ctx, "")
+// acceptedModules returns every Module with the spec that the hooks use for it, which is the last that they accepted.
+func (c *cluster) acceptedModules(ctx context.Context) ([]*nodeplan.Module, error) {
+	modules, err := c.modules(ctx, metav1.NamespaceAll)
 	if err != nil {
 		return nil, err
 	}
-	revisions, err := c.revisions(ctx, "")
-	return accept.InForce(modules, revisions), err
+	revisions, err := c.revisions(ctx, metav1.NamespaceAll)
+	if err != nil {
+		return nil, err
+	}
+	return accept.InForce(modules, revisions), nil
+}
+
+func (c *cluster) nodes(ctx context.Context) ([]*corev1.Node, error) {
+	list, err := c.core.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return kube.Pointers(list.Items), nil
+}
+
+// nodeConfig returns a node's NodeModulesConfig, or nil if it has none.
+func (c *cluster) nodeConfig(ctx context.Context, node string) (*v1beta1.NodeModulesConfig, error) {
+	config, err := c.kmm.Configs.Get(ctx, node, metav1.GetOptions{})
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	return config, nil
+}
+
+// nodeConfigs returns every NodeModulesConfig, by the name of its node.
+func (c *cluster) nodeConfigs(ctx context.Context) (map[string]*v1beta1.NodeModulesConfig, error) {
+	list, err := c.kmm.Configs.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	configs := map[string]*v1beta1.NodeModulesConfig{}
+	for i := range list.Items {
+		configs[list.Items[i].Name] = &list.Items[i]
+	}
+	return configs, nil
 }
 
 func (c *cluster) podsOn(ctx context.Context, node string) ([]*corev1.Pod, error) {
-	list, err := c.core.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
+	options := metav1.ListOptions{FieldSelector: "spec.nodeName=" + node}
+	list, err := c.core.CoreV1().Pods(metav1.NamespaceAll).List(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	return kube.Pointers(list.Items), nil
 }
 
-// patch leaves the Module as it is afterwards in m.
+// patch changes a Module in the cluster, and updates m from the API server's response.
 func (c *cluster) patch(ctx context.Context, m *accept.Module, patchType types.PatchType, patch any) error {
 	data, err := json.Marshal(patch)
 	if err != nil {
 		return err
 	}
-	return kube.Decode(c.kmm.Patch(patchType).Namespace(m.Namespace).Resource(kube.Modules).Name(m.Name).Body(data).Do(ctx), m)
+	request := c.kmm.Patch(patchType).Namespace(m.Namespace).Resource(kube.Modules).Name(m.Name)
+	return kube.Decode(request.Body(data).Do(ctx), m)
 }
 
-// summary is a Module's state, as -o json prints it.
-type summary struct {
-	v1beta1.ModuleRef `json:",inline"`
-	Generation        int64                `json:"generation"`
-	Status            v1beta1.ModuleStatus `json:"status"`
-}
-
-func summarize(m *accept.Module) summary {
-	return summary{m.Ref(), m.Generation, m.Status}
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }

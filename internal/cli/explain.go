@@ -2,11 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -14,59 +14,63 @@ import (
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 )
 
+// explanation is the state of one Module on one node, as -o json prints it.
 type explanation struct {
 	Module v1beta1.ModuleRef `json:"module"`
 	Node   string            `json:"node"`
 	Kernel string            `json:"kernel"`
-	// Refusal says why the latest spec is not in force.
+	// Refusal says why the hooks have not accepted the latest spec.
 	Refusal string `json:"refusal,omitempty"`
 	nodeplan.Outlook
 }
 
 func explainCommand() *cobra.Command {
 	c := newCluster()
-	cmd := &cobra.Command{Use: "explain MODULE NODE", Short: "Say why a node is or is not ready for a Module", Args: cobra.ExactArgs(2)}
+	cmd := &cobra.Command{
+		Use:   "explain MODULE NODE",
+		Short: "Say why a node is or is not ready for a Module",
+		Args:  cobra.ExactArgs(2),
+	}
 	output := outputFlag(cmd)
 	return c.onModule(cmd, func(cmd *cobra.Command, m *accept.Module, args []string) error {
-		ctx := cmd.Context()
-		modules, err := c.inForce(ctx)
+		e, err := explain(cmd.Context(), c, m, args[0])
 		if err != nil {
 			return err
-		}
-		live, err := c.core.CoreV1().Nodes().Get(ctx, args[0], metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		config, err := c.kmm.Configs.Get(ctx, live.Name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			config = nil
-		} else if err != nil {
-			return err
-		}
-		node := nodeplan.NodeFrom(live)
-		if node.Workloads, err = c.podsOn(ctx, node.Name); err != nil {
-			return err
-		}
-		np := nodeplan.New(modules, time.Now()).Node(node.WithPods(node.Workloads), config)
-		e := &explanation{Module: m.Ref(), Node: node.Name, Kernel: node.Kernel, Outlook: np.Outlook(m.Ref())}
-		if accepted := condition(m, v1beta1.ConditionAccepted); accepted.Status != metav1.ConditionTrue {
-			e.Refusal = accepted.Message
 		}
 		return output.print(cmd, e, e.print)
 	})
 }
 
-func (e *explanation) print(t *table) {
-	verdict := "is not ready for"
-	switch {
-	case !e.Matching:
-		verdict = "is not meant to have"
-	case e.Available && e.Updated:
-		verdict = "is ready for"
-	case e.Available:
-		verdict = "is ready, and not up to date, for"
+// explain plans the node with the same code as the hooks, so it gives the same reasons.
+func explain(ctx context.Context, c *cluster, m *accept.Module, nodeName string) (*explanation, error) {
+	modules, err := c.acceptedModules(ctx)
+	if err != nil {
+		return nil, err
 	}
-	t.row("Node %s %s Module %s.", e.Node, verdict, e.Module)
+	live, err := c.core.CoreV1().Nodes().Get(ctx, nodeName, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	config, err := c.nodeConfig(ctx, live.Name)
+	if err != nil {
+		return nil, err
+	}
+	node := nodeplan.NodeFrom(live)
+	node.Workloads, err = c.podsOn(ctx, node.Name)
+	if err != nil {
+		return nil, err
+	}
+	planner := nodeplan.New(modules, time.Now())
+	plan := planner.Node(node.WithPods(node.Workloads), config)
+	e := &explanation{Module: m.Ref(), Node: node.Name, Kernel: node.Kernel, Outlook: plan.Outlook(m.Ref())}
+	if accepted := condition(m, v1beta1.ConditionAccepted); accepted.Status != metav1.ConditionTrue {
+		e.Refusal = accepted.Message
+	}
+	return e, nil
+}
+
+func (e *explanation) print(t *table) {
+	t.row("Node %s %s Module %s.", e.Node, e.readiness(), e.Module)
 	if e.Message != "" {
 		t.row("  Why:\t%s", strings.TrimPrefix(e.Reason+": "+e.Message, ": "))
 	}
@@ -77,18 +81,33 @@ func (e *explanation) print(t *table) {
 	if e.Wanted != nil {
 		t.row("  Wanted:\t%s", describe(e.Wanted))
 	}
-	if l := e.Loaded; l != nil {
-		t.row("  Loaded:\t%s, since %s", describe(&l.Config), l.LastTransitionTime.UTC().Format(time.RFC3339))
-		if l.ImageDigest != "" {
-			t.row("  Digest:\t%s", l.ImageDigest)
+	if loaded := e.Loaded; loaded != nil {
+		since := loaded.LastTransitionTime.UTC().Format(time.RFC3339)
+		t.row("  Loaded:\t%s, since %s", describe(&loaded.Config), since)
+		if loaded.ImageDigest != "" {
+			t.row("  Digest:\t%s", loaded.ImageDigest)
 		}
 	}
 }
 
-// describe takes nil.
+// readiness returns the words between the node and the Module in the first line of the output.
+func (e *explanation) readiness() string {
+	switch {
+	case !e.Matching:
+		return "is not meant to have"
+	case e.Available && e.Updated:
+		return "is ready for"
+	case e.Available:
+		return "is ready, and not up to date, for"
+	}
+	return "is not ready for"
+}
+
+// describe returns a config's image and parameters on one line, or "" if config is nil.
 func describe(config *v1beta1.ModuleConfig) string {
 	if config == nil {
 		return ""
 	}
-	return strings.Join(append([]string{cmp.Or(config.Reference(), "(the node's own)")}, config.Modprobe.Parameters...), " ")
+	source := cmp.Or(config.Reference(), "(the node's own)")
+	return strings.Join(append([]string{source}, config.Modprobe.Parameters...), " ")
 }

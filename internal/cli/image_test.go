@@ -25,7 +25,7 @@ var _ = Describe("The image commands", func() {
 	write := func(name string, data []byte) {
 		Expect(os.WriteFile(at(name), kit.Must(modfile.Compress(name, data)), 0o600)).To(Succeed())
 	}
-	// kmod takes "@" for the directory.
+	// kmod runs the command. In its arguments, "@" stands for the test's directory.
 	kmod := func(args string) result { return run("", strings.Fields(strings.ReplaceAll(args, "@", dir+"/"))...) }
 	succeeds := func(args string) string {
 		GinkgoHelper()
@@ -59,8 +59,10 @@ var _ = Describe("The image commands", func() {
 			write("cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
 			verify := func(content []byte) ([]byte, error) {
 				write("content", content)
-				return exec.Command("openssl", "cms", "-verify", "-binary", "-inform", "DER", "-in", at("message"), "-content", at("content"),
-					"-certfile", at("cert.pem"), "-nointern", "-noverify", "-out", os.DevNull).CombinedOutput()
+				command := exec.Command("openssl", "cms", "-verify", "-binary", "-inform", "DER",
+					"-in", at("message"), "-content", at("content"), "-certfile", at("cert.pem"),
+					"-nointern", "-noverify", "-out", os.DevNull)
+				return command.CombinedOutput()
 			}
 			Expect(verify(content)).To(ContainSubstring("Verification successful"))
 			complaint, _ := verify(append(content, 0))
@@ -74,9 +76,11 @@ var _ = Describe("The image commands", func() {
 		Expect(succeeds("pack -t r.io/a:$KERNEL_FULL_VERSION --archive @a.tar @")).To(HavePrefix("wrote r.io/a:6.1.0 "))
 		Expect(succeeds("inspect @a.tar")).To(MatchRegexp(`b +6.1.0\+ +amd64 +- +- +/opt/lib/modules/6.1.0\+/b.ko.xz`))
 		succeeds(sign + "--image @a.tar --file /opt/lib/modules/*/b* --insecure -t " + host + "/a:1")
-		Expect(succeeds("inspect --insecure " + host + "/a:1")).To(MatchRegexp(`a +\S+ +amd64 +- .*\nb +\S+ +amd64 +CN=Acme`))
+		signed := succeeds("inspect --insecure " + host + "/a:1")
+		Expect(signed).To(MatchRegexp(`a +\S+ +amd64 +- .*\nb +\S+ +amd64 +CN=Acme`))
 		Expect(kit.Must(remote.Image(kit.Must(registry.ParseReference(host + "/a:1")))).Layers()).To(HaveLen(2))
-		Expect(succeeds("pack --insecure -t " + host + "/b:1 @a.ko")).To(Equal(succeeds("pack --insecure -t " + host + "/b:1 @a.ko")))
+		packAndPush := "pack --insecure -t " + host + "/b:1 @a.ko"
+		Expect(succeeds(packAndPush)).To(Equal(succeeds(packAndPush)))
 		succeeds("pack -t a:1 --kernel 6.2.0 --archive @a.tar @a.ko")
 		Expect(succeeds("inspect -o json @a.tar")).To(ContainSubstring("kernel 6.2.0, which it does not fit"))
 	})
@@ -93,21 +97,39 @@ var _ = Describe("The image commands", func() {
 			Expect(os.ReadFile(at("a.ko"))).To(Equal(fixture.KernelModule("a", "6.1.0+")))
 			Expect(at("out.tar")).NotTo(BeAnExistingFile())
 		},
-		Entry("a key of another certificate", "sign --key @other.pem --cert @cert.der @a.ko", "does not match the certificate"),
-		Entry("a certificate for a key", "sign --key @cert.der --cert @cert.der @a.ko", "not an RSA or ECDSA private key"),
+		Entry("a key of another certificate", "sign --key @other.pem --cert @cert.der @a.ko",
+			"does not match the certificate"),
+		Entry("a certificate for a key", "sign --key @cert.der --cert @cert.der @a.ko",
+			"not an RSA or ECDSA private key"),
 		Entry("a file that is no module", sign+"@a.ko @page.ko", "page.ko: not a kernel module"),
-		Entry("a glob that matches nothing", sign+"--image @a.tar -t a:2 --archive @out.tar --file /opt/*.ko", "/opt/*.ko matches no kernel module"),
+		Entry("a glob that matches nothing", sign+"--image @a.tar -t a:2 --archive @out.tar --file /opt/*.ko",
+			"/opt/*.ko matches no kernel module"),
 		Entry("a module that comes twice", "pack -t a:1 --archive @out.tar @a.ko @a.ko", "comes twice"),
 		Entry("a file that is no archive", "inspect @key.pem", "not a whole, uncompressed tar file"),
 	)
 
 	It("list what to mirror, with the bases of builds", func() {
-		built := strings.NewReplacer("name: acme", "name: built", "      modprobe:", "      build: {dockerfileConfigMap: {name: d}, buildArgs: [{name: OS, value: debian}]}\n      modprobe:").Replace(module)
-		write("m.yaml", []byte(module+"  devicePlugin: {container: {image: 'plugin:1'}}\n---\n"+built+`---
-{apiVersion: v1, kind: ConfigMap, metadata: {name: d}, data: {dockerfile: "ARG OS=x\nARG TAG=12\nFROM --platform=linux ${OS}:$TAG AS one\nFROM one\nFROM scratch\nCOPY --from=0 / /\nCOPY --from=tools:1 / /"}}`))
+		const build = "      build: {dockerfileConfigMap: {name: d}, buildArgs: [{name: OS, value: debian}]}\n"
+		const configMap = `apiVersion: v1
+kind: ConfigMap
+metadata: {name: d}
+data:
+  dockerfile: |-
+    ARG OS=x
+    ARG TAG=12
+    FROM --platform=linux ${OS}:$TAG AS one
+    FROM one
+    FROM scratch
+    COPY --from=0 / /
+    COPY --from=tools:1 / /
+`
+		withPlugin := module + "  devicePlugin: {container: {image: 'plugin:1'}}\n"
+		addBuild := strings.NewReplacer("name: acme", "name: built", "      modprobe:", build+"      modprobe:")
+		write("m.yaml", []byte(withPlugin+"---\n"+addBuild.Replace(module)+"---\n"+configMap))
 		write("nodes.yaml", []byte(nodes))
 		r := kmod("images -f @m.yaml --nodes @nodes.yaml --kernel 6.9.0")
-		Expect(r.stdout).To(Equal("debian:12\nplugin:1\nr.io/acme:6.1.100\nr.io/acme:6.8.0\nr.io/acme:6.9.0\ntools:1\n"))
+		const kmodImages = "r.io/acme:6.1.100\nr.io/acme:6.8.0\nr.io/acme:6.9.0\n"
+		Expect(r.stdout).To(Equal("debian:12\nplugin:1\n" + kmodImages + "tools:1\n"))
 		Expect(r.stderr).To(ContainSubstring("no kernel mapping matches"))
 	})
 })

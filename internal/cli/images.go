@@ -8,14 +8,19 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	imageplan "github.com/kernelmodules/kernel-modules/internal/decide/images"
 	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/decide/plugin"
-	"github.com/kernelmodules/kernel-modules/internal/kube"
 )
+
+const imagesHelp = `List the images that the Modules pull: kmod images, images to sign, the base images of builds,
+and plugins. Images that are built or signed in the cluster are left out.
+
+The Modules come from -f, or else from the cluster. The kernels are those of the nodes in --nodes,
+or else of the cluster's nodes, and those that --kernel names. With -f and either --nodes or
+--kernel, the command needs no cluster.`
 
 // usedImage is one image, as -o json prints it.
 type usedImage struct {
@@ -25,55 +30,36 @@ type usedImage struct {
 	Modules []string `json:"modules"`
 }
 
-// imageLister gathers what Modules pull.
+// imageLister collects the images that Modules pull.
 type imageLister struct {
-	cmd *cobra.Command
-	// dockerfile returns the one in a ConfigMap, or "".
-	dockerfile func(namespace, name string) string
-	nodes      []*corev1.Node
-	kernels    []string
-	found      []usedImage
+	cmd       *cobra.Command
+	cluster   *cluster
+	files     moduleFiles
+	nodesPath string
+	kernels   []string
+
+	nodes []*corev1.Node
+	found []usedImage
 }
 
 func imagesCommand() *cobra.Command {
-	c, l := newCluster(), &imageLister{}
-	var files moduleFiles
-	var nodesPath string
 	cmd := &cobra.Command{
 		Use:   "images [-f FILE] [--nodes NODES] [--kernel RELEASE]",
 		Short: "List the images to mirror",
-		Long: "List what the Modules pull: kmod images, images to sign, the base images of builds, and plugins. What is built or signed in the cluster is left out.\n" +
-			"The Modules are those of the cluster, or of -f. The kernels are those of the cluster's nodes or of --nodes, and those of --kernel.\n" +
-			"With -f and either of the two, it needs no cluster.",
-		Args: cobra.NoArgs,
+		Long:  imagesHelp,
+		Args:  cobra.NoArgs,
 	}
+	l := &imageLister{cmd: cmd, cluster: newCluster(), found: []usedImage{}}
 	output := outputFlag(cmd)
-	files.addOptionalFlags(cmd)
-	c.flags.Namespace = nil
-	c.flags.AddFlags(cmd.Flags())
-	cmd.Flags().StringVar(&nodesPath, "nodes", "", "the output of kubectl get nodes -o yaml, or - for standard input")
+	l.files.addOptionalFlags(cmd)
+	l.cluster.addFlagsWithoutNamespace(cmd)
+	addNodesFlag(cmd, &l.nodesPath)
 	cmd.Flags().StringSliceVar(&l.kernels, "kernel", nil, "a kernel release; may be repeated")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		l.cmd, l.dockerfile = cmd, files.dockerfile
-		if nodesPath != "" {
-			l.nodes, err = readNodes(cmd, nodesPath)
-		}
-		online := len(files.paths) == 0 || nodesPath == "" && len(l.kernels) == 0
-		if err == nil && online {
-			err = l.connect(c, nodesPath == "")
-		}
-		if err != nil {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := l.collect(); err != nil {
 			return err
 		}
-		modules, err := modulesOf(cmd, c, &files)
-		if err != nil {
-			return err
-		}
-		for _, m := range modules {
-			l.addModule(m)
-		}
-		slices.SortFunc(l.found, func(a, b usedImage) int { return strings.Compare(a.Image, b.Image) })
-		return output.print(cmd, items[usedImage]{append([]usedImage{}, l.found...)}, func(t *table) {
+		return output.print(cmd, items[usedImage]{l.found}, func(t *table) {
 			for _, used := range l.found {
 				t.row("%s", used.Image)
 			}
@@ -82,53 +68,97 @@ func imagesCommand() *cobra.Command {
 	return cmd
 }
 
-func (l *imageLister) connect(c *cluster, forNodes bool) error {
-	if err := c.connect(); err != nil {
+func (l *imageLister) collect() error {
+	if err := l.connectAndReadNodes(); err != nil {
+		return err
+	}
+	modules, err := l.modules()
+	if err != nil {
+		return err
+	}
+	for _, m := range modules {
+		l.addModule(m)
+	}
+	slices.SortFunc(l.found, func(a, b usedImage) int { return strings.Compare(a.Image, b.Image) })
+	return nil
+}
+
+// needsCluster reports whether the flags leave out the Modules or the kernels.
+func (l *imageLister) needsCluster() bool {
+	hasKernels := l.nodesPath != "" || len(l.kernels) > 0
+	return len(l.files.paths) == 0 || !hasKernels
+}
+
+func (l *imageLister) connectAndReadNodes() error {
+	var err error
+	if l.nodesPath != "" {
+		l.nodes, err = readNodes(l.cmd, l.nodesPath)
+	}
+	if err != nil || !l.needsCluster() {
+		return err
+	}
+	if err := l.cluster.connect(); err != nil {
 		return fmt.Errorf("%w; without a cluster, give -f and --nodes or --kernel", err)
 	}
-	fromFiles := l.dockerfile
-	l.dockerfile = func(namespace, name string) string {
-		if dockerfile := fromFiles(namespace, name); dockerfile != "" {
-			return dockerfile
-		}
-		configMap, _ := c.core.CoreV1().ConfigMaps(namespace).Get(l.cmd.Context(), name, metav1.GetOptions{})
-		return ptr.Deref(configMap, corev1.ConfigMap{}).Data["dockerfile"]
-	}
-	if !forNodes {
-		return nil
-	}
-	list, err := c.core.CoreV1().Nodes().List(l.cmd.Context(), metav1.ListOptions{})
-	if err == nil {
-		l.nodes = kube.Pointers(list.Items)
+	if l.nodesPath == "" {
+		l.nodes, err = l.cluster.nodes(l.cmd.Context())
 	}
 	return err
 }
 
-func modulesOf(cmd *cobra.Command, c *cluster, files *moduleFiles) ([]*nodeplan.Module, error) {
-	if len(files.paths) == 0 {
-		modules, err := c.inForce(cmd.Context())
-		return slices.DeleteFunc(modules, func(m *nodeplan.Module) bool {
-			return m.Spec == nil || files.namespace != "" && m.Namespace != files.namespace
-		}), err
+func (l *imageLister) modules() ([]*nodeplan.Module, error) {
+	if len(l.files.paths) > 0 {
+		modules, err := l.files.read(l.cmd)
+		return asAccepted(modules), err
 	}
-	read, err := files.read(cmd)
-	modules := make([]*nodeplan.Module, len(read))
-	for i, m := range read {
-		modules[i] = &nodeplan.Module{ObjectMeta: m.ObjectMeta, Spec: &m.Spec}
+	modules, err := l.cluster.acceptedModules(l.cmd.Context())
+	return slices.DeleteFunc(modules, func(m *nodeplan.Module) bool {
+		inOtherNamespace := l.files.namespace != "" && m.Namespace != l.files.namespace
+		return m.Spec == nil || inOtherNamespace
+	}), err
+}
+
+// dockerfile looks for a ConfigMap in the files, and then in the cluster. It returns "" if neither has a Dockerfile.
+func (l *imageLister) dockerfile(namespace, name string) string {
+	dockerfile := l.files.dockerfile(namespace, name)
+	if dockerfile != "" || !l.needsCluster() {
+		return dockerfile
 	}
-	return modules, err
+	configMap, err := l.cluster.core.CoreV1().ConfigMaps(namespace).Get(l.cmd.Context(), name, metav1.GetOptions{})
+	if err != nil {
+		return ""
+	}
+	return configMap.Data["dockerfile"]
 }
 
 func (l *imageLister) addModule(m *nodeplan.Module) {
 	if set := plugin.DaemonSet(m.Ref(), m.Spec); set != nil {
-		for _, container := range slices.Concat(set.Spec.Template.Spec.InitContainers, set.Spec.Template.Spec.Containers) {
+		pod := &set.Spec.Template.Spec
+		for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
 			l.add(m, "Plugin", container.Image)
 		}
 	}
 	if m.Spec.ModuleLoader == nil {
 		return
 	}
-	resolver, selector := mapping.NewResolver(m.Ref(), m.Spec), nodeplan.WithoutReadyLabels(m.Spec.Selector)
+	for match := range l.matches(m) {
+		switch {
+		case match.Err != nil:
+			l.warn("Module %s has no image for one of the kernels: %v", m.Ref(), match.Err)
+		case match.Recipe == nil:
+			l.add(m, "Kmod", match.Config.ContainerImage)
+		case match.Recipe.Build == nil:
+			l.add(m, "Unsigned", match.Recipe.Sign.UnsignedImage)
+		default:
+			l.addBaseImages(m, match)
+		}
+	}
+}
+
+// matches returns what a Module's kernel mappings give for the selected nodes and for each --kernel.
+func (l *imageLister) matches(m *nodeplan.Module) map[*mapping.Match]bool {
+	resolver := mapping.NewResolver(m.Ref(), m.Spec)
+	selector := nodeplan.WithoutReadyLabels(m.Spec.Selector)
 	matches := map[*mapping.Match]bool{}
 	for _, node := range l.nodes {
 		if mapping.Selects(selector, node.Labels) {
@@ -136,43 +166,48 @@ func (l *imageLister) addModule(m *nodeplan.Module) {
 		}
 	}
 	for _, kernel := range l.kernels {
-		for _, match := range resolver.Matches(kernel) {
+		// A kernel without a node has no labels, so each mapping that some node could get counts.
+		possible := resolver.Matches(kernel)
+		for _, match := range possible {
 			matches[match] = true
 		}
-		if len(resolver.Matches(kernel)) == 0 {
+		if len(possible) == 0 {
+			// This match holds the error to warn about.
 			matches[resolver.Match(kernel, nil)] = true
 		}
 	}
-	for match := range matches {
-		switch recipe := match.Recipe; {
-		case match.Err != nil:
-			l.cmd.PrintErrf("warning: Module %s has no image for one of the kernels: %v\n", m.Ref(), match.Err)
-		case recipe == nil:
-			l.add(m, "Kmod", match.Config.ContainerImage)
-		case recipe.Build == nil:
-			l.add(m, "Unsigned", recipe.Sign.UnsignedImage)
-		default:
-			dockerfile := l.dockerfile(m.Namespace, recipe.Build.DockerfileConfigMap.Name)
-			if dockerfile == "" {
-				l.cmd.PrintErrf("warning: the base images of Module %s are left out: there is no Dockerfile in ConfigMap %s\n", m.Ref(), recipe.Build.DockerfileConfigMap.Name)
-			}
-			for _, base := range imageplan.BaseImages(dockerfile, imageplan.Args(m.Ref(), match)) {
-				if strings.Contains(base, "$") {
-					l.cmd.PrintErrf("warning: the base image %s of Module %s is left out: only the build knows its name\n", base, m.Ref())
-				} else {
-					l.add(m, "Base", base)
-				}
-			}
+	return matches
+}
+
+func (l *imageLister) addBaseImages(m *nodeplan.Module, match *mapping.Match) {
+	configMap := match.Recipe.Build.DockerfileConfigMap.Name
+	dockerfile := l.dockerfile(m.Namespace, configMap)
+	if dockerfile == "" {
+		l.warn("the base images of Module %s are left out: there is no Dockerfile in ConfigMap %s", m.Ref(), configMap)
+	}
+	buildArgs := imageplan.Args(m.Ref(), match)
+	for _, base := range imageplan.BaseImages(dockerfile, buildArgs) {
+		if strings.Contains(base, "$") {
+			l.warn("the base image %s of Module %s is left out: only the build knows its name", base, m.Ref())
+		} else {
+			l.add(m, "Base", base)
 		}
 	}
 }
 
 func (l *imageLister) add(m *nodeplan.Module, use, image string) {
-	switch i := slices.IndexFunc(l.found, func(used usedImage) bool { return used.Image == image }); {
-	case image == "":
-	case i < 0:
-		l.found = append(l.found, usedImage{image, use, []string{m.Ref().String()}})
-	case !slices.Contains(l.found[i].Modules, m.Ref().String()):
-		l.found[i].Modules = append(l.found[i].Modules, m.Ref().String())
+	if image == "" {
+		return
 	}
+	module := m.Ref().String()
+	i := slices.IndexFunc(l.found, func(used usedImage) bool { return used.Image == image })
+	if i < 0 {
+		l.found = append(l.found, usedImage{Image: image, Use: use, Modules: []string{module}})
+	} else if !slices.Contains(l.found[i].Modules, module) {
+		l.found[i].Modules = append(l.found[i].Modules, module)
+	}
+}
+
+func (l *imageLister) warn(format string, args ...any) {
+	l.cmd.PrintErrf("warning: "+format+"\n", args...)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kmod/signature"
 )
 
-// inspected is one module, as -o json prints it.
+// inspected is one kernel module, as -o json prints it.
 type inspected struct {
 	Path         string   `json:"path"`
 	Name         string   `json:"name,omitempty"`
@@ -25,75 +26,98 @@ type inspected struct {
 	Versioned    bool     `json:"symbolChecksums"`
 	Needs        []string `json:"needs,omitempty"`
 	Signer       string   `json:"signer,omitempty"`
-	// Problem says why a node would not load it.
+	// Problem says why a node would not load the kernel module.
 	Problem string `json:"problem,omitempty"`
 }
 
 func inspectCommand() *cobra.Command {
-	var s store
+	var store imageStore
 	cmd := &cobra.Command{
 		Use:   "inspect IMAGE|ARCHIVE|FILE.ko",
-		Short: "Show the modules of an image, and the kernels that they fit",
+		Short: "Show the kernel modules in an image, and the kernels that they fit",
 		Args:  cobra.ExactArgs(1),
 	}
 	output := outputFlag(cmd)
-	s.addFlags(cmd, true, false)
+	store.addTLSFlags(cmd)
+	store.addReadFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var modules []inspected
-		if isModuleFile(args[0]) {
-			if modules = append(modules, inspect(args[0], args[0])); modules[0].Problem != "" {
-				return fmt.Errorf("%s: %s", args[0], modules[0].Problem)
-			}
-		} else if err := s.read(cmd.Context(), args[0], func(image v1.Image) error {
-			return contents.Each(image, func(inImage, file string) error {
-				m := inspect(inImage, file)
-				m.Problem = cmp.Or(m.Problem, m.misplacement())
-				modules = append(modules, m)
-				return nil
-			})
-		}); err != nil {
+		modules, err := inspectSource(cmd.Context(), &store, args[0])
+		if err != nil {
 			return err
 		}
-		return output.print(cmd, items[inspected]{modules}, func(t *table) {
-			t.row("MODULE\tKERNEL\tARCH\tSIGNER\tNEEDS\tPATH")
-			for _, m := range modules {
-				if m.Versioned {
-					m.Kernel += " or its ABI"
-				}
-				t.row("%s\t%s\t%s\t%s\t%s\t%s", cmp.Or(m.Name, "-"), cmp.Or(m.Kernel, "-"), cmp.Or(m.Architecture, "-"), cmp.Or(m.Signer, "-"), cmp.Or(strings.Join(m.Needs, ","), "-"), m.Path)
-			}
-			for _, m := range modules {
-				if m.Problem != "" {
-					t.row("warning: %s: %s", m.Path, m.Problem)
-				}
-			}
-		})
+		return output.print(cmd, items[inspected]{modules}, func(t *table) { printInspected(t, modules) })
 	}
 	return cmd
 }
 
-func inspect(name, file string) inspected {
-	data, err := modfile.Read(file)
-	var info *modfile.Info
-	if err == nil {
-		info, err = modfile.ReadInfo(bytes.NewReader(data))
+// inspectSource reads one kernel module file, or every kernel module in an image or an archive.
+func inspectSource(ctx context.Context, store *imageStore, source string) ([]inspected, error) {
+	if isModuleFile(source) {
+		m := inspectFile(source, source)
+		if m.Problem != "" {
+			return nil, fmt.Errorf("%s: %s", source, m.Problem)
+		}
+		return []inspected{m}, nil
 	}
+	var modules []inspected
+	err := store.read(ctx, source, func(image v1.Image) error {
+		return contents.Each(image, func(inImage, file string) error {
+			m := inspectFile(inImage, file)
+			m.Problem = cmp.Or(m.Problem, m.directoryProblem())
+			modules = append(modules, m)
+			return nil
+		})
+	})
+	return modules, err
+}
+
+// inspectFile reads the kernel module in file, and reports it under shownPath.
+func inspectFile(shownPath, file string) inspected {
+	data, err := modfile.Read(file)
 	if err != nil {
-		return inspected{Path: name, Problem: err.Error()}
+		return inspected{Path: shownPath, Problem: err.Error()}
+	}
+	info, err := modfile.ReadInfo(bytes.NewReader(data))
+	if err != nil {
+		return inspected{Path: shownPath, Problem: err.Error()}
 	}
 	return inspected{
-		Path: name, Name: info.Name, Architecture: modfile.Architecture(info.Machine), Kernel: info.Release(),
-		Vermagic: info.Vermagic, Versioned: info.Versioned, Needs: info.Needs, Signer: signature.Issuer(data),
+		Path:         shownPath,
+		Name:         info.Name,
+		Architecture: modfile.Architecture(info.Machine),
+		Kernel:       info.Release(),
+		Vermagic:     info.Vermagic,
+		Versioned:    info.Versioned,
+		Needs:        info.Needs,
+		Signer:       signature.Issuer(data),
 	}
 }
 
-func (m *inspected) misplacement() string {
+// directoryProblem says what is wrong with the kernel module's directory in the image, or returns "".
+func (m *inspected) directoryProblem() string {
 	_, rest, _ := strings.Cut(m.Path, "/lib/modules/")
-	switch dir, _, inDir := strings.Cut(rest, "/"); {
-	case !inDir:
-		return "it is not under <dirName>/lib/modules/<kernel>/, so only a link could lead a node to it"
-	case !m.Versioned && v1beta1.KernelVersion(dir) != v1beta1.KernelVersion(m.Kernel):
-		return fmt.Sprintf("it is in the directory of kernel %s, which it does not fit", dir)
+	kernel, _, inKernelDir := strings.Cut(rest, "/")
+	if !inKernelDir {
+		return "it is not under <dirName>/lib/modules/<kernel>/, so a node finds it only if a link there points to it"
+	}
+	if !m.Versioned && v1beta1.KernelVersion(kernel) != v1beta1.KernelVersion(m.Kernel) {
+		return fmt.Sprintf("it is in the directory of kernel %s, which it does not fit", kernel)
 	}
 	return ""
+}
+
+func printInspected(t *table, modules []inspected) {
+	t.cells("MODULE", "KERNEL", "ARCH", "SIGNER", "NEEDS", "PATH")
+	for _, m := range modules {
+		kernel := m.Kernel
+		if m.Versioned {
+			kernel += " or its ABI"
+		}
+		t.cells(m.Name, kernel, m.Architecture, m.Signer, strings.Join(m.Needs, ","), m.Path)
+	}
+	for _, m := range modules {
+		if m.Problem != "" {
+			t.row("warning: %s: %s", m.Path, m.Problem)
+		}
+	}
 }

@@ -16,96 +16,118 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/kmm"
 )
 
+const migrateHelp = `List what would go wrong, and what needs care, if kernel-modules took this cluster over from KMM.
+The command changes nothing. It exits with 1 if it finds a problem.`
+
 func migrateCommand() *cobra.Command {
 	c := newCluster()
-	c.flags.Namespace = nil
 	cmd := &cobra.Command{
 		Use:   "migrate --check",
 		Short: "Check whether a cluster that runs KMM can be taken over",
-		Long:  "List what would go wrong, and what needs care, in taking a cluster over from KMM. Changes nothing. Exits with 1 if there is a problem.",
+		Long:  migrateHelp,
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := c.connect(); err != nil {
 				return err
 			}
-			check := &migration{cmd: cmd, cluster: c}
-			if err := errors.Join(check.modules(cmd.Context()), check.installation(cmd.Context())); err != nil {
-				return err
-			}
-			if check.problems > 0 {
-				return fmt.Errorf("problems to solve before the move: %d", check.problems)
-			}
-			cmd.Println("Nothing stands in the way of the move.")
-			return nil
+			check := &migrationCheck{cmd: cmd, cluster: c}
+			return check.run(cmd.Context())
 		},
 	}
-	c.flags.AddFlags(cmd.Flags())
-	cmd.Flags().Bool("check", false, "only check; the move itself is made by enabling the module")
+	c.addFlagsWithoutNamespace(cmd)
+	cmd.Flags().Bool("check", false, "only check; to make the move, enable kernel-modules")
 	_ = cmd.MarkFlagRequired("check")
 	return cmd
 }
 
-type migration struct {
-	cmd *cobra.Command
-	*cluster
+// migrationCheck prints its findings as it goes. A problem must be solved before the move, and a note need not be.
+type migrationCheck struct {
+	cmd      *cobra.Command
+	cluster  *cluster
 	problems int
 }
 
-func (m *migration) problem(format string, args ...any) {
+func (m *migrationCheck) run(ctx context.Context) error {
+	modulesErr := m.checkModules(ctx)
+	installationErr := m.checkInstallation(ctx)
+	if err := errors.Join(modulesErr, installationErr); err != nil {
+		return err
+	}
+	if m.problems > 0 {
+		return fmt.Errorf("problems to solve before the move: %d", m.problems)
+	}
+	m.cmd.Println("Nothing stands in the way of the move.")
+	return nil
+}
+
+func (m *migrationCheck) problem(format string, args ...any) {
 	m.problems++
 	m.cmd.Printf("problem: "+format+"\n", args...)
 }
 
-func (m *migration) note(format string, args ...any) {
+func (m *migrationCheck) note(format string, args ...any) {
 	m.cmd.Printf("note: "+format+"\n", args...)
 }
 
-// modules gives each Module the verdict that the hooks would.
-func (m *migration) modules(ctx context.Context) error {
-	modules, err := m.cluster.modules(ctx, "")
+// checkModules checks each Module in the same way as the hooks will.
+func (m *migrationCheck) checkModules(ctx context.Context) error {
+	modules, err := m.cluster.modules(ctx, metav1.NamespaceAll)
 	if apierrors.IsNotFound(err) {
 		m.note("the cluster has no Module CRD")
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	for _, v := range accept.Judge(modules, nil) {
-		ref := v.Module.Ref()
-		if v.Spec == nil {
-			m.problem("Module %s would be refused: %s", ref, v.Message)
+	results := accept.Judge(modules, nil)
+	for _, result := range results {
+		ref := result.Module.Ref()
+		if result.Spec == nil {
+			m.problem("Module %s would be refused: %s", ref, result.Message)
 			continue
 		}
-		if err := (admission.Gate{Core: m.core}).Check(ctx, ref, v.Spec); err != nil {
-			m.problem("Module %s would not be admitted: %v", ref, err)
-		}
-		for label := range v.Spec.Selector {
-			if kmm.IsOldLabel(label) {
-				m.problem("Module %s selects on %s, which only KMM keeps", ref, label)
-			}
-		}
-		if v.Message != "" {
-			m.note("Module %s: %s", ref, v.Message)
+		m.checkSpec(ctx, ref, result.Spec)
+		if result.Message != "" {
+			m.note("Module %s: %s", ref, result.Message)
 		}
 	}
 	return nil
 }
 
-func (m *migration) installation(ctx context.Context) error {
-	rival, err := lifecycle.Cluster{Core: m.core}.Rival(ctx)
+func (m *migrationCheck) checkSpec(ctx context.Context, ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) {
+	gate := admission.Gate{Core: m.cluster.core}
+	if err := gate.Check(ctx, ref, spec); err != nil {
+		m.problem("Module %s would not be admitted: %v", ref, err)
+	}
+	for label := range spec.Selector {
+		if kmm.IsOldLabel(label) {
+			m.problem("Module %s selects on %s, which only KMM keeps; remove it from the selector", ref, label)
+		}
+	}
+}
+
+// checkInstallation looks for KMM's controller and for the DaemonSets that it made.
+func (m *migrationCheck) checkInstallation(ctx context.Context) error {
+	installation := lifecycle.Cluster{Core: m.cluster.core}
+	controller, err := installation.Rival(ctx)
 	if err != nil {
 		return err
 	}
-	if rival != "" {
-		m.note("KMM's controller %s is running. Scale it to zero, and do not uninstall KMM: that deletes its CRDs, and every Module with them", rival)
+	if controller != "" {
+		m.note("KMM's controller %s is running. Scale it to zero, and do not uninstall KMM: "+
+			"that deletes its CRDs, and every Module with them", controller)
 	}
-	sets, err := m.core.AppsV1().DaemonSets("").List(ctx, metav1.ListOptions{LabelSelector: v1beta1.ModuleNameLabel})
+	options := metav1.ListOptions{LabelSelector: v1beta1.ModuleNameLabel}
+	sets, err := m.cluster.core.AppsV1().DaemonSets(metav1.NamespaceAll).List(ctx, options)
 	if err != nil {
 		return err
 	}
 	for i := range sets.Items {
-		switch set := &sets.Items[i]; {
+		set := &sets.Items[i]
+		switch {
 		case kmm.IsLoader(set):
-			m.note("DaemonSet %s/%s is a v1 loader, and stays. Deleting it unloads its module, which the worker then loads again", set.Namespace, set.Name)
+			m.note("DaemonSet %s/%s is a v1 loader, and stays. "+
+				"Deleting it unloads its module, which the worker then loads again", set.Namespace, set.Name)
 		case kmm.IsPlugin(set):
 			m.note("DaemonSet %s/%s will be replaced, so its plugin restarts", set.Namespace, set.Name)
 		}

@@ -20,63 +20,80 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
 )
 
-// packer gathers the files of a kmod image.
+const packHelp = `Put each kernel module in the directory of the kernel that it was built for. Then push the image,
+or write it to an archive.
+
+The image's name may contain the kernel's variables, such as ${KERNEL_FULL_VERSION}. The same files
+always give the same digest.`
+
+// packer collects the files of a kmod image.
 type packer struct {
+	// These fields are the command's flags.
+	store                  imageStore
+	tag                    string
 	dirName, kernel        string
 	firmware, firmwarePath string
 
+	// These fields describe the files that have been added so far.
 	files        contents.Files
 	architecture string
 	kernels      []string
 }
 
 func packCommand() *cobra.Command {
-	var s store
-	var tag string
 	p := &packer{files: contents.Files{}}
 	cmd := &cobra.Command{
-		Use:   "pack --tag IMAGE FILE.ko|DIR...",
-		Short: "Make a kmod image of module files, without Docker",
-		Long: "Put each module under the kernel that it was built for, and push the image or write it to an archive.\n" +
-			"The image's name may hold the kernel's variables. The same files give the same digest.",
+		Use:     "pack --tag IMAGE FILE.ko|DIR...",
+		Short:   "Make a kmod image from kernel module files, without Docker",
+		Long:    packHelp,
 		Example: "  kubectl kmod pack --tag 'registry.example.com/hello:${KERNEL_FULL_VERSION}' hello.ko",
 		Args:    cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			for _, path := range paths {
-				if err := p.addModules(path); err != nil {
-					return err
-				}
-			}
-			if err := p.addFirmware(); err != nil {
-				return err
-			}
-			name, err := p.name(tag)
-			if err != nil {
-				return err
-			}
-			image, err := p.files.Image(p.architecture, v1.Config{})
-			if err != nil {
-				return err
-			}
-			return s.write(cmd, name, image)
-		},
+		RunE:    p.run,
 	}
-	s.addFlags(cmd, false, true)
-	cmd.Flags().StringVarP(&tag, "tag", "t", "", "the image's name")
-	cmd.Flags().StringVar(&p.dirName, "dir-name", v1beta1.DefaultDirName, "the Module's dirName")
-	cmd.Flags().StringVar(&p.kernel, "kernel", "", "the kernel to put the modules under, if not the one that they were built for")
-	cmd.Flags().StringVar(&p.firmware, "firmware", "", "a directory of firmware to add")
-	cmd.Flags().StringVar(&p.firmwarePath, "firmware-path", "/firmware", "the Module's firmwarePath")
+	p.store.addTLSFlags(cmd)
+	p.store.addWriteFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVarP(&p.tag, "tag", "t", "", "the image's name")
+	flags.StringVar(&p.dirName, "dir-name", v1beta1.DefaultDirName, "the Module's dirName")
+	const kernelHelp = "the kernel release to put the modules under (default: the one that each was built for)"
+	flags.StringVar(&p.kernel, "kernel", "", kernelHelp)
+	flags.StringVar(&p.firmware, "firmware", "", "a directory of firmware to add")
+	flags.StringVar(&p.firmwarePath, "firmware-path", "/firmware", "the Module's firmwarePath")
 	_ = cmd.MarkFlagRequired("tag")
 	return cmd
 }
 
+func (p *packer) run(cmd *cobra.Command, paths []string) error {
+	for _, path := range paths {
+		if err := p.addModules(path); err != nil {
+			return err
+		}
+	}
+	if err := p.addFirmware(); err != nil {
+		return err
+	}
+	name, err := p.imageName()
+	if err != nil {
+		return err
+	}
+	image, err := p.files.Image(p.architecture, v1.Config{})
+	if err != nil {
+		return err
+	}
+	return p.store.write(cmd, name, image)
+}
+
+// addModules adds one kernel module file, or all of those under a directory.
 func (p *packer) addModules(start string) error {
-	if info, err := os.Stat(start); err != nil || !info.IsDir() {
-		return cmp.Or(err, p.addModule(start))
+	info, err := os.Stat(start)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return p.addModule(start)
 	}
 	found := false
-	err := fs.WalkDir(os.DirFS(start), ".", func(relative string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(os.DirFS(start), ".", func(relative string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || !isModuleFile(relative) {
 			return err
 		}
@@ -102,7 +119,8 @@ func (p *packer) addModule(file string) error {
 	if !filepath.IsLocal(kernel) || strings.Contains(kernel, "/") {
 		return fmt.Errorf("%s: %q is not a kernel's release; give one with --kernel", file, kernel)
 	}
-	if p.architecture = cmp.Or(p.architecture, architecture); p.architecture != architecture {
+	p.architecture = cmp.Or(p.architecture, architecture)
+	if p.architecture != architecture {
 		return fmt.Errorf("%s is for %s, and an earlier module is for %s", file, architecture, p.architecture)
 	}
 	if !slices.Contains(p.kernels, kernel) {
@@ -138,14 +156,16 @@ func (p *packer) addFirmware() error {
 	return nil
 }
 
-func (p *packer) name(tag string) (string, error) {
+// imageName returns --tag with its variables replaced.
+func (p *packer) imageName() (string, error) {
 	switch {
-	case !strings.Contains(tag, "$"):
-		return tag, nil
-	case strings.Contains(tag, "MOD_NAME"):
-		return "", errors.New("--tag: only the kernel's variables are known here")
+	case !strings.Contains(p.tag, "$"):
+		return p.tag, nil
+	case strings.Contains(p.tag, "MOD_NAME"):
+		return "", errors.New("--tag may contain only the kernel's variables, because there is no Module here")
 	case len(p.kernels) > 1:
-		return "", fmt.Errorf("--tag has a variable, and the modules are for several kernels: %s", strings.Join(p.kernels, ", "))
+		kernels := strings.Join(p.kernels, ", ")
+		return "", fmt.Errorf("--tag has a variable, and the modules are for several kernels: %s", kernels)
 	}
-	return mapping.ExpandImage(tag, v1beta1.ModuleRef{}, p.kernels[0])
+	return mapping.ExpandImage(p.tag, v1beta1.ModuleRef{}, p.kernels[0])
 }

@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,62 +15,52 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kube/manifest"
 )
 
+const planHelp = `List the nodes that would load, reload or unload a kernel module if you applied the files.
+
+With --nodes, the command needs no cluster. It then prints the NodeModulesConfigs that those nodes
+would get. It assumes that every image exists, and that the nodes' ready labels are correct.
+
+If a node matches a Module but would not get it, the command says why on standard error.`
+
+const planExample = `  kubectl kmod plan -f module.yaml
+  kubectl get nodes -o yaml | kubectl kmod plan -f module.yaml --nodes -`
+
 func planCommand() *cobra.Command {
 	c := newCluster()
 	var files moduleFiles
 	var nodesPath string
 	cmd := &cobra.Command{
-		Use:   "plan -f FILE [--nodes NODES]",
-		Short: "Show what Modules would do to the nodes",
-		Long: "List the nodes of the cluster that would load, reload or unload a module if the files were applied.\n" +
-			"With --nodes it needs no cluster, and prints the NodeModulesConfigs that those nodes would get once every image exists,\n" +
-			"taking their ready labels as true. Nodes that match a Module and would not get it are named on standard error.",
-		Example: "  kubectl kmod plan -f module.yaml\n  kubectl get nodes -o yaml | kubectl kmod plan -f module.yaml --nodes -",
+		Use:     "plan -f FILE [--nodes NODES]",
+		Short:   "Show what Modules would do to the nodes",
+		Long:    planHelp,
+		Example: planExample,
 		Args:    cobra.NoArgs,
 	}
 	output := outputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if !cmd.Flags().Changed("nodes") {
-			c.flags.Namespace = &files.namespace
-			if err := c.connect(); err != nil {
-				return fmt.Errorf("%w; to plan without a cluster, give --nodes", err)
-			}
-			files.namespace = c.namespace
-			modules, err := files.read(cmd)
-			if err != nil {
-				return err
-			}
-			return planLive(cmd, c, modules, output)
-		}
-		if nodesPath == "-" && slices.Contains(files.paths, "-") {
-			return errors.New("standard input cannot be both --filename and --nodes")
-		}
-		modules, modulesErr := files.read(cmd)
-		nodes, nodesErr := readNodes(cmd, nodesPath)
-		if err := errors.Join(modulesErr, nodesErr); err != nil {
-			return err
-		}
-		*output = cmp.Or(*output, "yaml")
-		return output.print(cmd, planConfigs(cmd, modules, nodes), nil)
-	}
 	files.addFlags(cmd)
-	c.flags.Namespace = nil
-	c.flags.AddFlags(cmd.Flags())
-	cmd.Flags().StringVar(&nodesPath, "nodes", "", "the output of kubectl get nodes -o yaml, or - for standard input")
+	c.addFlagsWithoutNamespace(cmd)
+	addNodesFlag(cmd, &nodesPath)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("nodes") {
+			return planOffline(cmd, &files, nodesPath, *output)
+		}
+		return planLive(cmd, c, &files, output)
+	}
 	return cmd
 }
 
-func readNodes(cmd *cobra.Command, path string) ([]*corev1.Node, error) {
-	objects, err := manifest.Read(path, cmd.InOrStdin())
-	if err != nil {
-		return nil, err
+// planOffline prints the NodeModulesConfigs that the nodes in a file would get.
+func planOffline(cmd *cobra.Command, files *moduleFiles, nodesPath string, output format) error {
+	if nodesPath == "-" && slices.Contains(files.paths, "-") {
+		return errors.New("standard input cannot be both --filename and --nodes")
 	}
-	nodes, err := manifest.Nodes(objects)
-	if err == nil && len(nodes) == 0 && len(objects) > 0 {
-		err = fmt.Errorf("%s: found no Node; use the output of kubectl get nodes -o yaml", path)
+	modules, modulesErr := files.read(cmd)
+	nodes, nodesErr := readNodes(cmd, nodesPath)
+	if err := errors.Join(modulesErr, nodesErr); err != nil {
+		return err
 	}
-	slices.SortFunc(nodes, func(a, b *corev1.Node) int { return strings.Compare(a.Name, b.Name) })
-	return nodes, err
+	output = cmp.Or(output, formatYAML)
+	return output.print(cmd, planConfigs(cmd, modules, nodes), nil)
 }
 
 type configList struct {
@@ -81,27 +69,27 @@ type configList struct {
 }
 
 func planConfigs(cmd *cobra.Command, modules []*manifest.Module, nodes []*corev1.Node) *configList {
-	planned := make([]*nodeplan.Module, len(modules))
-	for i, m := range modules {
-		planned[i] = &nodeplan.Module{ObjectMeta: m.ObjectMeta, Spec: &m.Spec}
-	}
-	planner := nodeplan.New(planned, time.Now())
+	planner := nodeplan.New(asAccepted(modules), time.Now())
 	planner.TrustLabels = true
-	list := &configList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, Items: []*v1beta1.NodeModulesConfig{}}
+	list := &configList{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"},
+		Items:    []*v1beta1.NodeModulesConfig{},
+	}
 	for _, node := range nodes {
-		np := planner.Node(nodeplan.NodeFrom(node), nil)
-		if len(np.Spec.Modules) > 0 {
-			list.Items = append(list.Items, np.NewConfig())
+		plan := planner.Node(nodeplan.NodeFrom(node), nil)
+		if len(plan.Spec.Modules) > 0 {
+			list.Items = append(list.Items, plan.NewConfig())
 		}
-		warnOfObstacles(cmd, np, modules)
+		warnOfObstacles(cmd, plan, modules)
 	}
 	return list
 }
 
-func warnOfObstacles(cmd *cobra.Command, np *nodeplan.NodePlan, modules []*manifest.Module) {
+// warnOfObstacles names each Module that selects the node, but that the node would not get.
+func warnOfObstacles(cmd *cobra.Command, plan *nodeplan.NodePlan, modules []*manifest.Module) {
 	for _, m := range modules {
-		if obstacle := np.Obstacle(m.Ref()); obstacle != "" {
-			cmd.PrintErrf("node %s does not get Module %s: %s\n", np.Node.Name, m.Ref(), obstacle)
+		if obstacle := plan.Obstacle(m.Ref()); obstacle != "" {
+			cmd.PrintErrf("node %s does not get Module %s: %s\n", plan.Node.Name, m.Ref(), obstacle)
 		}
 	}
 }

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
@@ -15,7 +13,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kube/manifest"
 )
 
-// change is what applying the files would do to one kernel.
+// change is what applying the files would do to one kernel module on one node.
 type change struct {
 	Node   string            `json:"node"`
 	Module v1beta1.ModuleRef `json:"module"`
@@ -25,82 +23,109 @@ type change struct {
 	To     string `json:"to,omitempty"`
 }
 
-func planLive(cmd *cobra.Command, c *cluster, edits []*manifest.Module, output *format) error {
-	modules, err := c.inForce(cmd.Context())
+// planLive prints what applying the files would change on the nodes of the cluster.
+func planLive(cmd *cobra.Command, c *cluster, files *moduleFiles, output *format) error {
+	// As with kubectl apply, a Module without a namespace gets that of the flag, or else of the kubeconfig's context.
+	c.flags.Namespace = &files.namespace
+	if err := c.connect(); err != nil {
+		return fmt.Errorf("%w; to plan without a cluster, give --nodes", err)
+	}
+	files.namespace = c.namespace
+	edits, err := files.read(cmd)
 	if err != nil {
 		return err
 	}
-	if modules, err = withEdits(modules, edits); err != nil {
-		return err
-	}
-	nodes, err := c.core.CoreV1().Nodes().List(cmd.Context(), metav1.ListOptions{})
+	changes, err := planChanges(cmd, c, edits)
 	if err != nil {
 		return err
 	}
-	stored, err := c.kmm.Configs.List(cmd.Context(), metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	configs := map[string]*v1beta1.NodeModulesConfig{}
-	for i := range stored.Items {
-		configs[stored.Items[i].Name] = &stored.Items[i]
-	}
-
-	planner, list := nodeplan.New(modules, time.Now()), items[change]{Items: []change{}}
-	for i := range nodes.Items {
-		np := planner.Node(nodeplan.NodeFrom(&nodes.Items[i]), configs[nodes.Items[i].Name])
-		for _, m := range edits {
-			if o := np.Outlook(m.Ref()); action(&o) != "" {
-				list.Items = append(list.Items, change{np.Node.Name, m.Ref(), action(&o), describe(loadedConfig(&o)), describe(o.Wanted)})
-			}
-		}
-		warnOfObstacles(cmd, np, edits)
-	}
-	return output.print(cmd, list, func(t *table) {
-		if len(list.Items) == 0 {
-			t.row("No node would load, reload or unload a module.")
-			return
-		}
-		t.row("NODE\tMODULE\tACTION\tFROM\tTO")
-		for _, c := range list.Items {
-			t.row("%s\t%s\t%s\t%s\t%s", c.Node, c.Module, c.Action, cmp.Or(c.From, "-"), cmp.Or(c.To, "-"))
-		}
-	})
+	return output.print(cmd, items[change]{changes}, func(t *table) { printChanges(t, changes) })
 }
 
+func planChanges(cmd *cobra.Command, c *cluster, edits []*manifest.Module) ([]change, error) {
+	modules, err := c.acceptedModules(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	modules, err = withEdits(modules, edits)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := c.nodes(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	configs, err := c.nodeConfigs(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+
+	planner := nodeplan.New(modules, time.Now())
+	changes := []change{}
+	for _, node := range nodes {
+		plan := planner.Node(nodeplan.NodeFrom(node), configs[node.Name])
+		for _, m := range edits {
+			outlook := plan.Outlook(m.Ref())
+			if action := actionFor(&outlook); action != "" {
+				from, to := describe(loadedConfig(&outlook)), describe(outlook.Wanted)
+				changes = append(changes, change{Node: node.Name, Module: m.Ref(), Action: action, From: from, To: to})
+			}
+		}
+		warnOfObstacles(cmd, plan, edits)
+	}
+	return changes, nil
+}
+
+// withEdits adds the new Modules, and replaces the specs of the others. It refuses an edit that the webhook would.
 func withEdits(modules []*nodeplan.Module, edits []*manifest.Module) ([]*nodeplan.Module, error) {
 	for _, edit := range edits {
 		i := slices.IndexFunc(modules, func(m *nodeplan.Module) bool { return m.Ref() == edit.Ref() })
 		if i < 0 {
 			modules = append(modules, &nodeplan.Module{ObjectMeta: edit.ObjectMeta, Spec: &edit.Spec})
-		} else if faults := validate.Update(modules[i].Spec, &edit.Spec); len(faults) > 0 {
-			return nil, fmt.Errorf("%s: %w", label(edit), faults.ToAggregate())
-		} else {
-			modules[i].Spec = &edit.Spec
+			continue
 		}
+		if problems := validate.Update(modules[i].Spec, &edit.Spec); len(problems) > 0 {
+			return nil, fmt.Errorf("%s: %w", sourceAndName(edit), problems.ToAggregate())
+		}
+		modules[i].Spec = &edit.Spec
 	}
 	return modules, nil
 }
 
-func loadedConfig(o *nodeplan.Outlook) *v1beta1.ModuleConfig {
-	if o.Loaded == nil {
+func loadedConfig(outlook *nodeplan.Outlook) *v1beta1.ModuleConfig {
+	if outlook.Loaded == nil {
 		return nil
 	}
-	return &o.Loaded.Config
+	return &outlook.Loaded.Config
 }
 
-func action(o *nodeplan.Outlook) string {
-	switch loaded := loadedConfig(o); {
-	case loaded == nil && o.Wanted != nil:
+// actionFor returns what the worker would do to the kernel, or "" if it would do nothing.
+func actionFor(outlook *nodeplan.Outlook) string {
+	loaded, desired := loadedConfig(outlook), outlook.Wanted
+	switch {
+	case loaded == nil && desired == nil:
+		return ""
+	case loaded == nil:
 		return "Load"
-	case loaded == nil, o.Wanted == nil && loaded.UnloadPolicy == v1beta1.UnloadNever:
+	case desired == nil && loaded.UnloadPolicy == v1beta1.UnloadNever:
 		return ""
-	case o.Wanted == nil:
+	case desired == nil:
 		return "Unload"
-	case loaded.Fingerprint() == o.Wanted.Fingerprint():
+	case loaded.Fingerprint() == desired.Fingerprint():
 		return ""
-	case o.AtBoot:
+	case outlook.AtBoot:
 		return "ReloadAtBoot"
 	}
 	return "Reload"
+}
+
+func printChanges(t *table, changes []change) {
+	if len(changes) == 0 {
+		t.row("No node would load, reload or unload a module.")
+		return
+	}
+	t.cells("NODE", "MODULE", "ACTION", "FROM", "TO")
+	for _, c := range changes {
+		t.cells(c.Node, c.Module.String(), c.Action, c.From, c.To)
+	}
 }

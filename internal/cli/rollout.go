@@ -1,131 +1,127 @@
 package cli
 
 import (
-	"cmp"
+	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
-	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
-	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
 func rolloutCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "rollout", Short: "Follow and steer the rollout of a Module",
-		// Without these, a mistyped subcommand would print the help and exit with 0.
-		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:   "rollout",
+		Short: "Follow and manage the rollout of a Module",
+		// Without Args and RunE, a mistyped subcommand would print the help and exit with 0.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(rolloutStatusCommand(), historyCommand(), undoCommand(), retryCommand(),
-		pauseCommand("pause", "Start the replacement on no further node", true),
-		pauseCommand("resume", "Go on with a paused rollout", false))
+	cmd.AddCommand(rolloutStatusCommand(), historyCommand())
+	cmd.AddCommand(undoCommand(), retryCommand(), pauseCommand(), resumeCommand())
 	return cmd
 }
 
-// steering returns a command that changes a Module, and then says what it did.
-func steering(cmd *cobra.Command, steer func(*cobra.Command, *cluster, *accept.Module) (done string, err error)) *cobra.Command {
-	c, output := newCluster(), outputFlag(cmd)
+// moduleEdit changes a Module in the cluster. Its outcome ends the sentence that starts with the Module's name.
+type moduleEdit func(ctx context.Context, c *cluster, m *accept.Module) (outcome string, err error)
+
+// editCommand returns a command that changes a Module, and then says what it did.
+func editCommand(use, short string, edit moduleEdit) *cobra.Command {
+	c := newCluster()
+	cmd := &cobra.Command{Use: use, Short: short}
+	output := outputFlag(cmd)
 	return c.onModule(cmd, func(cmd *cobra.Command, m *accept.Module, _ []string) error {
-		done, err := steer(cmd, c, m)
+		outcome, err := edit(cmd.Context(), c, m)
 		if err != nil {
 			return err
 		}
-		return output.print(cmd, summarize(m), func(t *table) { t.row("Module %s %s", m.Ref(), done) })
+		return output.print(cmd, summarize(m), func(t *table) { t.row("Module %s %s", m.Ref(), outcome) })
 	})
 }
 
-func pauseCommand(verb, short string, paused bool) *cobra.Command {
-	return steering(&cobra.Command{Use: verb + " MODULE", Short: short}, func(cmd *cobra.Command, c *cluster, m *accept.Module) (string, error) {
-		var patch struct {
-			Spec struct {
-				Rollout struct {
-					Paused *bool `json:"paused"`
-				} `json:"rollout"`
-			} `json:"spec"`
-		}
-		if paused {
-			patch.Spec.Rollout.Paused = &paused
-		} else if spec, err := m.DecodeSpec(); err == nil && !spec.Rollout.WithDefaults().Paused {
-			return "is not paused; a halted rollout takes retry", nil
-		}
-		return verb + "d", c.patch(cmd.Context(), m, types.MergePatchType, &patch)
-	})
+// pausePatch is a merge patch for spec.rollout.paused. If Paused is nil, the patch removes the field.
+type pausePatch struct {
+	Spec struct {
+		Rollout struct {
+			Paused *bool `json:"paused"`
+		} `json:"rollout"`
+	} `json:"spec"`
+}
+
+func pauseCommand() *cobra.Command {
+	return editCommand("pause MODULE", "Pause a rollout, so that no more nodes start their update", pause)
+}
+
+func pause(ctx context.Context, c *cluster, m *accept.Module) (string, error) {
+	var patch pausePatch
+	patch.Spec.Rollout.Paused = ptr.To(true)
+	return "paused", c.patch(ctx, m, types.MergePatchType, &patch)
+}
+
+func resumeCommand() *cobra.Command {
+	return editCommand("resume MODULE", "Resume a paused rollout", resume)
+}
+
+func resume(ctx context.Context, c *cluster, m *accept.Module) (string, error) {
+	spec, err := m.DecodeSpec()
+	if err == nil && !spec.Rollout.WithDefaults().Paused {
+		return "is not paused; to continue a halted rollout, use kubectl kmod rollout retry", nil
+	}
+	return "resumed", c.patch(ctx, m, types.MergePatchType, &pausePatch{})
 }
 
 func retryCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "retry MODULE", Short: "Lift a halt, and try again on the nodes that failed or were in use"}
-	return steering(cmd, func(cmd *cobra.Command, c *cluster, m *accept.Module) (string, error) {
-		patch := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
-			Annotations: map[string]string{v1beta1.RetryAnnotation: time.Now().UTC().Format(time.RFC3339Nano)},
-		}}
-		return "is tried again", c.patch(cmd.Context(), m, types.MergePatchType, patch)
-	})
+	const short = "Continue a halted rollout, and try again where the kernel module failed or was in use"
+	return editCommand("retry MODULE", short, retry)
+}
+
+func retry(ctx context.Context, c *cluster, m *accept.Module) (string, error) {
+	// Any new value of the annotation causes a retry.
+	now := time.Now().UTC().Format(time.RFC3339Nano)
+	patch := &metav1.PartialObjectMetadata{}
+	patch.Annotations = map[string]string{v1beta1.RetryAnnotation: now}
+	return "is tried again", c.patch(ctx, m, types.MergePatchType, patch)
 }
 
 func undoCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "undo MODULE", Short: "Go back to an earlier spec, keeping today's spec.rollout"}
-	number := cmd.Flags().Int64("to-revision", 0, "the revision to go back to; by default the last that differs")
-	return steering(cmd, func(cmd *cobra.Command, c *cluster, m *accept.Module) (string, error) {
-		revisions, err := c.revisions(cmd.Context(), m.Namespace)
-		if err != nil {
-			return "", err
-		}
-		latest, err := m.DecodeSpec()
-		if err != nil {
-			latest = &v1beta1.ModuleSpec{}
-		}
-		for _, r := range m.History(revisions) {
-			r.Spec.Rollout = latest.Rollout
-			if r.Number == *number || *number == 0 && !equality.Semantic.DeepEqual(r.Spec, latest) {
-				patch := kube.Patch{}.Test("/metadata/generation", m.Generation).Set("/spec", r.Spec)
-				return fmt.Sprintf("goes back to revision %d", r.Number), c.patch(cmd.Context(), m, types.JSONPatchType, patch)
-			}
-		}
-		if *number != 0 {
-			return "", fmt.Errorf("%s has no revision %d; see kubectl kmod rollout history", m.Ref(), *number)
-		}
-		return "", fmt.Errorf("%s has no earlier revision", m.Ref())
+	var number int64
+	const short = "Go back to an earlier spec, but keep the current spec.rollout"
+	cmd := editCommand("undo MODULE", short, func(ctx context.Context, c *cluster, m *accept.Module) (string, error) {
+		return undo(ctx, c, m, number)
 	})
+	const help = "the revision to go back to; by default, the newest that differs from the current spec"
+	cmd.Flags().Int64Var(&number, "to-revision", 0, help)
+	return cmd
 }
 
-type historyItem struct {
-	nodeplan.Revision
-	// State is "current", "in use" for an older one that nodes still run, or "".
-	State string `json:"state,omitempty"`
-}
-
-func historyCommand() *cobra.Command {
-	c := newCluster()
-	cmd := &cobra.Command{Use: "history MODULE", Short: "List the accepted specs that are kept"}
-	output := outputFlag(cmd)
-	return c.onModule(cmd, func(cmd *cobra.Command, m *accept.Module, _ []string) error {
-		revisions, err := c.revisions(cmd.Context(), m.Namespace)
-		if err != nil {
-			return err
+// undo restores the revision with this number. If number is 0, it restores the newest that differs from the spec.
+func undo(ctx context.Context, c *cluster, m *accept.Module, number int64) (string, error) {
+	revisions, err := c.revisions(ctx, m.Namespace)
+	if err != nil {
+		return "", err
+	}
+	latest, err := m.DecodeSpec()
+	if err != nil {
+		latest = &v1beta1.ModuleSpec{}
+	}
+	for _, r := range m.History(revisions) {
+		r.Spec.Rollout = latest.Rollout
+		isDefault := number == 0 && !equality.Semantic.DeepEqual(r.Spec, latest)
+		if r.Number == number || isDefault {
+			// The test makes the patch fail if someone has edited the Module since it was read.
+			patch := kube.Patch{}.Test("/metadata/generation", m.Generation).Set("/spec", r.Spec)
+			return fmt.Sprintf("goes back to revision %d", r.Number), c.patch(ctx, m, types.JSONPatchType, patch)
 		}
-		list := items[historyItem]{Items: []historyItem{}}
-		for _, r := range slices.Backward(m.History(revisions)) {
-			item := historyItem{Revision: r}
-			if r.Name == m.Status.CurrentRevision {
-				item.State = "current"
-			} else if slices.ContainsFunc(m.Status.OlderRevisions, func(older v1beta1.OlderRevision) bool { return older.Name == r.Name }) {
-				item.State = "in use"
-			}
-			list.Items = append(list.Items, item)
-		}
-		return output.print(cmd, list, func(t *table) {
-			t.row("REVISION\tSTATE\tVERSION\tIMAGES")
-			for _, item := range list.Items {
-				t.row("%d\t%s\t%s\t%s", item.Number, cmp.Or(item.State, "-"), cmp.Or(item.Spec.Version(), "-"), statusmsg.JoinFirst(slices.Compact(accept.Images(item.Spec)), 2, ", "))
-			}
-		})
-	})
+	}
+	if number != 0 {
+		return "", fmt.Errorf("%s has no revision %d; see kubectl kmod rollout history", m.Ref(), number)
+	}
+	return "", fmt.Errorf("%s has no earlier revision", m.Ref())
 }

@@ -15,68 +15,93 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kmod/signature"
 )
 
+const signHelp = `Append the PKCS#7 signature that the kernel checks, and remove any earlier signature.
+If one of the files cannot be signed, no file is changed.`
+
+// signOptions holds the flags of sign.
+type signOptions struct {
+	store             imageStore
+	keyFile, certFile string
+	// source and tag name the unsigned and the signed image. They are empty if the command signs files.
+	source, tag string
+	globs       []string
+}
+
 func signCommand() *cobra.Command {
-	var s store
-	var keyFile, certFile, source, tag string
-	var globs []string
+	o := &signOptions{}
 	cmd := &cobra.Command{
 		Use:   "sign --key KEY.pem --cert CERT.der (FILE.ko... | --image IMAGE --tag SIGNED)",
-		Short: "Sign module files in place, or the modules of an image",
-		Long:  "Append the kernel's PKCS#7 signature, in place of any that a module has. If one file cannot be signed, none is changed.",
-		RunE: func(cmd *cobra.Command, files []string) error {
-			if (source == "") == (len(files) == 0) || source == "" && (len(globs) > 0 || s.archive != "") {
-				return errors.New("give either module files, or --image with its flags")
-			}
-			key, keyErr := os.ReadFile(keyFile)
-			certificate, certErr := os.ReadFile(certFile)
-			if err := errors.Join(keyErr, certErr); err != nil {
-				return err
-			}
-			signer, err := signature.NewSigner(key, certificate)
-			if err != nil {
-				return err
-			}
-			if source == "" {
-				return signFiles(cmd, signer, files)
-			}
-			s.wholeOnly = !cmd.Flags().Changed("arch")
-			return s.read(cmd.Context(), source, func(image v1.Image) error {
-				image, signed, err := contents.Sign(image, globs, signer)
-				if err != nil {
-					return fmt.Errorf("%s: %w", source, err)
-				}
-				for _, file := range slices.Sorted(maps.Keys(signed)) {
-					cmd.Println("signed", file)
-				}
-				return s.write(cmd, tag, image)
-			})
-		},
+		Short: "Sign kernel module files, or the kernel modules in an image",
+		Long:  signHelp,
+		RunE:  o.run,
 	}
-	s.addFlags(cmd, true, true)
-	cmd.Flags().StringVar(&keyFile, "key", "", "the private key, as PEM or DER")
-	cmd.Flags().StringVar(&certFile, "cert", "", "its certificate, as PEM or DER")
-	cmd.Flags().StringVar(&source, "image", "", "the image to sign, or its archive")
-	cmd.Flags().StringVarP(&tag, "tag", "t", "", "the signed image's name")
-	cmd.Flags().StringArrayVar(&globs, "file", nil, "a path or glob in the image; may be repeated (default: every module)")
+	o.store.addTLSFlags(cmd)
+	o.store.addReadFlags(cmd)
+	o.store.addWriteFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&o.keyFile, "key", "", "the private key, as PEM or DER")
+	flags.StringVar(&o.certFile, "cert", "", "the key's certificate, as PEM or DER")
+	flags.StringVar(&o.source, "image", "", "the image to sign, or its archive")
+	flags.StringVarP(&o.tag, "tag", "t", "", "the signed image's name")
+	flags.StringArrayVar(&o.globs, "file", nil, "a path or glob in the image; may be repeated (default: every module)")
 	_ = cmd.MarkFlagRequired("key")
 	_ = cmd.MarkFlagRequired("cert")
 	cmd.MarkFlagsRequiredTogether("image", "tag")
 	return cmd
 }
 
+func (o *signOptions) run(cmd *cobra.Command, files []string) error {
+	hasImageFlags := o.source != "" || len(o.globs) > 0 || o.store.archive != ""
+	onlyFiles := len(files) > 0 && !hasImageFlags
+	onlyImage := len(files) == 0 && o.source != ""
+	if !onlyFiles && !onlyImage {
+		return errors.New("give either module files, or --image with its flags")
+	}
+	key, keyErr := os.ReadFile(o.keyFile)
+	certificate, certErr := os.ReadFile(o.certFile)
+	if err := errors.Join(keyErr, certErr); err != nil {
+		return err
+	}
+	signer, err := signature.NewSigner(key, certificate)
+	if err != nil {
+		return err
+	}
+	if onlyFiles {
+		return signFiles(cmd, signer, files)
+	}
+	return o.signImage(cmd, signer)
+}
+
+func (o *signOptions) signImage(cmd *cobra.Command, signer *signature.Signer) error {
+	o.store.refuseIndex = !cmd.Flags().Changed("arch")
+	return o.store.read(cmd.Context(), o.source, func(unsigned v1.Image) error {
+		image, signedFiles, err := contents.Sign(unsigned, o.globs, signer)
+		if err != nil {
+			return fmt.Errorf("%s: %w", o.source, err)
+		}
+		for _, file := range slices.Sorted(maps.Keys(signedFiles)) {
+			cmd.Println("signed", file)
+		}
+		return o.store.write(cmd, o.tag, image)
+	})
+}
+
+// signFiles signs every file in memory before it writes the first, so that a bad file leaves all of them unchanged.
 func signFiles(cmd *cobra.Command, signer *signature.Signer, files []string) error {
 	signed := make([][]byte, len(files))
 	for i, file := range files {
-		var err error
-		if signed[i], err = signer.SignFile(file); err != nil {
+		data, err := signer.SignFile(file)
+		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
+		signed[i] = data
 	}
 	for i, file := range files {
-		if err := replaceFile(file, func(w io.Writer) error {
+		err := replaceFile(file, func(w io.Writer) error {
 			_, err := w.Write(signed[i])
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 		cmd.Println("signed", file)

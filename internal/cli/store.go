@@ -22,34 +22,41 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/oci/registry"
 )
 
-// store is where a command finds and leaves images: registries, with the logins of Docker's or Podman's config, and archives.
-type store struct {
+// imageStore reads and writes images, in registries or in tar archives.
+type imageStore struct {
 	tls          v1beta1.TLSOptions
 	architecture string
-	// wholeOnly refuses an index, of which a command would take one image and drop the rest.
-	wholeOnly bool
-	// archive takes the result in place of the registry.
+	// refuseIndex makes read fail for a multi-architecture image. A command that writes the image back sets it,
+	// so that it does not drop the other architectures unnoticed.
+	refuseIndex bool
+	// archive is the file that write creates. If it is empty, write pushes to the registry.
 	archive string
 }
 
-func (s *store) addFlags(cmd *cobra.Command, reads, writes bool) {
+func (s *imageStore) addTLSFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&s.tls.Insecure, "insecure", false, "allow plain HTTP to the registry")
-	cmd.Flags().BoolVar(&s.tls.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "accept any certificate from the registry")
-	if reads {
-		cmd.Flags().StringVar(&s.architecture, "arch", "amd64", "architecture to take from an image that has several")
-	}
-	if writes {
-		cmd.Flags().StringVar(&s.archive, "archive", "", "write the image to this tar file, and do not push it")
-	}
+	const skipHelp = "accept any certificate from the registry"
+	cmd.Flags().BoolVar(&s.tls.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, skipHelp)
 }
 
+func (s *imageStore) addReadFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.architecture, "arch", "amd64", "architecture to take from an image that has several")
+}
+
+func (s *imageStore) addWriteFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.archive, "archive", "", "write the image to this tar file, and do not push it")
+}
+
+// registries takes its credentials from Docker's or Podman's config file.
 var registries = &registry.Client{Keychain: authn.DefaultKeychain}
 
-// read takes an archive's path or an image's name.
-func (s *store) read(ctx context.Context, source string, use func(v1.Image) error) error {
-	if info, err := os.Stat(source); err == nil && !info.IsDir() || strings.HasSuffix(source, ".tar") {
-		if err != nil {
-			return err
+// read calls use with an image. The source is the path of an archive, or else the name of an image in a registry.
+func (s *imageStore) read(ctx context.Context, source string, use func(v1.Image) error) error {
+	info, statErr := os.Stat(source)
+	isFile := statErr == nil && !info.IsDir()
+	if isFile || strings.HasSuffix(source, ".tar") {
+		if statErr != nil {
+			return statErr
 		}
 		return contents.FromArchive(source, s.architecture, use)
 	}
@@ -57,42 +64,52 @@ func (s *store) read(ctx context.Context, source string, use func(v1.Image) erro
 	if err != nil {
 		return err
 	}
-	if digest, _ := image.Digest(); s.wholeOnly && digest.String() != image.Resolved {
+	digest, _ := image.Digest()
+	isIndex := digest.String() != image.Resolved
+	if s.refuseIndex && isIndex {
 		return fmt.Errorf("%s is an index, and the result would have one architecture; name it with --arch", source)
 	}
 	return use(image.Image)
 }
 
-func (s *store) write(cmd *cobra.Command, name string, image v1.Image) error {
+func (s *imageStore) write(cmd *cobra.Command, name string, image v1.Image) error {
 	ref, err := registry.ParseReference(name)
 	if err != nil {
 		return err
 	}
-	if s.archive != "" {
-		err = replaceFile(s.archive, func(w io.Writer) error { return tarball.Write(ref, image, w) })
-		if err == nil {
-			cmd.Printf("wrote %s to %s\n", name, s.archive)
-		}
+	if s.archive == "" {
+		return s.push(cmd, name, image)
+	}
+	err = replaceFile(s.archive, func(w io.Writer) error { return tarball.Write(ref, image, w) })
+	if err != nil {
 		return err
 	}
-	digest, err := image.Digest()
-	if err == nil {
-		err = registries.Put(cmd.Context(), oci.Location{Image: name, TLS: s.tls}, image)
-	}
-	if err == nil {
-		cmd.Printf("pushed %s@%s\n", name, digest)
-	}
-	return err
+	cmd.Printf("wrote %s to %s\n", name, s.archive)
+	return nil
 }
 
-// replaceFile leaves the old file or the new, never a part of it. It keeps the old one's mode, and any link to it.
+func (s *imageStore) push(cmd *cobra.Command, name string, image v1.Image) error {
+	digest, err := image.Digest()
+	if err != nil {
+		return err
+	}
+	if err := registries.Put(cmd.Context(), oci.Location{Image: name, TLS: s.tls}, image); err != nil {
+		return err
+	}
+	cmd.Printf("pushed %s@%s\n", name, digest)
+	return nil
+}
+
+// replaceFile writes a file atomically, so a failure leaves the old content. An existing file keeps its mode.
+// If path is a symbolic link, the link stays and its target is replaced.
 func replaceFile(path string, write func(io.Writer) error) error {
 	mode := fs.FileMode(0o644)
 	if info, err := os.Stat(path); err == nil {
 		if !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a regular file", path)
 		}
-		if path, err = filepath.EvalSymlinks(path); err != nil {
+		path, err = filepath.EvalSymlinks(path)
+		if err != nil {
 			return err
 		}
 		mode = info.Mode().Perm()
@@ -109,6 +126,6 @@ func replaceFile(path string, write func(io.Writer) error) error {
 }
 
 func isModuleFile(path string) bool {
-	_, is := modfile.NameOf(path)
-	return is
+	_, isModule := modfile.NameOf(path)
+	return isModule
 }
