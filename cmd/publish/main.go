@@ -1,4 +1,5 @@
-// Command publish pushes the dist directory that it is in to a registry, with the logins of Docker's or Podman's config.
+// Command publish pushes a dist directory to a registry. By default, that is the directory that holds the program.
+// It takes the registry's credentials from Docker's or Podman's config file.
 package main
 
 import (
@@ -12,6 +13,8 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/dist"
 )
 
+const usageError = "error: give a registry with a path in it, as --repo or as make's REPO: registry.example.com/modules"
+
 func main() {
 	program, _ := os.Executable()
 	p := &dist.Publication{Log: os.Stdout}
@@ -19,8 +22,10 @@ func main() {
 	flag.StringVar(&p.Repository, "repo", "", "where to push, such as registry.example.com/modules")
 	flag.StringVar(&p.Channel, "channel", "stable", "the Deckhouse release channel")
 	flag.BoolVar(&p.TLS.Insecure, "insecure", false, "allow plain HTTP")
-	if flag.Parse(); !strings.Contains(strings.Trim(p.Repository, "/"), "/") || flag.NArg() > 0 {
-		fmt.Fprintln(os.Stderr, "error: give a registry with a path in it, as --repo or as make's REPO: registry.example.com/modules")
+	flag.Parse()
+	hasPath := strings.Contains(strings.Trim(p.Repository, "/"), "/")
+	if !hasPath || flag.NArg() > 0 {
+		fmt.Fprintln(os.Stderr, usageError)
 		os.Exit(2)
 	}
 	chart, err := p.Publish(context.Background())

@@ -35,7 +35,7 @@ func main() {
 func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	// Like most real plugins, it keeps the device open, and so the module busy.
+	// Like most real plugins, this one keeps the device open, so the kernel module cannot be unloaded while it runs.
 	held, err := os.Open(device)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func run() error {
 	return err
 }
 
-// serve returns when the kubelet restarts, which it announces by removing every plugin's socket.
+// serve registers the plugin with the kubelet, and serves it until ctx ends or the kubelet restarts.
 func serve(ctx context.Context) error {
 	socket := filepath.Join(api.DevicePluginPath, endpoint)
 	_ = os.Remove(socket)
@@ -62,10 +62,16 @@ func serve(ctx context.Context) error {
 	if err := register(ctx); err != nil {
 		return err
 	}
-	for _, gone := os.Stat(socket); gone == nil && ctx.Err() == nil; _, gone = os.Stat(socket) {
+	// When the kubelet restarts, it removes the socket of every plugin.
+	for ctx.Err() == nil && exists(socket) {
 		time.Sleep(time.Second)
 	}
 	return nil
+}
+
+func exists(file string) bool {
+	_, err := os.Stat(file)
+	return err == nil
 }
 
 func register(ctx context.Context) error {

@@ -10,8 +10,8 @@ import (
 
 func main() {
 	var sources dist.Sources
-	flag.StringVar(&sources.Bin, "bin", "bin", "what make build wrote")
-	flag.StringVar(&sources.Debian, "debian", "", "what hack/setup-image-files.sh prints")
+	flag.StringVar(&sources.Bin, "bin", "bin", "the directory that make build wrote")
+	flag.StringVar(&sources.Debian, "debian", "", "the directory that hack/setup-image-files.sh prints")
 	out := flag.String("out", "dist", "the directory to fill")
 	flag.Parse()
 	if err := sources.Assemble(".", *out); err != nil {

@@ -18,45 +18,55 @@ import (
 
 type schema = apiextensionsv1.JSONSchemaProps
 
-// borrowed are fields of Kubernetes' own types, or of types that have their own section. They are not spelled out.
-var borrowed = []string{
-	"tolerations", "volumes", "volumeMounts", "env", "resources", "conditions", "podSelector", "livenessProbe", "startupProbe", "readinessProbe",
-	"securityContext", "selectors", "moduleSpec", "next", "metadata",
+// notExpanded lists the fields whose own fields get no rows. Their types are Kubernetes', or are described elsewhere.
+var notExpanded = []string{
+	"tolerations", "volumes", "volumeMounts", "env", "resources", "conditions", "podSelector",
+	"livenessProbe", "startupProbe", "readinessProbe", "securityContext", "selectors", "moduleSpec", "next", "metadata",
 }
 
 func main() {
 	var settings schema
 	read("openapi/config-values.yaml", &settings)
 	const introduction = "These go under `spec.settings` of the [ModuleConfig](../settings.md).\n"
-	write("settings", "Settings reference", introduction, table(&settings))
+	write("settings", "Settings reference", introduction, tableOf(&settings))
 
 	files, _ := filepath.Glob("crds/*.yaml")
 	var sections []string
 	for _, file := range files {
 		var crd apiextensionsv1.CustomResourceDefinition
 		read(file, &crd)
-		version := crd.Spec.Versions[0]
-		root := version.Schema.OpenAPIV3Schema
-		for _, name := range []string{"apiVersion", "kind", "metadata"} {
-			delete(root.Properties, name)
-		}
-		sections = append(sections, fmt.Sprintf("## %s\n\n`%s/%s`, %s scope, short name `%s`. %s\n", crd.Spec.Names.Kind, crd.Spec.Group, version.Name,
-			strings.ToLower(strings.TrimSuffix(string(crd.Spec.Scope), "d")), strings.Join(crd.Spec.Names.ShortNames, "`, `"), oneLine(root.Description)), table(root))
+		sections = append(sections, section(&crd.Spec))
 	}
 	write("resources", "Resource reference", sections...)
 }
 
+// section describes one kind of resource.
+func section(crd *apiextensionsv1.CustomResourceDefinitionSpec) string {
+	version := crd.Versions[0]
+	root := version.Schema.OpenAPIV3Schema
+	for _, name := range []string{"apiVersion", "kind", "metadata"} {
+		delete(root.Properties, name)
+	}
+	scope := "cluster"
+	if crd.Scope == apiextensionsv1.NamespaceScoped {
+		scope = "namespace"
+	}
+	shortNames := strings.Join(crd.Names.ShortNames, "`, `")
+	facts := fmt.Sprintf("`%s/%s`, %s scope, short name `%s`.", crd.Group, version.Name, scope, shortNames)
+	return fmt.Sprintf("## %s\n\n%s %s\n\n%s", crd.Names.Kind, facts, oneLine(root.Description), tableOf(root))
+}
+
 func read(file string, into any) {
 	data, err := os.ReadFile(file)
-	if err == nil {
-		err = yaml.Unmarshal(data, into)
-	}
 	if err != nil {
 		log.Fatal(err)
 	}
+	if err := yaml.Unmarshal(data, into); err != nil {
+		log.Fatalf("%s: %v", file, err)
+	}
 }
 
-// write gives the page its title as Deckhouse's site reads it.
+// write writes a page. Its title goes in the front matter, where Deckhouse's documentation site looks for it.
 func write(name, title string, parts ...string) {
 	page := fmt.Sprintf("---\ntitle: %q\n---\n\n<!-- make generate writes this file. -->\n\n", title)
 	page += strings.Join(parts, "\n")
@@ -65,48 +75,80 @@ func write(name, title string, parts ...string) {
 	}
 }
 
-func table(root *schema) string {
-	return "| Field | Type | Meaning |\n|---|---|---|\n" + rows("", root, map[string]string{})
+// table is a Markdown table with a row for each field of a schema.
+type table struct {
+	text string
+	// firstPaths maps the fields of an object, as JSON, to the path under which the table first listed them.
+	firstPaths map[string]string
 }
 
-// rows spells an object out once. seen has the first path of each.
-func rows(prefix string, parent *schema, seen map[string]string) (out string) {
+func tableOf(root *schema) string {
+	t := &table{text: "| Field | Type | Meaning |\n|---|---|---|\n", firstPaths: map[string]string{}}
+	t.addFields("", root)
+	return t.text
+}
+
+func (t *table) addFields(prefix string, parent *schema) {
 	for _, name := range slices.Sorted(maps.Keys(parent.Properties)) {
-		field, path := parent.Properties[name], prefix+name
-		kind, inner, innerPath := cmp.Or(field.Type, "number or string"), &field, path+"."
-		if field.Items != nil {
-			kind, inner, innerPath = "list of "+field.Items.Schema.Type, field.Items.Schema, path+"[]."
-		} else if field.AdditionalProperties != nil {
-			kind = "map"
-		}
-		if slices.Contains(parent.Required, name) {
-			kind += ", required"
-		}
-		meaning, below := oneLine(field.Description), ""
-		if len(field.Enum) > 0 {
-			values, _ := json.Marshal(field.Enum)
-			meaning += fmt.Sprintf(" One of `%s`.", values)
-		}
-		if field.Default != nil && string(field.Default.Raw) != "{}" {
-			meaning += fmt.Sprintf(" Default: `%s`.", field.Default.Raw)
-		}
-		shape, _ := json.Marshal(inner.Properties)
-		_, isReference := inner.Properties["name"]
-		switch first, known := seen[string(shape)]; {
-		case len(inner.Properties) == 0, slices.Contains(borrowed, name):
-		case isReference && len(inner.Properties) == 1:
-			kind = strings.Replace(kind, "object", "`{name}`", 1)
-		case known:
-			meaning += " Its fields are those of `" + first + "`."
-		default:
-			seen[string(shape)] = path
-			below = rows(innerPath, inner, seen)
-		}
-		out += fmt.Sprintf("| `%s` | %s | %s |\n%s", path, kind, strings.TrimSpace(meaning), below)
+		t.addField(prefix+name, name, parent)
 	}
-	return out
 }
 
+// addField adds the row of a field, and then those of its own fields, unless the table already lists them.
+func (t *table) addField(path, name string, parent *schema) {
+	field := parent.Properties[name]
+	kind, meaning := typeOf(&field), meaningOf(&field)
+	if slices.Contains(parent.Required, name) {
+		kind += ", required"
+	}
+	object, prefix := &field, path+"."
+	if field.Items != nil {
+		object, prefix = field.Items.Schema, path+"[]."
+	}
+	fields, _ := json.Marshal(object.Properties)
+	firstPath, listed := t.firstPaths[string(fields)]
+	_, hasName := object.Properties["name"]
+	switch {
+	case len(object.Properties) == 0, slices.Contains(notExpanded, name):
+		t.addRow(path, kind, meaning)
+	case hasName && len(object.Properties) == 1:
+		t.addRow(path, strings.Replace(kind, "object", "`{name}`", 1), meaning)
+	case listed:
+		t.addRow(path, kind, meaning+" Its fields are those of `"+firstPath+"`.")
+	default:
+		t.addRow(path, kind, meaning)
+		t.firstPaths[string(fields)] = path
+		t.addFields(prefix, object)
+	}
+}
+
+func (t *table) addRow(path, kind, meaning string) {
+	t.text += fmt.Sprintf("| `%s` | %s | %s |\n", path, kind, strings.TrimSpace(meaning))
+}
+
+func typeOf(field *schema) string {
+	switch {
+	case field.Items != nil:
+		return "list of " + field.Items.Schema.Type
+	case field.AdditionalProperties != nil:
+		return "map"
+	}
+	return cmp.Or(field.Type, "number or string")
+}
+
+func meaningOf(field *schema) string {
+	meaning := oneLine(field.Description)
+	if len(field.Enum) > 0 {
+		values, _ := json.Marshal(field.Enum)
+		meaning += fmt.Sprintf(" One of `%s`.", values)
+	}
+	if field.Default != nil && string(field.Default.Raw) != "{}" {
+		meaning += fmt.Sprintf(" Default: `%s`.", field.Default.Raw)
+	}
+	return meaning
+}
+
+// oneLine makes a description fit into a cell of a Markdown table.
 func oneLine(text string) string {
 	return strings.NewReplacer("|", `\|`, "<", "&lt;").Replace(strings.Join(strings.Fields(text), " "))
 }

@@ -1,5 +1,5 @@
-// Command operator runs the module where there is no Deckhouse. It is
-// addon-operator, with that program's flags, configured by a ModuleConfig.
+// Command operator runs kernel-modules in a cluster without Deckhouse. It is addon-operator, called the engine here,
+// and has that program's flags. Unlike the stock program, it takes its configuration from a ModuleConfig.
 package main
 
 import (
@@ -30,18 +30,21 @@ import (
 )
 
 func main() {
-	// Most of the heap is the engine's copy of every Node and NodeModulesConfig, which the default would double.
+	// Most of the heap is the engine's copy of every Node and NodeModulesConfig.
+	// With its default settings, Go's garbage collector would let the heap grow to twice that size.
 	heap.Pace(40, 64<<20)
 	cli := kingpin.New("operator", "Runs the kernel-modules module.")
 	start := cli.Command("start", "Run until SIGTERM.").Default()
 	app.DefineStartCommandFlags(cli, start)
-	elect := start.Flag("leader-elect", "Run only while holding a Lease in the operator's namespace.").Envar("LEADER_ELECT").Bool()
-	probes := start.Flag("probe-address", "Serve /healthz here.").String()
+	const electHelp = "Run only while holding a Lease in the operator's namespace."
+	elect := start.Flag("leader-elect", electHelp).Envar("LEADER_ELECT").Bool()
+	probes := start.Flag("probe-address", "Serve /healthz at this address.").String()
 	kingpin.MustParse(cli.Parse(os.Args[1:]))
 
 	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	err := run(stopped, *elect, *probes)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "operator:", err)
 		os.Exit(1)
 	}
@@ -49,18 +52,27 @@ func main() {
 
 func run(stopped context.Context, elect bool, probes string) error {
 	if probes != "" {
-		listener, err := net.Listen("tcp", probes)
-		if err != nil {
+		if err := serveProbes(probes); err != nil {
 			return err
 		}
-		// The engine's own server also has its metrics and its profiler, and stays on loopback.
-		server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})}
-		go func() { _ = server.Serve(listener) }()
 	}
 	if elect {
 		return operator.WhileLeading(stopped, app.Namespace, runEngine)
 	}
 	return runEngine(stopped)
+}
+
+// serveProbes answers every request with 200 OK. The kubelet cannot probe the engine's own server,
+// which listens only on loopback because it also serves the engine's metrics and profiler.
+func serveProbes(address string) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	answerOK := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: answerOK}
+	go func() { _ = server.Serve(listener) }()
+	return nil
 }
 
 func runEngine(stopped context.Context) error {
@@ -71,17 +83,18 @@ func runEngine(stopped context.Context) error {
 	shellmetrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 	metrics.InitMetrics(shellapp.PrometheusMetricsPrefix)
 
-	// Hooks inherit the environment.
+	// The hooks inherit this variable, and learn from it that they do not run under Deckhouse.
 	if err := os.Setenv(settings.OwnOperatorVariable, "true"); err != nil {
 		return err
 	}
-	judge, err := operator.NewJudge(moduleDir())
+	validator, err := operator.NewSettingsValidator(moduleDir())
 	if err != nil {
 		return err
 	}
-	ctx := context.Background() // the engine is stopped through Stop, in its own order
+	// The engine's context is never cancelled. Stop shuts its parts down in the right order.
+	ctx := context.Background()
 	engine := addonoperator.NewAddonOperator(ctx, nil, nil, addonoperator.WithLogger(logger))
-	backend, err := operator.NewBackend(engine.KubeClient().RestConfig(), judge)
+	backend, err := operator.NewBackend(engine.KubeClient().RestConfig(), validator)
 	if err != nil {
 		return err
 	}
@@ -99,7 +112,7 @@ func runEngine(stopped context.Context) error {
 	return nil
 }
 
-// moduleDir finds the module on the modules path, whose other directories may hold only a values file.
+// moduleDir looks for the module in each directory of the modules path. Some of them may hold only a values file.
 func moduleDir() string {
 	dir := settings.ModuleName
 	for _, parent := range utils.SplitToPaths(app.ModulesDir) {

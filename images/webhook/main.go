@@ -22,7 +22,9 @@ func main() {
 }
 
 func routes(_ context.Context, config *rest.Config, mux *http.ServeMux) error {
-	config.Timeout, config.QPS = 3*time.Second, -1
+	// The API server is waiting for the answer, so the client gives up early and has no rate limit.
+	config.Timeout = 3 * time.Second
+	config.QPS = -1
 	client, err := kube.NewKMM(config)
 	if err != nil {
 		return err
@@ -32,7 +34,9 @@ func routes(_ context.Context, config *rest.Config, mux *http.ServeMux) error {
 			return modulesIn(ctx, client, namespace)
 		},
 		ServesDRA: func(ctx context.Context) bool {
-			return !apierrors.IsNotFound(client.Get().AbsPath("/apis/resource.k8s.io/v1").Do(ctx).Error())
+			// Only "not found" means no. After any other error, the Module is allowed.
+			err := client.Get().AbsPath("/apis/resource.k8s.io/v1").Do(ctx).Error()
+			return !apierrors.IsNotFound(err)
 		},
 	})
 	return nil

@@ -1,18 +1,14 @@
 package dist
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
@@ -20,32 +16,18 @@ import (
 
 // The parts of a dist directory.
 const (
-	// layoutDir is an OCI layout, whose images are named in nameAnnotation.
+	// layoutDir is an OCI image layout. Each image in it has its name in nameAnnotation.
 	layoutDir      = "images"
 	chartDir       = "chart"
 	nameAnnotation = "org.opencontainers.image.ref.name"
 
-	bundleImage  = "bundle"
+	// bundleImage holds the module's files, which Deckhouse downloads and runs.
+	bundleImage = "bundle"
+	// releaseImage tells Deckhouse which version a release channel has.
 	releaseImage = "release"
 )
 
-// chart is what is read of a Chart.yaml.
-type chart struct {
-	APIVersion string `json:"apiVersion"`
-	Name       string `json:"name"`
-	Version    string `json:"version"`
-}
-
-func readChart(dir string) (*chart, error) {
-	data, err := os.ReadFile(filepath.Join(dir, "Chart.yaml"))
-	if err != nil {
-		return nil, err
-	}
-	c := &chart{}
-	return c, yaml.Unmarshal(data, c)
-}
-
-// Assemble writes the images and the chart of a checkout into out.
+// Assemble writes the images and the chart of a checkout into the directory out.
 func (s Sources) Assemble(checkout, out string) error {
 	module, err := readChart(checkout)
 	if err != nil {
@@ -55,63 +37,69 @@ func (s Sources) Assemble(checkout, out string) error {
 	if err != nil {
 		return err
 	}
-	put := func(name string, image v1.Image) error {
-		return store.AppendImage(image, layout.WithAnnotations(map[string]string{nameAnnotation: name}))
+	digests, err := s.writeImages(store)
+	if err != nil {
+		return err
 	}
+	if err := s.writeBundle(store, checkout, digests); err != nil {
+		return err
+	}
+	if err := writeRelease(store, checkout, module.Version); err != nil {
+		return err
+	}
+	return copyChart(filepath.Join(checkout, "deploy"), filepath.Join(out, chartDir), module.Version, digests)
+}
 
+// writeImages stores the project's own images, and returns a JSON object that maps their names to their digests.
+func (s Sources) writeImages(store layout.Path) ([]byte, error) {
 	digests := map[string]string{}
 	for _, name := range ImageNames {
 		image, err := s.Image(name)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		digest, err := image.Digest()
-		if err = errors.Join(err, put(name, image)); err != nil {
-			return err
+		if err != nil {
+			return nil, err
+		}
+		if err := writeImage(store, name, image); err != nil {
+			return nil, err
 		}
 		digests[name] = digest.String()
 	}
-	digestsJSON, _ := json.Marshal(digests)
-
-	bundle := contents.Files{"images_digests.json": {Data: digestsJSON}}
-	release := contents.Files{"version.json": {Data: fmt.Appendf(nil, `{"version":"v%s"}`, module.Version)}}
-	if err := errors.Join(
-		addTree(bundle, "", filepath.Join(s.Bin, "modules", settings.ModuleName)), addTree(bundle, "docs", filepath.Join(checkout, "docs")),
-		addFile(bundle, "LICENSE", filepath.Join(checkout, "LICENSE")), addFile(release, "module.yaml", filepath.Join(checkout, "module.yaml")),
-	); err != nil {
-		return err
-	}
-	for _, part := range []struct {
-		name  string
-		files contents.Files
-	}{{bundleImage, bundle}, {releaseImage, release}} {
-		image, err := part.files.Image("amd64", v1.Config{})
-		if err == nil {
-			err = put(part.name, image)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return copyChart(filepath.Join(checkout, "deploy"), filepath.Join(out, chartDir), module.Version, digestsJSON)
+	return json.Marshal(digests)
 }
 
-func copyChart(source, out, version string, digests []byte) error {
-	if c, err := readChart(source); err != nil || c.Version != version {
-		return cmp.Or(err, errors.New("the versions in Chart.yaml and deploy/Chart.yaml differ"))
-	}
-	if err := os.CopyFS(out, os.DirFS(source)); err != nil {
-		return err
-	}
-	file := filepath.Join(out, "values.yaml")
-	data, err := os.ReadFile(file)
+func (s Sources) writeBundle(store layout.Path, checkout string, digests []byte) error {
+	files := contents.Files{"images_digests.json": {Data: digests}}
+	err := errors.Join(
+		addTree(files, "", filepath.Join(s.Bin, "modules", settings.ModuleName)),
+		addTree(files, "docs", filepath.Join(checkout, "docs")),
+		addFile(files, "LICENSE", filepath.Join(checkout, "LICENSE")),
+	)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(file, withValue(data, "digests", string(digests)), 0o644)
+	return writeFiles(store, bundleImage, files)
 }
 
-// withValue sets a key that has a line of its own, and keeps the comments.
-func withValue(values []byte, key, value string) []byte {
-	return regexp.MustCompile(`(?m)^`+key+`: .*$`).ReplaceAllLiteral(values, []byte(key+": "+value))
+func writeRelease(store layout.Path, checkout, version string) error {
+	files := contents.Files{"version.json": {Data: fmt.Appendf(nil, `{"version":"v%s"}`, version)}}
+	if err := addFile(files, "module.yaml", filepath.Join(checkout, "module.yaml")); err != nil {
+		return err
+	}
+	return writeFiles(store, releaseImage, files)
+}
+
+// writeFiles stores an image that is only unpacked, and never run.
+func writeFiles(store layout.Path, name string, files contents.Files) error {
+	image, err := files.Image(architecture, v1.Config{})
+	if err != nil {
+		return err
+	}
+	return writeImage(store, name, image)
+}
+
+func writeImage(store layout.Path, name string, image v1.Image) error {
+	return store.AppendImage(image, layout.WithAnnotations(map[string]string{nameAnnotation: name}))
 }

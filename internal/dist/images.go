@@ -1,69 +1,95 @@
-// Package dist assembles what is shipped, without a daemon, and so that the same inputs give the same bytes.
+// Package dist makes what the project ships: its own images, the Deckhouse bundle and the Helm chart.
+//
+// Sources.Assemble writes them to a dist directory, and Publication.Publish pushes that directory to a registry.
+// Neither needs a container engine, and the same inputs always give the same bytes. This package is the only
+// description of the images; there are no Dockerfiles.
 package dist
 
 import (
-	"bytes"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 
-	securejoin "github.com/cyphar/filepath-securejoin"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
 )
 
-// Sources are what the images are made of.
+const (
+	// architecture is that of every image.
+	architecture = "amd64"
+	// unprivilegedUser is the ID under which Deckhouse runs programs that need no root.
+	unprivilegedUser = "64535"
+)
+
+// Sources says where the files of the images come from.
 type Sources struct {
-	// Bin has the Go programs, and the module's directory under modules/.
+	// Bin is the directory with the Go programs. It has the Deckhouse module's directory under modules/.
 	Bin string
-	// Debian is an unpacked tree with kmod, Buildah and the public CAs.
+	// Debian is a directory of unpacked Debian packages: kmod, Buildah and the public CA certificates.
 	Debian string
 }
 
-// ImageNames are the module's own images.
+// ImageNames lists the project's own images.
 var ImageNames = []string{"worker", "webhook", "builder", "operator"}
 
-// Image assembles the image with one of the ImageNames.
+// Image assembles one of the images in ImageNames. Its entry point is the program of the same name.
 func (s Sources) Image(name string) (v1.Image, error) {
 	files := contents.Files{}
 	config := v1.Config{Entrypoint: []string{"/usr/bin/" + name}}
-	err := addFile(files, "usr/bin/"+name, filepath.Join(s.Bin, name))
+	errs := []error{s.addProgram(files, name)}
 	switch name {
 	case "worker":
-		err = errors.Join(err, addFile(files, "usr/bin/kmod-pull", filepath.Join(s.Bin, "kmod-pull")), s.addTool(files, "bin/kmod"), s.addCAs(files))
+		errs = append(errs, s.addProgram(files, "kmod-pull"), s.addDebianTool(files, "bin/kmod"), s.addCAs(files))
 	case "webhook":
-		config.User = "64535"
-		err = errors.Join(err, addFile(files, "usr/bin/exporter", filepath.Join(s.Bin, "exporter")))
+		config.User = unprivilegedUser
+		errs = append(errs, s.addProgram(files, "exporter"))
 	case "builder":
-		files["etc/passwd"], files["var/tmp/.keep"] = contents.File{Data: []byte("root:x:0:0:root:/work:\n")}, contents.File{}
-		err = errors.Join(err, s.addTool(files, "usr/bin/buildah"), s.addCAs(files))
+		files["etc/passwd"] = contents.File{Data: []byte("root:x:0:0:root:/work:\n")}
+		files["var/tmp/.keep"] = contents.File{}
+		errs = append(errs, s.addDebianTool(files, "usr/bin/buildah"), s.addCAs(files))
 	case "operator":
-		config.User, files["global-hooks/.keep"] = "64535", contents.File{}
-		config.Env = []string{"MODULES_DIR=/modules", "GLOBAL_HOOKS_DIR=/global-hooks", "HOME=/tmp", "LOG_LEVEL=info", "DEBUG_UNIX_SOCKET=/tmp/debug.socket"}
-		err = errors.Join(err, addTree(files, "modules", filepath.Join(s.Bin, "modules")), s.addCAs(files))
+		config.User = unprivilegedUser
+		// The pod must mount a writable volume at /tmp.
+		config.Env = []string{
+			"MODULES_DIR=/modules",
+			"GLOBAL_HOOKS_DIR=/global-hooks",
+			"HOME=/tmp",
+			"LOG_LEVEL=info",
+			"DEBUG_UNIX_SOCKET=/tmp/debug.socket",
+		}
+		files["global-hooks/.keep"] = contents.File{}
+		errs = append(errs, addTree(files, "modules", filepath.Join(s.Bin, "modules")), s.addCAs(files))
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the %s image: %w", name, err)
+	if err := errors.Join(errs...); err != nil {
+		return nil, fmt.Errorf("cannot assemble the %s image: %w", name, err)
 	}
-	return files.Image("amd64", config)
+	return files.Image(architecture, config)
 }
 
+// addProgram adds one of the project's Go programs. They are linked statically, so they need no libraries.
+func (s Sources) addProgram(files contents.Files, name string) error {
+	return addFile(files, "usr/bin/"+name, filepath.Join(s.Bin, name))
+}
+
+// addFile adds the file at source under the given name.
 func addFile(files contents.Files, name, source string) error {
 	info, err := os.Stat(source)
 	if err != nil {
 		return err
 	}
 	data, err := os.ReadFile(source)
+	if err != nil {
+		return err
+	}
 	files[name] = contents.File{Data: data, Executable: info.Mode()&0o100 != 0}
-	return err
+	return nil
 }
 
+// addTree adds every file under the directory source, and puts it under dir.
 func addTree(files contents.Files, dir, source string) error {
 	return fs.WalkDir(os.DirFS(source), ".", func(relative string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -71,62 +97,4 @@ func addTree(files contents.Files, dir, source string) error {
 		}
 		return addFile(files, path.Join(dir, relative), filepath.Join(source, relative))
 	})
-}
-
-func (s Sources) addCAs(files contents.Files) error {
-	var bundle []byte
-	certificates, _ := filepath.Glob(filepath.Join(s.Debian, "usr/share/ca-certificates/mozilla/*.crt"))
-	for _, certificate := range certificates {
-		data, err := os.ReadFile(certificate)
-		if err != nil {
-			return err
-		}
-		bundle = append(append(bundle, data...), '\n')
-	}
-	if files["etc/ssl/certs/ca-certificates.crt"] = (contents.File{Data: bundle}); bundle == nil {
-		return fmt.Errorf("%s has no CAs", s.Debian)
-	}
-	return nil
-}
-
-// addTool adds one of Debian's programs, with the notice of its package.
-func (s Sources) addTool(files contents.Files, program string) error {
-	notice := path.Join("usr/share/doc", path.Base(program), "copyright")
-	return errors.Join(addFile(files, notice, filepath.Join(s.Debian, notice)), s.addWithLibraries(files, program))
-}
-
-// addWithLibraries adds a file, and what the dynamic linker needs for it.
-func (s Sources) addWithLibraries(files contents.Files, name string) error {
-	if _, added := files[name]; added {
-		return nil
-	}
-	source, err := securejoin.SecureJoin(s.Debian, name)
-	if err == nil {
-		err = addFile(files, name, source)
-	}
-	if err != nil {
-		return err
-	}
-	program, err := elf.NewFile(bytes.NewReader(files[name].Data))
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	libraries, err := program.ImportedLibraries()
-	if err != nil {
-		return err
-	}
-	for _, library := range libraries {
-		dirs := []string{"lib64", "lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu"}
-		i := slices.IndexFunc(dirs, func(dir string) bool {
-			_, err := os.Lstat(filepath.Join(s.Debian, dir, library))
-			return err == nil
-		})
-		if i < 0 {
-			return fmt.Errorf("%s needs %s, which is not under %s", name, library, s.Debian)
-		}
-		if err := s.addWithLibraries(files, path.Join(dirs[i], library)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,8 +1,8 @@
-// Package exporter turns the Modules' status and the workers' reports into Prometheus series.
 package exporter
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -10,31 +10,43 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
 )
 
-// State is the cluster at one scrape. Nothing of it is kept, so a Module's series go when it does.
+// State is a prometheus.Collector for the cluster at one scrape.
+// Each scrape has a new State, so the series of a deleted Module disappear with it.
 type State struct {
 	Modules    []*accept.Module
 	Preflights int
 }
 
-func perModule(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, append([]string{"namespace", "module"}, labels...), nil)
+// moduleLabels returns the labels that name a Module, followed by any others.
+func moduleLabels(others ...string) []string {
+	return append([]string{"namespace", "module"}, others...)
 }
 
-var (
-	// KMM's.
-	moduleCount    = prometheus.NewDesc("kmm_module_num", "Modules.", nil, nil)
-	buildCount     = prometheus.NewDesc("kmm_in_cluster_build_num", "Modules that build an image.", nil, nil)
-	signCount      = prometheus.NewDesc("kmm_in_cluster_sign_num", "Modules that sign an image.", nil, nil)
-	pluginCount    = prometheus.NewDesc("kmm_device_plugin_num", "Modules with a device plugin.", nil, nil)
-	preflightCount = prometheus.NewDesc("kmm_preflight_num", "PreflightValidations.", nil, nil)
+func perCluster(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, nil, nil)
+}
 
+func perModule(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, moduleLabels(labels...), nil)
+}
+
+// These series have the same names as KMM's.
+var (
+	moduleCount    = perCluster("kmm_module_num", "Number of Modules.")
+	buildCount     = perCluster("kmm_in_cluster_build_num", "Number of Modules that build an image.")
+	signCount      = perCluster("kmm_in_cluster_sign_num", "Number of Modules that sign an image.")
+	pluginCount    = perCluster("kmm_device_plugin_num", "Number of Modules with a device plugin.")
+	preflightCount = perCluster("kmm_preflight_num", "Number of PreflightValidations.")
+)
+
+var (
 	nodes     = perModule("kmm_module_nodes", "Nodes that are matching, desired, available or updated.", "state")
-	notReady  = perModule("kmm_module_nodes_not_ready", "Nodes that are not as the spec asks.", "reason")
-	condition = perModule("kmm_module_condition", "1 for the status and reason that each condition has.", "type", "status", "reason")
+	notReady  = perModule("kmm_module_nodes_not_ready", "Nodes that do not have what the spec asks for.", "reason")
+	condition = perModule("kmm_module_condition", "1 for each condition of a Module.", "type", "status", "reason")
 	images    = perModule("kmm_module_images", "Images that are built or signed in the cluster.", "state")
 	revision  = perModule("kmm_rollout_revision", "The number of the latest revision.")
-	places    = perModule("kmm_rollout_nodes_in_turn", "Nodes that hold a place in the budget.")
-	halted    = perModule("kmm_rollout_halted", "1 while a failure holds the rollout back.")
+	usedSlots = perModule("kmm_rollout_nodes_in_turn", "Nodes that count against the rollout's maxUnavailable.")
+	halted    = perModule("kmm_rollout_halted", "1 while a failure has halted the rollout.")
 )
 
 // Describe is part of prometheus.Collector.
@@ -44,72 +56,91 @@ func (s *State) Describe(out chan<- *prometheus.Desc) {
 
 // Collect is part of prometheus.Collector.
 func (s *State) Collect(out chan<- prometheus.Metric) {
-	totals := map[*prometheus.Desc]int{moduleCount: len(s.Modules), preflightCount: s.Preflights, buildCount: 0, signCount: 0, pluginCount: 0}
+	var building, signing, withPlugin int
 	for _, m := range s.Modules {
 		spec, err := m.DecodeSpec()
 		if err != nil {
 			spec = &v1beta1.ModuleSpec{}
 		}
-		builds, signs := recipes(spec)
-		totals[buildCount] += count(builds)
-		totals[signCount] += count(signs)
-		totals[pluginCount] += count(spec.DevicePlugin != nil)
-		collectStatus(&m.Status, spec, func(desc *prometheus.Desc, value int, labels ...string) {
-			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), append([]string{m.Namespace, m.Name}, labels...)...)
-		})
+		builds, signs := buildsAndSigns(spec)
+		building += oneIf(builds)
+		signing += oneIf(signs)
+		withPlugin += oneIf(spec.DevicePlugin != nil)
+		collectStatus(gauges{out: out, labels: []string{m.Namespace, m.Name}}, &m.Status, spec)
 	}
-	for desc, total := range totals {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(total))
-	}
+	totals := gauges{out: out}
+	totals.set(moduleCount, len(s.Modules))
+	totals.set(buildCount, building)
+	totals.set(signCount, signing)
+	totals.set(pluginCount, withPlugin)
+	totals.set(preflightCount, s.Preflights)
 }
 
-func collectStatus(status *v1beta1.ModuleStatus, spec *v1beta1.ModuleSpec, gauge func(*prometheus.Desc, int, ...string)) {
-	counts := status.ModuleLoader
-	if spec.ModuleLoader == nil && spec.DRA != nil {
-		counts = status.DRA
-	} else if spec.ModuleLoader == nil {
-		counts = status.DevicePlugin
-	}
-	if counts != nil {
-		gauge(nodes, int(counts.NodesMatchingSelectorNumber), "matching")
-		gauge(nodes, int(counts.DesiredNumber), "desired")
-		gauge(nodes, int(counts.AvailableNumber), "available")
+// gauges sends gauges that share the values of their first labels.
+type gauges struct {
+	out    chan<- prometheus.Metric
+	labels []string
+}
+
+func (g gauges) set(desc *prometheus.Desc, value int, otherLabels ...string) {
+	labels := slices.Concat(g.labels, otherLabels)
+	g.out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+}
+
+func collectStatus(g gauges, status *v1beta1.ModuleStatus, spec *v1beta1.ModuleSpec) {
+	if counts := mainCounts(status, spec); counts != nil {
+		g.set(nodes, int(counts.NodesMatchingSelectorNumber), "matching")
+		g.set(nodes, int(counts.DesiredNumber), "desired")
+		g.set(nodes, int(counts.AvailableNumber), "available")
 	}
 	if rollout := status.Rollout; rollout != nil {
-		gauge(nodes, int(rollout.UpdatedNumber), "updated")
-		gauge(revision, int(rollout.Revision))
-		gauge(places, len(rollout.Places))
-		gauge(halted, count(rollout.Halt != nil))
+		g.set(nodes, int(rollout.UpdatedNumber), "updated")
+		g.set(revision, int(rollout.Revision))
+		g.set(usedSlots, len(rollout.Places))
+		g.set(halted, oneIf(rollout.Halt != nil))
 	}
 	for _, group := range status.NotReady {
-		gauge(notReady, int(group.Count), group.Reason)
+		g.set(notReady, int(group.Count), group.Reason)
 	}
 	for _, c := range status.Conditions {
-		gauge(condition, 1, c.Type, string(c.Status), c.Reason)
+		g.set(condition, 1, c.Type, string(c.Status), c.Reason)
 	}
 	byState := map[string]int{}
 	for _, image := range status.Images {
 		byState[cmp.Or(image.State, v1beta1.ReasonCheckingImage)]++
 	}
 	for state, number := range byState {
-		gauge(images, number, state)
+		g.set(images, number, state)
 	}
 }
 
-func recipes(spec *v1beta1.ModuleSpec) (builds, signs bool) {
+// mainCounts returns the counts for the kernel module, or those for the plugin if the Module loads no kernel module.
+func mainCounts(status *v1beta1.ModuleStatus, spec *v1beta1.ModuleSpec) *v1beta1.NodeCounts {
+	switch {
+	case spec.ModuleLoader != nil:
+		return status.ModuleLoader
+	case spec.DRA != nil:
+		return status.DRA
+	}
+	return status.DevicePlugin
+}
+
+// buildsAndSigns reports whether a spec has a build and a sign section, at its top level or in any kernel mapping.
+func buildsAndSigns(spec *v1beta1.ModuleSpec) (builds, signs bool) {
 	if spec.ModuleLoader == nil {
 		return false, false
 	}
-	top := &spec.ModuleLoader.Container
-	builds, signs = top.Build != nil, top.Sign != nil
-	for i := range top.KernelMappings {
-		builds, signs = builds || top.KernelMappings[i].Build != nil, signs || top.KernelMappings[i].Sign != nil
+	container := &spec.ModuleLoader.Container
+	builds, signs = container.Build != nil, container.Sign != nil
+	for i := range container.KernelMappings {
+		builds = builds || container.KernelMappings[i].Build != nil
+		signs = signs || container.KernelMappings[i].Sign != nil
 	}
 	return builds, signs
 }
 
-func count(condition bool) int {
-	if condition {
+func oneIf(isTrue bool) int {
+	if isTrue {
 		return 1
 	}
 	return 0

@@ -1,4 +1,5 @@
-// Package operator configures addon-operator from a ModuleConfig, as Deckhouse does.
+// Package operator holds what images/operator adds to addon-operator, in order to run kernel-modules in a cluster
+// without Deckhouse: settings that come from a ModuleConfig, their validation, leader election and faster upgrades.
 package operator
 
 import (
@@ -22,38 +23,39 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/deckhouse"
 )
 
-// resync is how soon a status that could not be written is tried again.
-const resync = 10 * time.Second
+// resyncPeriod is how often the ModuleConfig is handled again. This retries a status that could not be written.
+const resyncPeriod = 10 * time.Second
 
-// Backend is addon-operator's source of configuration.
+// Backend gives addon-operator its configuration from the ModuleConfig, as Deckhouse does.
 type Backend struct {
-	client rest.Interface
-	judge  *Judge
+	client    rest.Interface
+	validator *SettingsValidator
 }
 
-// NewBackend returns a Backend for the module that judge knows.
-func NewBackend(restConfig *rest.Config, judge *Judge) (*Backend, error) {
+// NewBackend returns a Backend that passes on only the settings that validator accepts.
+func NewBackend(restConfig *rest.Config, validator *SettingsValidator) (*Backend, error) {
 	client, _, err := kube.NewREST(restConfig, deckhouse.GroupVersion, deckhouse.AddToScheme)
-	return &Backend{client: client, judge: judge}, err
+	return &Backend{client: client, validator: validator}, err
 }
 
-// LoadConfig returns the configuration to start with. It fails rather than guess:
-// the engine would uninstall a module that it took for disabled.
+// LoadConfig returns the configuration to start with. If the ModuleConfig cannot be read, it returns an error and not
+// an empty configuration, because addon-operator would take the module for disabled and uninstall it.
 func (b *Backend) LoadConfig(ctx context.Context, _ ...string) (*config.KubeConfig, error) {
 	var list deckhouse.ModuleConfigList
-	err := b.client.Get().Resource(deckhouse.Resource).Param("fieldSelector", ours().String()).Do(ctx).Into(&list)
-	if apierrors.IsNotFound(err) {
+	request := b.client.Get().Resource(deckhouse.Resource).Param("fieldSelector", ownModuleConfig().String())
+	err := request.Do(ctx).Into(&list)
+	switch {
+	case apierrors.IsNotFound(err):
 		return nil, fmt.Errorf("the ModuleConfig CRD is not installed: %w", err)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	}
-	if len(list.Items) == 0 {
+	case len(list.Items) == 0:
 		return engineConfig(nil, utils.Values{}), nil
 	}
 	return b.evaluate(ctx, &list.Items[0])
 }
 
-// StartInformer passes on each change of the ModuleConfig. The engine drops those that change nothing.
+// StartInformer sends an event for each version of the ModuleConfig. addon-operator ignores those that change nothing.
 func (b *Backend) StartInformer(ctx context.Context, events chan config.Event) {
 	send := func(c *config.KubeConfig) {
 		select {
@@ -62,18 +64,21 @@ func (b *Backend) StartInformer(ctx context.Context, events chan config.Event) {
 		}
 	}
 	changed := func(object any) {
-		if moduleConfig, ok := object.(*deckhouse.ModuleConfig); ok {
-			if c, err := b.evaluate(ctx, moduleConfig); err != nil {
-				slog.Error("cannot read the ModuleConfig", "error", err)
-			} else {
-				send(c)
-			}
+		moduleConfig, ok := object.(*deckhouse.ModuleConfig)
+		if !ok {
+			return
 		}
+		c, err := b.evaluate(ctx, moduleConfig)
+		if err != nil {
+			slog.Error("cannot apply the ModuleConfig; will try again", "error", err)
+			return
+		}
+		send(c)
 	}
 	_, controller := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(b.client, deckhouse.Resource, "", ours()),
+		ListerWatcher: cache.NewListWatchFromClient(b.client, deckhouse.Resource, "", ownModuleConfig()),
 		ObjectType:    &deckhouse.ModuleConfig{},
-		ResyncPeriod:  resync,
+		ResyncPeriod:  resyncPeriod,
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    changed,
 			UpdateFunc: func(_, object any) { changed(object) },
@@ -83,22 +88,23 @@ func (b *Backend) StartInformer(ctx context.Context, events chan config.Event) {
 	go controller.Run(ctx.Done())
 }
 
-// SaveConfigValues refuses: the settings are the administrator's.
+// SaveConfigValues always fails, because only the administrator may change the settings.
 func (b *Backend) SaveConfigValues(context.Context, string, utils.Values) (string, error) {
 	return "", errors.New("hooks cannot change a ModuleConfig")
 }
 
-func ours() fields.Selector {
+func ownModuleConfig() fields.Selector {
 	return fields.OneTermEqualSelector("metadata.name", settings.ModuleName)
 }
 
-// evaluate records the verdict before the engine acts on it, so that the settings in force are always the recorded ones.
+// evaluate validates a ModuleConfig, and returns the configuration to run with. It first writes the result to the
+// ModuleConfig's status, so that addon-operator never uses settings other than those in status.acceptedSettings.
 func (b *Backend) evaluate(ctx context.Context, moduleConfig *deckhouse.ModuleConfig) (*config.KubeConfig, error) {
-	status := b.judge.Status(moduleConfig)
+	status := b.validator.Status(moduleConfig)
 	if !equality.Semantic.DeepEqual(status, moduleConfig.Status) {
 		patch := kube.Guarded(moduleConfig.ResourceVersion).Set("/status", status)
-		err := b.client.Patch(types.JSONPatchType).Resource(deckhouse.Resource).Name(moduleConfig.Name).SubResource("status").Body(patch.JSON()).Do(ctx).Error()
-		if err != nil {
+		request := b.client.Patch(types.JSONPatchType).Resource(deckhouse.Resource).Name(moduleConfig.Name)
+		if err := request.SubResource("status").Body(patch.JSON()).Do(ctx).Error(); err != nil {
 			return nil, err
 		}
 	}
@@ -106,6 +112,7 @@ func (b *Backend) evaluate(ctx context.Context, moduleConfig *deckhouse.ModuleCo
 	return engineConfig(moduleConfig.Spec.Enabled, values), err
 }
 
+// engineConfig returns the module's configuration in the form that addon-operator takes.
 func engineConfig(enabled *bool, values utils.Values) *config.KubeConfig {
 	module := utils.NewModuleConfig(settings.ModuleName, values)
 	module.IsEnabled = enabled

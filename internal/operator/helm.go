@@ -17,9 +17,11 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 )
 
-// SkipOpenAPIValidation makes the engine's Helm upgrades leave out a step that checks nothing on the Kubernetes
-// versions that the module runs on: for each object, twice, Helm parses its group's OpenAPI document, learns that
-// the API server can validate fields, and returns. With 200 plugins that is most of an upgrade's time.
+// SkipOpenAPIValidation makes addon-operator's Helm upgrades skip Helm's client-side validation.
+//
+// On the Kubernetes versions that kernel-modules supports, that step checks nothing. Helm parses an OpenAPI document
+// twice for each object, only to learn that the API server validates the fields itself. With 200 plugins, the parsing
+// takes most of an upgrade's time.
 func SkipOpenAPIValidation(factory *helm.ClientFactory) {
 	if factory.ClientType != helm.Helm3Lib {
 		return
@@ -32,10 +34,12 @@ func SkipOpenAPIValidation(factory *helm.ClientFactory) {
 	}
 }
 
-// quickHelm upgrades a healthy release itself. The first install, and what follows a failure, stay with the engine.
+// quickHelm wraps addon-operator's Helm client, and upgrades a deployed release itself.
+// It leaves the first install, and the recovery from a failed release, to the wrapped client.
 type quickHelm struct {
 	client.HelmClient
-	logger       *log.Logger
+	logger *log.Logger
+	// objectLabels are the labels that addon-operator puts on every object of a release.
 	objectLabels map[string]string
 }
 
@@ -44,11 +48,14 @@ func (c *quickHelm) WithExtraLabels(labels map[string]string) {
 	c.HelmClient.WithExtraLabels(labels)
 }
 
-func (c *quickHelm) UpgradeRelease(name, chartDir string, valuesFiles, setValues []string, releaseLabels map[string]string, namespace string) error {
+func (c *quickHelm) UpgradeRelease(
+	name, chartDir string, valuesFiles, setValues []string, releaseLabels map[string]string, namespace string,
+) error {
 	if _, status, err := c.LastReleaseStatus(name); err != nil || status != release.StatusDeployed.String() {
 		return c.HelmClient.UpgradeRelease(name, chartDir, valuesFiles, setValues, releaseLabels, namespace)
 	}
-	merged, err := (&values.Options{ValueFiles: valuesFiles, StringValues: setValues}).MergeValues(nil)
+	options := &values.Options{ValueFiles: valuesFiles, StringValues: setValues}
+	merged, err := options.MergeValues(nil)
 	if err != nil {
 		return err
 	}
@@ -56,20 +63,33 @@ func (c *quickHelm) UpgradeRelease(name, chartDir string, valuesFiles, setValues
 	if err != nil {
 		return err
 	}
-	// A new configuration each time knows the kinds that have been installed since the last.
-	cluster, config := genericclioptions.NewConfigFlags(true), &action.Configuration{}
-	cluster.Namespace = &namespace
-	if err := config.Init(cluster, namespace, os.Getenv("HELM_DRIVER"), func(string, ...any) {}); err != nil {
+	upgrade, err := c.newUpgrade(namespace, releaseLabels)
+	if err != nil {
 		return err
 	}
-	upgrade := action.NewUpgrade(config)
-	upgrade.Namespace, upgrade.Labels, upgrade.PostRenderer = namespace, releaseLabels, post_renderer.NewPostRenderer(c.objectLabels)
-	upgrade.MaxHistory, upgrade.Timeout = int(app.Helm3HistoryMax), app.Helm3Timeout
-	upgrade.DisableOpenAPIValidation = true
 	upgraded, err := upgrade.Run(name, chart, merged)
 	if err != nil {
 		return fmt.Errorf("helm upgrade: %w", err)
 	}
 	c.logger.Info("Helm upgrade successful", "release", name, "revision", upgraded.Version)
 	return nil
+}
+
+// newUpgrade makes a new Helm configuration each time, so that Helm knows the CRDs installed since the last upgrade.
+func (c *quickHelm) newUpgrade(namespace string, releaseLabels map[string]string) (*action.Upgrade, error) {
+	cluster := genericclioptions.NewConfigFlags(true)
+	cluster.Namespace = &namespace
+	config := &action.Configuration{}
+	discardLog := func(string, ...any) {}
+	if err := config.Init(cluster, namespace, os.Getenv("HELM_DRIVER"), discardLog); err != nil {
+		return nil, err
+	}
+	upgrade := action.NewUpgrade(config)
+	upgrade.Namespace = namespace
+	upgrade.Labels = releaseLabels
+	upgrade.PostRenderer = post_renderer.NewPostRenderer(c.objectLabels)
+	upgrade.MaxHistory = int(app.Helm3HistoryMax)
+	upgrade.Timeout = app.Helm3Timeout
+	upgrade.DisableOpenAPIValidation = true
+	return upgrade, nil
 }

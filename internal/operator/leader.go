@@ -15,30 +15,22 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kubeconfig"
 )
 
-// WhileLeading waits for the Lease, and then calls run. The Lease is given back only when run has
-// returned. If it is lost, WhileLeading returns at once, and the process has to end.
+// WhileLeading waits until this process holds the Lease, and then calls run. It releases the Lease only after run has
+// returned. If the Lease is lost, WhileLeading returns without waiting for run, and the caller must end the process.
 func WhileLeading(stopped context.Context, namespace string, run func(stopped context.Context) error) error {
-	core, err := kubeconfig.Connect()
-	if err != nil {
-		return err
-	}
-	host, _ := os.Hostname()
 	leading, ended := make(chan struct{}), make(chan struct{})
-	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: &resourcelock.LeaseLock{
-			LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: settings.ModuleName}, Client: core.CoordinationV1(),
-			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()},
-		},
-		LeaseDuration: 30 * time.Second, RenewDeadline: 25 * time.Second, RetryPeriod: 3 * time.Second, ReleaseOnCancel: true,
-		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(context.Context) { close(leading) }, OnStoppedLeading: func() { close(ended) }},
+	elector, err := newElector(namespace, leaderelection.LeaderCallbacks{
+		OnStartedLeading: func(context.Context) { close(leading) },
+		OnStoppedLeading: func() { close(ended) },
 	})
 	if err != nil {
 		return err
 	}
-	campaign, resign := context.WithCancel(context.WithoutCancel(stopped))
-	go elector.Run(campaign)
+	// The election outlives stopped, so that no other replica starts while run is still shutting down.
+	election, endElection := context.WithCancel(context.WithoutCancel(stopped))
+	go elector.Run(election)
 	defer func() {
-		resign()
+		endElection()
 		<-ended
 	}()
 
@@ -55,4 +47,24 @@ func WhileLeading(stopped context.Context, namespace string, run func(stopped co
 	case <-ended:
 		return errors.New("the Lease is lost")
 	}
+}
+
+func newElector(namespace string, callbacks leaderelection.LeaderCallbacks) (*leaderelection.LeaderElector, error) {
+	core, err := kubeconfig.Connect()
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname()
+	return leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+		Lock: &resourcelock.LeaseLock{
+			LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: settings.ModuleName},
+			Client:     core.CoordinationV1(),
+			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()},
+		},
+		LeaseDuration:   30 * time.Second,
+		RenewDeadline:   25 * time.Second,
+		RetryPeriod:     3 * time.Second,
+		ReleaseOnCancel: true,
+		Callbacks:       callbacks,
+	})
 }

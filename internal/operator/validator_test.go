@@ -9,23 +9,25 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 
-func judged(spec, lastGood string) deckhouse.ModuleConfigStatus {
+func statusFor(spec, lastGood string) deckhouse.ModuleConfigStatus {
 	GinkgoHelper()
-	judge, err := operator.NewJudge("../..")
+	validator, err := operator.NewSettingsValidator("../..")
 	Expect(err).NotTo(HaveOccurred())
-	return judge.Status(fixture.FromYAML[deckhouse.ModuleConfig](`{spec: ` + spec + `, status: {acceptedSettings: ` + lastGood + `}}`))
+	config := `{spec: ` + spec + `, status: {acceptedSettings: ` + lastGood + `}}`
+	return validator.Status(fixture.FromYAML[deckhouse.ModuleConfig](config))
 }
 
 var _ = Describe("A ModuleConfig", func() {
 	It("has its settings accepted if they are valid", func() {
-		status := judged(`{version: 1, settings: {worker: {resources: {limits: {cpu: 1, memory: 1Gi}}}}}`, `{logLevel: Warn}`)
+		const spec = `{version: 1, settings: {worker: {resources: {limits: {cpu: 1, memory: 1Gi}}}}}`
+		status := statusFor(spec, `{logLevel: Warn}`)
 		Expect(status.Message).To(BeEmpty())
 		Expect(status.AcceptedSettings.Raw).To(ContainSubstring("1Gi"))
 	})
 
 	DescribeTable("keeps its last good settings, and says why, after",
 		func(spec, message string) {
-			status := judged(spec, `{logLevel: Warn}`)
+			status := statusFor(spec, `{logLevel: Warn}`)
 			Expect(status.Message).To(ContainSubstring(message))
 			Expect(status.AcceptedSettings.Raw).To(MatchJSON(`{"logLevel": "Warn"}`))
 		},
@@ -35,12 +37,14 @@ var _ = Describe("A ModuleConfig", func() {
 		Entry("an unknown field", `{version: 1, settings: {worker: {nodeSelectors: {}}}}`, "nodeSelectors"),
 		Entry("a value that only Deckhouse sets", `{version: 1, settings: {registry: {base: x}}}`, "registry"),
 		Entry("a bad label", `{version: 1, settings: {worker: {nodeSelector: {a: "b c"}}}}`, "worker.nodeSelector"),
-		Entry("a request over its limit", `{version: 1, settings: {worker: {resources: {requests: {cpu: 2}, limits: {cpu: 1}}}}}`, "requests.cpu"),
-		Entry("a CA that is none", `{version: 1, settings: {trustedCA: text}}`, "trustedCA"),
-		Entry("a directory that climbs", `{version: 1, settings: {worker: {firmwareDirectory: /var/../etc}}}`, "firmwareDirectory"),
+		Entry("a request over its limit",
+			`{version: 1, settings: {worker: {resources: {requests: {cpu: 2}, limits: {cpu: 1}}}}}`, "requests.cpu"),
+		Entry("a CA that is not a certificate", `{version: 1, settings: {trustedCA: text}}`, "trustedCA"),
+		Entry("a directory with .. in it",
+			`{version: 1, settings: {worker: {firmwareDirectory: /var/../etc}}}`, "firmwareDirectory"),
 	)
 
 	It("falls back on the defaults if the last good settings are no longer valid", func() {
-		Expect(judged(`{version: 7}`, `{removed: true}`).AcceptedSettings).To(BeNil())
+		Expect(statusFor(`{version: 7}`, `{removed: true}`).AcceptedSettings).To(BeNil())
 	})
 })

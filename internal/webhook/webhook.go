@@ -1,4 +1,5 @@
-// Package webhook answers the API server's admission requests.
+// Package webhook is the validating admission webhook. It refuses an invalid Module or ManagedClusterModule, and the
+// deletion of a namespace that holds Modules. The rules for a spec are in internal/decide/validate.
 package webhook
 
 import (
@@ -22,42 +23,53 @@ import (
 
 const maxRequestBytes = 8 << 20
 
-// Webhook holds what the rules need to know of the cluster.
+// Webhook is the HTTP handler. Its fields are the questions that it asks about the cluster.
 type Webhook struct {
 	// ModulesIn returns the names of a namespace's Modules.
 	ModulesIn func(ctx context.Context, namespace string) ([]string, error)
-	// ServesDRA reports whether the cluster has the API of Kubernetes 1.34.
+	// ServesDRA reports whether the cluster has the Dynamic Resource Allocation API of Kubernetes 1.34.
 	ServesDRA func(ctx context.Context) bool
 }
 
 // ServeHTTP answers one AdmissionReview.
 func (w *Webhook) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	var review admissionv1.AdmissionReview
-	if err := json.NewDecoder(http.MaxBytesReader(out, in.Body, maxRequestBytes)).Decode(&review); err != nil || review.Request == nil {
+	body := http.MaxBytesReader(out, in.Body, maxRequestBytes)
+	if err := json.NewDecoder(body).Decode(&review); err != nil || review.Request == nil {
 		http.Error(out, "the body is not an AdmissionReview", http.StatusBadRequest)
 		return
 	}
-	response := &admissionv1.AdmissionResponse{UID: review.Request.UID}
-	var refusal *apierrors.StatusError
-	switch review.Request.Kind.Kind {
-	case v1beta1.KindModule:
-		response.Warnings, refusal = w.module(in.Context(), review.Request)
-	case hubapi.KindManagedClusterModule:
-		response.Warnings, refusal = managedClusterModule(review.Request)
-	default:
-		refusal = w.namespace(in.Context(), review.Request.Name)
+	warnings, refusal := w.check(in.Context(), review.Request)
+	review.Response = &admissionv1.AdmissionResponse{
+		UID:      review.Request.UID,
+		Allowed:  refusal == nil,
+		Warnings: warnings,
 	}
-	if response.Allowed = refusal == nil; refusal != nil {
-		response.Result = &refusal.ErrStatus
+	if refusal != nil {
+		review.Response.Result = &refusal.ErrStatus
 	}
-	review.Request, review.Response = nil, response
+	review.Request = nil
 	out.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(out).Encode(&review)
 }
 
-// module is not asked about an update that leaves the spec alone, such as a finalizer's removal.
-func (w *Webhook) module(ctx context.Context, request *admissionv1.AdmissionRequest) ([]string, *apierrors.StatusError) {
-	var m, old accept.Module
+// check returns the warnings for a request that is allowed, or else the error to refuse it with.
+func (w *Webhook) check(ctx context.Context, request *admissionv1.AdmissionRequest) ([]string, *apierrors.StatusError) {
+	switch request.Kind.Kind {
+	case v1beta1.KindModule:
+		return w.checkModule(ctx, request)
+	case hubapi.KindManagedClusterModule:
+		return checkManagedClusterModule(request)
+	}
+	return nil, w.checkNamespaceDeletion(ctx, request.Name)
+}
+
+// checkModule validates a Module's spec. The webhook's configuration keeps the API server from sending an update that
+// leaves the spec unchanged, so a finalizer can always be removed from an invalid Module.
+func (w *Webhook) checkModule(
+	ctx context.Context, request *admissionv1.AdmissionRequest,
+) ([]string, *apierrors.StatusError) {
+	var m accept.Module
 	if err := json.Unmarshal(request.Object.Raw, &m); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
@@ -65,47 +77,80 @@ func (w *Webhook) module(ctx context.Context, request *admissionv1.AdmissionRequ
 	if err != nil {
 		return nil, apierrors.NewBadRequest("spec: " + err.Error())
 	}
-	faults := validate.New(m.Ref(), spec)
-	if request.Operation == admissionv1.Update && json.Unmarshal(request.OldObject.Raw, &old) == nil {
-		faults = validate.Existing(m.Ref(), spec)
-		// A refused spec is not what the nodes have, and must not bar the way back.
-		if oldSpec, err := old.DecodeSpec(); err == nil && !meta.IsStatusConditionFalse(old.Status.Conditions, v1beta1.ConditionAccepted) {
-			faults = append(faults, validate.Update(oldSpec, spec)...)
-		}
-	}
-	faults = append(faults, validate.Cycle(m.Ref(), spec, nil)...)
+	problems := specProblems(m.Ref(), spec, oldModule(request))
+	problems = append(problems, validate.Cycle(m.Ref(), spec, nil)...)
 	if spec.DRA != nil && !w.ServesDRA(ctx) {
-		faults = append(faults, field.Forbidden(field.NewPath("spec", "dra"), "needs Kubernetes 1.34"))
+		problems = append(problems, field.Forbidden(field.NewPath("spec", "dra"), "needs Kubernetes 1.34"))
 	}
-	if len(faults) > 0 {
-		return nil, apierrors.NewInvalid(v1beta1.GroupVersion.WithKind(v1beta1.KindModule).GroupKind(), m.Name, faults)
+	if len(problems) > 0 {
+		kind := v1beta1.GroupVersion.WithKind(v1beta1.KindModule).GroupKind()
+		return nil, apierrors.NewInvalid(kind, m.Name, problems)
 	}
 	return validate.Warnings(spec), nil
 }
 
-func managedClusterModule(request *admissionv1.AdmissionRequest) ([]string, *apierrors.StatusError) {
+// oldModule returns the Module that an update replaces, or nil if there is none that can be read.
+func oldModule(request *admissionv1.AdmissionRequest) *accept.Module {
+	if request.Operation != admissionv1.Update {
+		return nil
+	}
+	old := &accept.Module{}
+	if err := json.Unmarshal(request.OldObject.Raw, old); err != nil {
+		return nil
+	}
+	return old
+}
+
+// specProblems applies the rules for a new Module if old is nil, and otherwise those for an edit.
+func specProblems(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec, old *accept.Module) field.ErrorList {
+	if old == nil {
+		return validate.New(ref, spec)
+	}
+	problems := validate.Existing(ref, spec)
+	oldSpec, err := old.DecodeSpec()
+	if err != nil || wasRefused(old.Status.Conditions) {
+		return problems
+	}
+	return append(problems, validate.Update(oldSpec, spec)...)
+}
+
+// wasRefused reports whether the hooks refused an object's spec. The nodes do not run a refused spec, so an edit is not
+// compared with it. Otherwise the webhook could stop the user from going back to the spec that the nodes do run.
+func wasRefused(conditions []metav1.Condition) bool {
+	return meta.IsStatusConditionFalse(conditions, v1beta1.ConditionAccepted)
+}
+
+func checkManagedClusterModule(request *admissionv1.AdmissionRequest) ([]string, *apierrors.StatusError) {
 	var m, old hubapi.ManagedClusterModule
 	if err := json.Unmarshal(request.Object.Raw, &m); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	var oldSpec *hubapi.ManagedClusterModuleSpec
-	if json.Unmarshal(request.OldObject.Raw, &old) == nil && !meta.IsStatusConditionFalse(old.Status.Conditions, v1beta1.ConditionAccepted) {
+	err := json.Unmarshal(request.OldObject.Raw, &old)
+	if err == nil && !wasRefused(old.Status.Conditions) {
 		oldSpec = &old.Spec
 	}
-	if faults := validate.ManagedClusterModule(m.Name, oldSpec, &m.Spec); len(faults) > 0 {
-		return nil, apierrors.NewInvalid(hubapi.GroupVersion.WithKind(hubapi.KindManagedClusterModule).GroupKind(), m.Name, faults)
+	if problems := validate.ManagedClusterModule(m.Name, oldSpec, &m.Spec); len(problems) > 0 {
+		kind := hubapi.GroupVersion.WithKind(hubapi.KindManagedClusterModule).GroupKind()
+		return nil, apierrors.NewInvalid(kind, m.Name, problems)
 	}
 	return validate.Warnings(&m.Spec.ModuleSpec), nil
 }
 
-// namespace goes by the Modules and not by the label that brought the request here, which may be stale.
-func (w *Webhook) namespace(ctx context.Context, name string) *apierrors.StatusError {
-	modules, _ := w.ModulesIn(ctx, name) // what cannot be known does not block
+// checkNamespaceDeletion refuses if the namespace holds Modules. The API server sends only namespaces that have the
+// label v1beta1.NamespaceLabel, but the label may be out of date, so the webhook lists the Modules itself.
+func (w *Webhook) checkNamespaceDeletion(ctx context.Context, name string) *apierrors.StatusError {
+	// If the Modules cannot be listed, the deletion is allowed.
+	modules, _ := w.ModulesIn(ctx, name)
 	if len(modules) == 0 {
 		return nil
 	}
+	const message = "namespace %s holds Modules, and deleting it would unload them; delete them first: %s"
+	names := statusmsg.JoinFirst(modules, 10, ", ")
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden,
-		Message: fmt.Sprintf("namespace %s holds Modules, and deleting it would unload them; delete them first: %s", name, statusmsg.JoinFirst(modules, 10, ", ")),
+		Status:  metav1.StatusFailure,
+		Code:    http.StatusForbidden,
+		Reason:  metav1.StatusReasonForbidden,
+		Message: fmt.Sprintf(message, name, names),
 	}}
 }

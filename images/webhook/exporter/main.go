@@ -14,11 +14,13 @@ import (
 
 func main() {
 	serve.Main(func(ctx context.Context, config *rest.Config, mux *http.ServeMux) error {
-		config.QPS, config.Burst = 20, 40 // anyone can cause a TokenReview
+		// Any client can make the exporter send a TokenReview, so its requests to the API server are rate-limited.
+		config.QPS, config.Burst = 20, 40
 		client, err := kube.NewKMM(config)
-		if err == nil {
-			mux.Handle("GET /metrics", exporter.Start(ctx, client))
+		if err != nil {
+			return err
 		}
-		return err
+		mux.Handle("GET /metrics", exporter.Start(ctx, client))
+		return nil
 	})
 }

@@ -71,21 +71,22 @@ func expectValid(source, document string) {
 		Spec, KernelModules json.RawMessage
 	}
 	Expect(yaml.Unmarshal([]byte(document), &head)).To(Succeed(), source)
-	judge := func(config string) {
-		status := Must(operator.NewJudge(checkout.Path())).Status(fixture.FromYAML[deckhouse.ModuleConfig](config))
+	expectValidSettings := func(config string) {
+		validator := Must(operator.NewSettingsValidator(checkout.Path()))
+		status := validator.Status(fixture.FromYAML[deckhouse.ModuleConfig](config))
 		Expect(status.Message).To(BeEmpty(), source)
 	}
 	switch {
 	case head.KernelModules != nil:
 		own := *fixture.FromYAML[map[string]json.RawMessage](string(head.KernelModules))
 		delete(own, "registry")
-		judge("spec: {version: 1, settings: " + fixture.JSON(own) + "}")
+		expectValidSettings("spec: {version: 1, settings: " + fixture.JSON(own) + "}")
 		return
-	case head.Kind == "ModuleSource": // Deckhouse's CRD is not at hand
+	case head.Kind == "ModuleSource": // The sandbox does not have this CRD of Deckhouse's.
 		Expect(fixture.FromYAML[moduleSource](document).Spec.Registry.Repo).NotTo(BeEmpty())
 		return
 	case head.Kind == "ModuleConfig":
-		judge(document)
+		expectValidSettings(document)
 	case head.Kind == "":
 		m := fixture.Module("default", "example", "a:1", fixture.Selector{})
 		Expect(yaml.UnmarshalStrict([]byte(document), m)).To(Succeed(), source)
@@ -177,7 +178,8 @@ var _ = Describe("The manual", func() {
 			for _, link := range matches(`\]\(([^):]+)\)`, page) {
 				file, anchor, hasAnchor := strings.Cut(link, "#")
 				target := path.Join(path.Dir(name), cmp.Or(file, path.Base(name)))
-				if Expect(checkout.Path(target)).To(BeAnExistingFile(), name); hasAnchor {
+				Expect(checkout.Path(target)).To(BeAnExistingFile(), name)
+				if hasAnchor {
 					Expect(anchors(read(target))).To(ContainElement(anchor), name)
 				}
 			}
