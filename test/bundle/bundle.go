@@ -25,9 +25,11 @@ import (
 // Pull unpacks the version that is in a repository's stable channel under dir,
 // and returns it with the values that Deckhouse would give it.
 func Pull(ctx context.Context, repository, dir string) (cluster.Release, error) {
+	noCredentials := base64.StdEncoding.EncodeToString([]byte(`{"auths": {}}`))
 	release := cluster.Release{
-		Registry: repository, ModulesDir: filepath.Join(dir, "modules"),
-		RegistryValues: "dockercfg: " + base64.StdEncoding.EncodeToString([]byte(`{"auths": {}}`)) + "\nscheme: HTTP\nca: ''",
+		Registry:       repository,
+		ModulesDir:     filepath.Join(dir, "modules"),
+		RegistryValues: "dockercfg: " + noCredentials + "\nscheme: HTTP\nca: ''",
 	}
 	source, err := name.NewRepository(repository, name.Insecure)
 	if err != nil {
@@ -77,7 +79,7 @@ func unpack(ref name.Reference, dir string, options []remote.Option) error {
 		return err
 	}
 	if len(layers) != 1 {
-		return fmt.Errorf("%s has %d layers in place of one", ref, len(layers))
+		return fmt.Errorf("%s has %d layers instead of one", ref, len(layers))
 	}
 	stream, err := layers[0].Uncompressed()
 	if err != nil {
@@ -95,26 +97,32 @@ func unpack(ref name.Reference, dir string, options []remote.Option) error {
 	return extract(tar.NewReader(stream), root)
 }
 
-// extract is as strict as Deckhouse: it makes no directory that the archive does not name, and takes no prefix "./".
 func extract(archive *tar.Reader, root *os.Root) error {
 	for {
 		header, err := archive.Next()
-		switch {
-		case errors.Is(err, io.EOF):
+		if errors.Is(err, io.EOF) {
 			return nil
-		case err != nil:
-		case strings.HasPrefix(header.Name, "./"):
-			err = fmt.Errorf("the name %q has a prefix", header.Name)
-		case header.Typeflag == tar.TypeDir:
-			err = root.Mkdir(header.Name, 0o755)
-		default:
-			var data []byte
-			if data, err = io.ReadAll(archive); err == nil {
-				err = root.WriteFile(header.Name, data, header.FileInfo().Mode().Perm())
-			}
 		}
 		if err != nil {
 			return err
 		}
+		if err := extractEntry(header, archive, root); err != nil {
+			return err
+		}
 	}
+}
+
+// extractEntry is as strict as Deckhouse. It creates no missing parent directory, and refuses the prefix "./".
+func extractEntry(header *tar.Header, content io.Reader, root *os.Root) error {
+	if strings.HasPrefix(header.Name, "./") {
+		return fmt.Errorf("the name %q has a prefix", header.Name)
+	}
+	if header.Typeflag == tar.TypeDir {
+		return root.Mkdir(header.Name, 0o755)
+	}
+	data, err := io.ReadAll(content)
+	if err != nil {
+		return err
+	}
+	return root.WriteFile(header.Name, data, header.FileInfo().Mode().Perm())
 }

@@ -13,7 +13,8 @@ import (
 // Checkout is the root of this repository.
 type Checkout string
 
-// FindCheckout looks above the running program, as for bin/sandbox, and above the working directory, as for a test.
+// FindCheckout searches the parent directories of the running program, which works for bin/sandbox,
+// and then those of the working directory, which works for a test.
 func FindCheckout() (Checkout, error) {
 	program, _ := os.Executable()
 	cwd, _ := os.Getwd()

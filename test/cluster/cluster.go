@@ -46,15 +46,16 @@ const (
 
 // Options configure a control plane.
 type Options struct {
-	// Dir is empty, and takes the state and the logs.
+	// Dir is an empty directory for the state and the logs.
 	Dir string
 	// Address is where the API server listens: a free port on loopback if it is empty.
 	Address string
 	// ServiceCIDR is the range of Service addresses: a random one on loopback if it is empty.
 	ServiceCIDR string
-	// RealNode runs kube-scheduler, and has the API server call a Service's pods, as there is no kube-proxy.
+	// RealNode runs kube-scheduler. It also makes the API server call a Service's pods directly,
+	// because the cluster has no kube-proxy.
 	RealNode bool
-	// Intercept, if it is set, stands between the API server and both the operator and the simulated nodes.
+	// Intercept, if it is set, sees the requests of the operator and the simulated nodes, and may make them fail.
 	Intercept transport.WrapperFunc
 }
 
@@ -76,51 +77,64 @@ type Cluster struct {
 	modulesFrom string
 	// stopBridge is set while a stock engine runs.
 	stopBridge func()
-	front      *httptest.Server
+	// front is the proxy through which the operator reaches the API server, if Intercept is set.
+	front *httptest.Server
 }
 
 // Up starts etcd, the API server and the controller manager. After an error nothing is left running.
-func Up(ctx context.Context, options Options) (_ *Cluster, err error) {
+func Up(ctx context.Context, options Options) (*Cluster, error) {
 	c := &Cluster{Options: options}
-	defer func() {
-		if err != nil {
-			c.Stop()
-		}
-	}()
-	if c.Checkout, err = FindCheckout(); err != nil {
+	if err := c.up(ctx); err != nil {
+		c.Stop()
 		return nil, err
 	}
-	if c.Bin, err = c.Checkout.SetUp(ctx, "control-plane"); err != nil {
-		return nil, err
+	return c, nil
+}
+
+func (c *Cluster) up(ctx context.Context) (err error) {
+	c.Checkout, err = FindCheckout()
+	if err != nil {
+		return err
 	}
-	var ports [3]string
-	for i := range ports {
-		if ports[i], err = FreePort(); err != nil {
-			return nil, err
-		}
+	c.Bin, err = c.Checkout.SetUp(ctx, "control-plane")
+	if err != nil {
+		return err
 	}
-	c.Address, c.ServiceCIDR = cmp.Or(c.Address, "127.0.0.1:"+ports[0]), cmp.Or(c.ServiceCIDR, fmt.Sprintf("127.%d.%d.0/24", 1+mathrand.IntN(254), mathrand.IntN(256)))
+	apiPort, apiErr := FreePort()
+	etcdPort, etcdErr := FreePort()
+	peerPort, peerErr := FreePort()
+	if err := errors.Join(apiErr, etcdErr, peerErr); err != nil {
+		return err
+	}
+	c.Address = cmp.Or(c.Address, "127.0.0.1:"+apiPort)
+	c.ServiceCIDR = cmp.Or(c.ServiceCIDR, fmt.Sprintf("127.%d.%d.0/24", 1+mathrand.IntN(254), mathrand.IntN(256)))
 	if err := c.writeCredentials(); err != nil {
-		return nil, err
+		return err
 	}
-	if err := c.WriteKubeconfig(Admin, filepath.Join(c.Dir, "admin.kubeconfig")); err != nil {
-		return nil, err
+	if err := c.makeAdminClients(); err != nil {
+		return err
 	}
-	if c.Core, err = kubernetes.NewForConfig(c.Config(Admin)); err != nil {
-		return nil, err
-	}
-	if c.KMM, err = kmmclient.New(c.Config(Admin)); err != nil {
-		return nil, err
-	}
-	if err := c.startAPIServer(ctx, "http://127.0.0.1:"+ports[1], "http://127.0.0.1:"+ports[2]); err != nil {
-		return nil, err
+	if err := c.startAPIServer(ctx, "http://127.0.0.1:"+etcdPort, "http://127.0.0.1:"+peerPort); err != nil {
+		return err
 	}
 	if c.Intercept != nil {
 		if err := c.startFront(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return c, c.startControllers()
+	return c.startControllers()
+}
+
+func (c *Cluster) makeAdminClients() (err error) {
+	if err := c.WriteKubeconfig(Admin, filepath.Join(c.Dir, "admin.kubeconfig")); err != nil {
+		return err
+	}
+	c.Core, err = kubernetes.NewForConfig(c.Config(Admin))
+	if err != nil {
+		return err
+	}
+	c.KMM, err = kmmclient.New(c.Config(Admin))
+	return err
 }
 
 func (c *Cluster) start(program string, args ...string) (*Process, error) {
@@ -132,19 +146,21 @@ func (c *Cluster) start(program string, args ...string) (*Process, error) {
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context, etcd, peer string) error {
-	if _, err := c.start("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--quota-backend-bytes=8589934592",
+	_, err := c.start("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--quota-backend-bytes=8589934592",
 		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
-		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer); err != nil {
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
+	if err != nil {
 		return err
 	}
 	host, port, _ := net.SplitHostPort(c.Address)
 	server, err := c.start("kube-apiserver", "--etcd-servers="+etcd, "--bind-address="+host, "--secure-port="+port,
 		"--advertise-address="+host, "--endpoint-reconciler-type=none", "--service-cluster-ip-range="+c.ServiceCIDR,
 		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--token-auth-file=tokens.csv",
-		"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
 		"--authorization-mode=Node,RBAC", "--allow-privileged", fmt.Sprint("--enable-aggregator-routing=", c.RealNode),
 		"--kubelet-preferred-address-types=InternalIP",
-		"--disable-admission-plugins=TaintNodesByCondition", // nothing here would lift the taint
+		"--disable-admission-plugins=TaintNodesByCondition", // No controller here would remove the not-ready taint.
 		"--audit-policy-file=audit-policy.yaml", "--audit-log-path=logs/audit.log", "--audit-log-maxsize=0")
 	if err != nil {
 		return err
@@ -158,10 +174,14 @@ func (c *Cluster) startControllers() error {
 	if err := c.WriteKubeconfig(Controllers, filepath.Join(c.Dir, "controllers.kubeconfig")); err != nil {
 		return err
 	}
-	common := []string{"--kubeconfig=controllers.kubeconfig", "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"}
+	common := []string{
+		"--kubeconfig=controllers.kubeconfig", "--leader-elect=false", "--secure-port=0",
+		"--kube-api-qps=500", "--kube-api-burst=1000",
+	}
 	// Without the node life-cycle controller, a node needs no heartbeat.
 	_, err := c.start("kube-controller-manager", slices.Concat(common, []string{
-		"--controllers=*,-node-lifecycle-controller,-ttl-controller", "--root-ca-file=server.crt", "--service-account-private-key-file=accounts.key",
+		"--controllers=*,-node-lifecycle-controller,-ttl-controller",
+		"--root-ca-file=server.crt", "--service-account-private-key-file=accounts.key",
 		"--flex-volume-plugin-dir=flex",
 	})...)
 	if err == nil && c.RealNode {
@@ -180,7 +200,8 @@ rules:
 
 func (c *Cluster) writeCredentials() error {
 	host, _, _ := net.SplitHostPort(c.Address)
-	nodeProxy := []net.IP{net.IPv4(127, 0, 0, 1)} // where a Deckhouse node reaches the API server
+	// A node that Deckhouse has set up reaches the API server through a proxy at this address.
+	nodeProxy := []net.IP{net.IPv4(127, 0, 0, 1)}
 	certificate, key, err := certutil.GenerateSelfSignedCertKey(host, nodeProxy, []string{"kubernetes.default.svc"})
 	if err != nil {
 		return err
@@ -197,7 +218,7 @@ func (c *Cluster) writeCredentials() error {
 		case Kubelet:
 			group = "system:nodes"
 		case OperatorUser:
-			group = "operators" // with the chart's role
+			group = "operators" // The operator gets only the permissions of the role that Install binds.
 		}
 		c.tokens[user] = rand.Text()
 		fmt.Fprintf(&tokens, "%s,%s,%s,%s\n", c.tokens[user], user, user, group)
@@ -208,7 +229,7 @@ func (c *Cluster) writeCredentials() error {
 	})
 }
 
-// WriteFiles writes files under dir, for their owner alone.
+// WriteFiles writes files under dir. Only their owner may read them.
 func WriteFiles(dir string, files map[string]string) error {
 	var err error
 	for name, content := range files {
@@ -252,13 +273,14 @@ func IsOurKubeconfig(data []byte) bool {
 	return err == nil && len(config.Clusters) == 1 && config.Clusters[contextName] != nil
 }
 
-// WriteKubeconfig writes a user's kubeconfig, so that it appears whole.
+// WriteKubeconfig writes a user's kubeconfig atomically, because other programs wait for the file to appear.
 func (c *Cluster) WriteKubeconfig(user, path string) error {
 	data, err := c.Kubeconfig(user)
 	if err != nil {
 		return err
 	}
-	if err := WriteFiles(filepath.Dir(path), map[string]string{filepath.Base(path) + ".new": string(data)}); err != nil {
+	files := map[string]string{filepath.Base(path) + ".new": string(data)}
+	if err := WriteFiles(filepath.Dir(path), files); err != nil {
 		return err
 	}
 	return os.Rename(path+".new", path)

@@ -81,10 +81,11 @@ func (c *Cluster) installDeckhouse(ctx context.Context) error {
 type configBridge struct {
 	*Cluster
 	schemas *validation.SchemaStorage
-	// seen is the last spec that was dealt with, as JSON.
+	// seen is the last spec that the bridge handled, as JSON.
 	seen    string
 	enabled bool
-	// disabling is true until the engine has run the hook after Helm's delete more than deletes times.
+	// disabling is true from when the module is disabled until the engine has run its afterDeleteHelm hook.
+	// deletes is the number of runs of that hook before the module was disabled.
 	disabling bool
 	deletes   int
 }
@@ -96,7 +97,8 @@ func (c *Cluster) startConfigBridge(ctx context.Context) (stop func(), err error
 		return nil, err
 	}
 	bridge := &configBridge{Cluster: c}
-	if bridge.schemas, err = validation.NewSchemaStorage(config, values); err != nil {
+	bridge.schemas, err = validation.NewSchemaStorage(config, values)
+	if err != nil {
 		return nil, err
 	}
 	if err := bridge.sync(ctx); err != nil {
@@ -155,7 +157,7 @@ func (b *configBridge) admit(ctx context.Context, config *deckhouse.ModuleConfig
 	return b.KMM.Patch(types.JSONPatchType).AbsPath(moduleConfigPath, "status").Body(patch.JSON()).Do(ctx).Error()
 }
 
-// check goes by the schema alone, as Deckhouse does.
+// check validates settings only against the schema, as Deckhouse does.
 func (b *configBridge) check(given *runtime.RawExtension) error {
 	if given == nil {
 		return nil
@@ -178,7 +180,7 @@ func (b *configBridge) copy(ctx context.Context, spec *deckhouse.ModuleConfigSpe
 	if err != nil {
 		return err
 	}
-	// A disabled module has no keys at all. addon-operator 1.24 overlooks a change of only the first.
+	// A disabled module gets no keys at all, because addon-operator 1.24 misses a change of only the Enabled key.
 	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: engineConfigMap}, Data: map[string]string{}}
 	if enabled {
 		configMap.Data[settings.ValuesKey+"Enabled"] = "true"
@@ -187,7 +189,8 @@ func (b *configBridge) copy(ctx context.Context, spec *deckhouse.ModuleConfigSpe
 		configMap.Data[settings.ValuesKey] = string(spec.Settings.Raw) // JSON is YAML
 	}
 	client := b.Core.CoreV1().ConfigMaps(deckhouseNamespace)
-	if _, err = client.Update(ctx, configMap, metav1.UpdateOptions{}); apierrors.IsNotFound(err) {
+	_, err = client.Update(ctx, configMap, metav1.UpdateOptions{})
+	if apierrors.IsNotFound(err) {
 		_, err = client.Create(ctx, configMap, metav1.CreateOptions{})
 	}
 	if err == nil {
@@ -196,7 +199,7 @@ func (b *configBridge) copy(ctx context.Context, spec *deckhouse.ModuleConfigSpe
 	return err
 }
 
-// setPhase says that the module is not ready. The probe takes over from the phase Reconciling.
+// setPhase marks Deckhouse's Module as not ready. In the phase Reconciling, the readiness probe then updates it.
 func (c *Cluster) setPhase(ctx context.Context, phase, reason string) error {
 	const patch = `{"status": {"phase": %q, "conditions": [
 		{"type": %q, "status": "False", "message": "%s: the probe has not run"}]}}`

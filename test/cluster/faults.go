@@ -20,7 +20,7 @@ import (
 
 // This file lets a test break a cluster.
 
-// startFront serves the API under the same certificate, through Intercept.
+// startFront starts a proxy to the API server that sends each request through Intercept. It has the same certificate.
 func (c *Cluster) startFront() error {
 	pair, err := tls.LoadX509KeyPair(filepath.Join(c.Dir, "server.crt"), filepath.Join(c.Dir, "server.key"))
 	if err != nil {
@@ -33,12 +33,14 @@ func (c *Cluster) startFront() error {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: c.Address})
 	proxy.Transport, proxy.FlushInterval, proxy.ErrorLog = c.Intercept(direct), -1, log.New(io.Discard, "", 0)
 	c.front = httptest.NewUnstartedServer(proxy)
-	c.front.TLS, c.front.EnableHTTP2, c.front.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{pair}}, true, proxy.ErrorLog
+	c.front.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+	c.front.EnableHTTP2 = true
+	c.front.Config.ErrorLog = proxy.ErrorLog
 	c.front.StartTLS()
 	return nil
 }
 
-// RestartAPIServer kills it, and waits until it is ready again.
+// RestartAPIServer kills the API server, starts it again, and waits until it is ready.
 func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 	c.processes[1].Stop()
 	server, err := c.processes[1].again()
@@ -70,10 +72,13 @@ func (c *Cluster) hooks() (pids []int) {
 	return pids
 }
 
-// KillHooks kills those that are running, and returns how many.
+// KillHooks kills the hooks that the operator is running, and returns how many it killed.
 func (c *Cluster) KillHooks() (killed int) {
 	for _, pid := range c.hooks() {
-		if group, _ := syscall.Getpgid(pid); group == c.operator.pid && syscall.Kill(pid, syscall.SIGKILL) == nil {
+		if group, _ := syscall.Getpgid(pid); group != c.operator.pid {
+			continue
+		}
+		if err := syscall.Kill(pid, syscall.SIGKILL); err == nil {
 			killed++
 		}
 	}

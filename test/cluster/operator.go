@@ -46,12 +46,14 @@ func (c *Cluster) Install(ctx context.Context, release Release) error {
 	if release.Engine == "" {
 		_, err = c.Kubectl(ctx, "", "create", "-f", c.Checkout.Path("deploy", "templates", "role.yaml"))
 	} else {
-		role, err = "cluster-admin", c.installDeckhouse(ctx) // as Deckhouse has
+		role = "cluster-admin" // Deckhouse has this role too.
+		err = c.installDeckhouse(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	_, err = c.Kubectl(ctx, "", "create", "clusterrolebinding", "operator", "--clusterrole="+role, "--user="+OperatorUser)
+	_, err = c.Kubectl(ctx, "", "create", "clusterrolebinding", "operator",
+		"--clusterrole="+role, "--user="+OperatorUser)
 	if err != nil {
 		return err
 	}
@@ -80,7 +82,7 @@ func (c *Cluster) StartOperator(ctx context.Context, release Release) error {
 	})
 }
 
-// LaunchOperator starts the operator in place of the one that runs, and does not wait.
+// LaunchOperator stops any running operator and starts a new one. It does not wait until that is ready.
 func (c *Cluster) LaunchOperator(ctx context.Context, release Release) (err error) {
 	c.StopOperator()
 	bin := cmp.Or(release.Bin, c.Checkout.Path("bin"))
@@ -89,7 +91,8 @@ func (c *Cluster) LaunchOperator(ctx context.Context, release Release) (err erro
 	if err := errors.Join(c.writeModule(&release, bin), c.WriteKubeconfig(OperatorUser, kubeconfig)); err != nil {
 		return err
 	}
-	if c.operatorPort, err = FreePort(); err != nil {
+	c.operatorPort, err = FreePort()
+	if err != nil {
 		return err
 	}
 	program, namespace, modules := filepath.Join(bin, "operator"), operatorNamespace, filepath.Join(c.Dir, "modules")
@@ -101,15 +104,17 @@ func (c *Cluster) LaunchOperator(ctx context.Context, release Release) (err erro
 			"ADDON_OPERATOR_CONFIG_MAP=" + engineConfigMap,
 		}
 	}
-	if _, err := c.Kubectl(ctx, "{apiVersion: v1, kind: Namespace, metadata: {name: "+namespace+"}}", "apply", "-f", "-"); err != nil {
+	manifest := "{apiVersion: v1, kind: Namespace, metadata: {name: " + namespace + "}}"
+	if _, err := c.Kubectl(ctx, manifest, "apply", "-f", "-"); err != nil {
 		return err
 	}
 	if release.Engine != "" {
-		if c.stopBridge, err = c.startConfigBridge(ctx); err != nil {
+		c.stopBridge, err = c.startConfigBridge(ctx)
+		if err != nil {
 			return err
 		}
 	}
-	// The variables for these two differ between the engine's versions.
+	// These are flags, because their environment variables have different names in different versions of the engine.
 	args := []string{"start", "--modules-dir=" + modules, "--global-hooks-dir=" + filepath.Join(c.Dir, "global-hooks")}
 	tmp := filepath.Join(c.Dir, "tmp")
 	c.operator, err = Start(c.Dir, append(env,
@@ -184,30 +189,33 @@ func (c *Cluster) OperatorGet(ctx context.Context, path string) (string, error) 
 
 // WaitForWorkers waits until at least atLeast nodes run a worker, and every worker is current and ready.
 func (c *Cluster) WaitForWorkers(ctx context.Context, atLeast int) error {
-	return c.operator.WaitFor(ctx, "the workers", startTimeout+time.Duration(atLeast)*100*time.Millisecond, func(ctx context.Context) error {
+	timeout := startTimeout + time.Duration(atLeast)*100*time.Millisecond
+	return c.operator.WaitFor(ctx, "the workers", timeout, func(ctx context.Context) error {
 		workers, err := c.Core.AppsV1().DaemonSets(v1beta1.Namespace).Get(ctx, "worker", metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
 		s := &workers.Status
-		if s.ObservedGeneration < workers.Generation || int(s.DesiredNumberScheduled) < atLeast || min(s.NumberReady, s.UpdatedNumberScheduled) < s.DesiredNumberScheduled {
+		allReady := min(s.NumberReady, s.UpdatedNumberScheduled) >= s.DesiredNumberScheduled
+		if s.ObservedGeneration < workers.Generation || int(s.DesiredNumberScheduled) < atLeast || !allReady {
 			return fmt.Errorf("%d of %d are ready%s", s.NumberReady, s.DesiredNumberScheduled, c.lastWarning(ctx))
 		}
 		return nil
 	})
 }
 
-// Readiness returns what the module says of itself, which is empty if it has said nothing.
+// Readiness returns the readiness that kernel-modules reports, or an empty condition if it has reported none.
 // That is the ModuleConfig's Ready condition, or under a stock engine the result of the readiness probe.
 func (c *Cluster) Readiness(ctx context.Context) (metav1.Condition, error) {
 	if c.stopBridge != nil {
 		return c.probeResult(ctx)
 	}
 	config, err := c.moduleConfig(ctx)
-	return ptr.Deref(meta.FindStatusCondition(config.Status.Conditions, deckhouse.ConditionReady), metav1.Condition{}), err
+	ready := meta.FindStatusCondition(config.Status.Conditions, deckhouse.ConditionReady)
+	return ptr.Deref(ready, metav1.Condition{}), err
 }
 
-// moduleConfig returns an empty one with an error.
+// moduleConfig reads the ModuleConfig. If that fails, it returns an empty one, and not nil, with the error.
 func (c *Cluster) moduleConfig(ctx context.Context) (*deckhouse.ModuleConfig, error) {
 	config := &deckhouse.ModuleConfig{}
 	return config, c.get(ctx, moduleConfigPath, config)
@@ -233,7 +241,8 @@ func (c *Cluster) WaitUntilReady(ctx context.Context) error {
 }
 
 func (c *Cluster) lastWarning(ctx context.Context) string {
-	events, err := c.Core.CoreV1().Events(v1beta1.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning"})
+	warnings := metav1.ListOptions{FieldSelector: "type=Warning"}
+	events, err := c.Core.CoreV1().Events(v1beta1.Namespace).List(ctx, warnings)
 	if err != nil || len(events.Items) == 0 {
 		return ""
 	}

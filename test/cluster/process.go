@@ -58,7 +58,7 @@ func (p *Process) Done() <-chan struct{} {
 	return p.done
 }
 
-// Stop kills the program and its children. Nothing here has state worth a graceful end.
+// Stop kills the program and its children. No program here has state that needs a graceful shutdown.
 func (p *Process) Stop() {
 	if p != nil && p.Exited() == nil {
 		_ = syscall.Kill(-p.pid, syscall.SIGKILL)
@@ -83,7 +83,9 @@ func (p *Process) logTail() string {
 }
 
 // WaitFor polls ready until it succeeds, the program ends, or the time is up.
-func (p *Process) WaitFor(ctx context.Context, what string, timeout time.Duration, ready func(context.Context) error) error {
+func (p *Process) WaitFor(
+	ctx context.Context, what string, timeout time.Duration, ready func(context.Context) error,
+) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var last error
@@ -105,7 +107,8 @@ func (p *Process) WaitFor(ctx context.Context, what string, timeout time.Duratio
 	}
 }
 
-// FreePort picks from below the kernel's own range, so that no outgoing connection takes the port meanwhile.
+// FreePort returns a free port on loopback. The port is below the range that the kernel uses for outgoing connections,
+// so none of those takes it before the caller does.
 func FreePort() (string, error) {
 	for range 100 {
 		port := strconv.Itoa(10000 + rand.IntN(22000))
@@ -116,7 +119,7 @@ func FreePort() (string, error) {
 	return "", errors.New("no port is free on loopback")
 }
 
-// Listens returns a condition for WaitFor.
+// Listens returns a condition for WaitFor, which succeeds when address accepts connections.
 func Listens(address string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)

@@ -14,22 +14,24 @@ const EngineVariable = "KMOD_ENGINE"
 
 // Release is what the operator runs with.
 type Release struct {
-	// Registry is the base of the module's own images, and Digests are theirs by name.
+	// Registry is the repository of the project's own images. Digests maps each image's name to its digest.
 	Registry string
 	Digests  map[string]string
 	// Overrides is YAML for the module's section of a values file.
 	Overrides string
-	// Nelm uses nelm in place of Helm, as recent Deckhouse does.
+	// Nelm uses nelm instead of Helm, as recent versions of Deckhouse do.
 	Nelm bool
-	// Globals is YAML for the global section of a values file, and RegistryValues for the rest of the module's registry.
-	Globals, RegistryValues string
-	// Bin holds the operator, and the module under modules/, if those are not to be the ones that make build wrote.
+	// Globals is YAML for the global section of a values file.
+	Globals string
+	// RegistryValues is YAML for the fields of the module's registry section, other than base.
+	RegistryValues string
+	// Bin holds the operator, and the module under modules/. The default is the checkout's bin/.
 	Bin string
-	// ModulesDir holds the module, if that is not to be the one in Bin.
+	// ModulesDir holds the module. The default is modules/ under Bin.
 	ModulesDir string
 	// Elect has the operator wait for its Lease.
 	Elect bool
-	// Engine is a stock addon-operator, to run in place of this project's operator.
+	// Engine is a stock addon-operator, to run instead of this project's operator.
 	// It runs as in Deckhouse: with nelm, Deckhouse's global values, and the readiness probe.
 	Engine string
 }

@@ -54,8 +54,9 @@ func bindings() []binding {
 	return all
 }
 
-// fault describes the first object on which a filter fails under Deckhouse, or gives a wrong result. It is "" if there is none.
-func fault(b binding) string {
+// firstProblem describes the first object on which a filter fails under Deckhouse, or gives a wrong result.
+// It returns "" if there is none.
+func firstProblem(b binding) string {
 	objects := samples(b)
 	var input bytes.Buffer
 	for _, object := range objects {
@@ -73,7 +74,8 @@ func fault(b binding) string {
 		case outcome.Engine.Failure != "":
 			return fmt.Sprintf("%s fails on %s: %s", b.Name, object.about, outcome.Engine.Failure)
 		case outcome.Engine != outcome.Plain:
-			return fmt.Sprintf("%s is wrong for %s: %s in place of %s", b.Name, object.about, outcome.Engine.JSON, outcome.Plain.JSON)
+			actual, expected := outcome.Engine.JSON, outcome.Plain.JSON
+			return fmt.Sprintf("%s is wrong for %s: %s instead of %s", b.Name, object.about, actual, expected)
 		}
 	}
 	return ""
@@ -83,23 +85,26 @@ var _ = Describe("Under Deckhouse's jq libraries", func() {
 	It("every filter of the hook binary gives the right result", func() {
 		all := bindings()
 		Expect(all).To(ContainElement(HaveField("Kind", "NodeModulesConfig")))
-		var faults []string
+		var problems []string
 		for _, b := range all {
-			if found := fault(b); found != "" {
-				faults = append(faults, found)
+			if found := firstProblem(b); found != "" {
+				problems = append(problems, found)
 			}
 		}
-		Expect(faults).To(BeEmpty())
+		Expect(problems).To(BeEmpty())
 	})
 
-	DescribeTable("this suite finds the fault of a filter that",
+	DescribeTable("this suite finds the problem with a filter that",
 		func(filter, found string) {
-			Expect(fault(binding{Name: "filter", APIVersion: "apps/v1", Kind: "Deployment", JqFilter: filter})).To(ContainSubstring(found))
+			b := binding{Name: "filter", APIVersion: "apps/v1", Kind: "Deployment", JqFilter: filter}
+			Expect(firstProblem(b)).To(ContainSubstring(found))
 		},
 		Entry("adds numbers", `.spec.replicas + .status.replicas`, "fails"),
 		Entry("compares a number", `.spec.replicas > 0`, "is wrong"),
 		Entry("serialises a number", `.metadata | tojson`, "panic"),
-		Entry("does so only for one string", `select(.status.conditions[0].type == "Available") | .metadata | tojson`, "panic"),
-		Entry("does so only without another number", `select(.spec | has("replicas") | not) | .metadata | tojson`, "panic"),
+		Entry("does so only for one string",
+			`select(.status.conditions[0].type == "Available") | .metadata | tojson`, "panic"),
+		Entry("does so only without another number",
+			`select(.spec | has("replicas") | not) | .metadata | tojson`, "panic"),
 	)
 })

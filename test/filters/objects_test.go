@@ -27,7 +27,11 @@ import (
 // kinds returns the Go types that objects are made from.
 func kinds() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	Expect(errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1beta1.AddToScheme(scheme))).To(Succeed())
+	Expect(errors.Join(
+		clientgoscheme.AddToScheme(scheme),
+		apiextensionsv1.AddToScheme(scheme),
+		v1beta1.AddToScheme(scheme),
+	)).To(Succeed())
 	scheme.AddKnownTypes(v1beta2.GroupVersion, &v1beta2.PreflightValidation{})
 	scheme.AddKnownTypes(hubapi.GroupVersion, &hubapi.ManagedClusterModule{})
 	return scheme
@@ -79,7 +83,8 @@ func fullObject(kind schema.GroupVersionKind, text string) []byte {
 		func(t *metav1.Time, _ fuzz.Continue) { *t = metav1.Unix(2e9, 0) },
 		func(f *metav1.FieldsV1, _ fuzz.Continue) { f.Raw = []byte("{}") },
 		func(r *runtime.RawExtension, _ fuzz.Continue) { r.Raw = []byte(anyJSON) },
-		func(p *apiextensionsv1.JSONSchemaProps, _ fuzz.Continue) { p.MaxLength = new(int64(1)) }, // it has no end
+		// This type is recursive, so it cannot be filled completely.
+		func(p *apiextensionsv1.JSONSchemaProps, _ fuzz.Continue) { p.MaxLength = new(int64(1)) },
 	).Fuzz(object)
 
 	var tree any
@@ -112,7 +117,8 @@ func rewrite(name string, tree any, change func(name string, leaf any) any) any 
 	switch node := tree.(type) {
 	case map[string]any:
 		for key := range node {
-			if node[key] = rewrite(key, node[key], change); node[key] == nil {
+			node[key] = rewrite(key, node[key], change)
+			if node[key] == nil {
 				delete(node, key)
 			}
 		}

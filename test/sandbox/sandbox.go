@@ -42,7 +42,11 @@ func Release(version string) cluster.Release {
 	for _, image := range []string{"worker", "webhook", "builder"} {
 		digests[image] = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(image+version)))
 	}
-	return cluster.Release{Registry: "registry.invalid/modules", Digests: digests, Overrides: "architectures: [amd64, arm64, ppc64le, s390x, riscv64]"}
+	return cluster.Release{
+		Registry:  "registry.invalid/modules",
+		Digests:   digests,
+		Overrides: "architectures: [amd64, arm64, ppc64le, s390x, riscv64]",
+	}
 }
 
 // Up starts a sandbox in an empty directory, and returns once the module is ready.
@@ -50,7 +54,7 @@ func Up(ctx context.Context, dir string, nodes int, release cluster.Release) (*S
 	return UpWith(ctx, cluster.Options{Dir: dir}, nodes, release)
 }
 
-// UpWith is Up with more say in the control plane.
+// UpWith is like Up, but takes the options of the control plane.
 func UpWith(ctx context.Context, options cluster.Options, nodes int, release cluster.Release) (*Sandbox, error) {
 	s, err := Empty(ctx, options)
 	if err != nil {
@@ -63,7 +67,7 @@ func UpWith(ctx context.Context, options cluster.Options, nodes int, release clu
 	return s, nil
 }
 
-// Empty starts a control plane that runs the webhook once there is one, and has no operator and no node.
+// Empty starts a control plane without an operator or nodes. If the webhook's pods appear, it runs the webhook.
 func Empty(ctx context.Context, options cluster.Options) (*Sandbox, error) {
 	c, err := cluster.Up(ctx, options)
 	if err != nil {
@@ -90,7 +94,8 @@ func (s *Sandbox) install(ctx context.Context, nodes int, release cluster.Releas
 	}
 	config := s.Config(cluster.Simulator)
 	config.WrapTransport = s.Intercept
-	if s.Fleet, err = sim.StartFleet(s.running, config, s.log); err != nil {
+	s.Fleet, err = sim.StartFleet(s.running, config, s.log)
+	if err != nil {
 		return err
 	}
 	if err := s.WaitForWorkers(ctx, nodes); err != nil {
@@ -104,7 +109,8 @@ func (s *Sandbox) addNodes(ctx context.Context, count int) error {
 	group.SetLimit(16)
 	for i := range count {
 		group.Go(func() error {
-			_, err := s.Core.CoreV1().Nodes().Create(ctx, Node(fmt.Sprintf("node-%d", i), Kernel), metav1.CreateOptions{})
+			node := Node(fmt.Sprintf("node-%d", i), Kernel)
+			_, err := s.Core.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
 			return err
 		})
 	}
@@ -115,11 +121,20 @@ func (s *Sandbox) addNodes(ctx context.Context, count int) error {
 func Node(name, kernel string) *corev1.Node {
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
-			corev1.LabelHostname: fmt.Sprintf("%.62s", name), corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
+			corev1.LabelHostname:   fmt.Sprintf("%.62s", name),
+			corev1.LabelOSStable:   "linux",
+			corev1.LabelArchStable: "amd64",
 		}},
 		Status: corev1.NodeStatus{
-			NodeInfo:   corev1.NodeSystemInfo{KernelVersion: kernel, BootID: string(uuid.NewUUID()), OperatingSystem: "linux", Architecture: "amd64"},
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated"}},
+			NodeInfo: corev1.NodeSystemInfo{
+				KernelVersion:   kernel,
+				BootID:          string(uuid.NewUUID()),
+				OperatingSystem: "linux",
+				Architecture:    "amd64",
+			},
+			Conditions: []corev1.NodeCondition{
+				{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated"},
+			},
 		},
 	}
 }
@@ -130,7 +145,7 @@ func (s *Sandbox) StopNodes() {
 	s.webhook.Wait()
 }
 
-// Stop ends those and the control plane.
+// Stop ends the nodes, the webhook and the control plane.
 func (s *Sandbox) Stop() {
 	s.StopNodes()
 	s.Cluster.Stop()

@@ -40,7 +40,8 @@ func (h *webhookHost) run(ctx context.Context, log *slog.Logger) {
 	defer func() { h.process.Stop() }()
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		pods, err := lister.List(labels.Everything())
-		if err = errors.Join(err, h.sync(ctx, pods)); err != nil {
+		err = errors.Join(err, h.sync(ctx, pods))
+		if err != nil {
 			log.Info("running the webhook", "error", err)
 		}
 	}, 50*time.Millisecond)
@@ -55,7 +56,8 @@ func (h *webhookHost) sync(ctx context.Context, pods []*corev1.Pod) error {
 	for _, pod := range pods {
 		started := sim.Started(pod)
 		runs := started.Status.Phase == corev1.PodRunning
-		if serving = serving || runs; len(pod.Status.ContainerStatuses) > 0 {
+		serving = serving || runs
+		if len(pod.Status.ContainerStatuses) > 0 {
 			continue
 		}
 		if runs {
@@ -63,7 +65,8 @@ func (h *webhookHost) sync(ctx context.Context, pods []*corev1.Pod) error {
 				return err
 			}
 		}
-		if _, err := h.Core.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, started, metav1.UpdateOptions{}); err != nil {
+		client := h.Core.CoreV1().Pods(pod.Namespace)
+		if _, err := client.UpdateStatus(ctx, started, metav1.UpdateOptions{}); err != nil {
 			return err
 		}
 	}
@@ -88,22 +91,37 @@ func (h *webhookHost) start(ctx context.Context) error {
 	if h.process != nil && h.process.Exited() == nil && inputs == h.inputs {
 		return nil
 	}
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(365 * 24 * 3600))}}
-	token, err := core.ServiceAccounts(v1beta1.Namespace).CreateToken(ctx, "webhook", request, metav1.CreateOptions{})
-	if err != nil {
-		return err
-	}
-	kubeconfig, err := h.KubeconfigFor(token.Status.Token)
-	if err = errors.Join(err, cluster.WriteFiles(filepath.Join(h.Dir, "webhook"), map[string]string{
-		"kubeconfig": string(kubeconfig), "tls.crt": string(secret.Data[corev1.TLSCertKey]), "tls.key": string(secret.Data[corev1.TLSPrivateKeyKey]),
-	})); err != nil {
+	if err := h.writeCredentials(ctx, secret); err != nil {
 		return err
 	}
 	h.process.Stop()
 	address := net.JoinHostPort(service.Spec.ClusterIP, "9443")
 	h.inputs = inputs
-	if h.process, err = cluster.Start(h.Dir, nil, h.Checkout.Path("bin", "webhook"), "--listen", address, "--cert-dir", "webhook", "--kubeconfig", "webhook/kubeconfig"); err != nil {
+	var err error
+	h.process, err = cluster.Start(h.Dir, nil, h.Checkout.Path("bin", "webhook"),
+		"--listen", address, "--cert-dir", "webhook", "--kubeconfig", "webhook/kubeconfig")
+	if err != nil {
 		return err
 	}
 	return h.process.WaitFor(ctx, "the webhook", time.Minute, cluster.Listens(address))
+}
+
+// writeCredentials writes the webhook's certificate, and a kubeconfig with a new token for its ServiceAccount.
+func (h *webhookHost) writeCredentials(ctx context.Context, secret *corev1.Secret) error {
+	const year = int64(365 * 24 * 3600)
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(year)}}
+	accounts := h.Core.CoreV1().ServiceAccounts(v1beta1.Namespace)
+	token, err := accounts.CreateToken(ctx, "webhook", request, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	kubeconfig, err := h.KubeconfigFor(token.Status.Token)
+	if err != nil {
+		return err
+	}
+	return cluster.WriteFiles(filepath.Join(h.Dir, "webhook"), map[string]string{
+		"kubeconfig": string(kubeconfig),
+		"tls.crt":    string(secret.Data[corev1.TLSCertKey]),
+		"tls.key":    string(secret.Data[corev1.TLSPrivateKeyKey]),
+	})
 }

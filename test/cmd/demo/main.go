@@ -29,7 +29,8 @@ func main() {
 	} else {
 		err = fmt.Errorf("%w\nThe logs are in %s/logs", err, dir)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
@@ -48,7 +49,8 @@ func run(ctx context.Context, dir string) error {
 	defer lab.Stop()
 	say("Assembling and pushing the worker's image and the hello module's")
 	release, err := lab.PushRelease(ctx)
-	if err = errors.Join(err, lab.PushModule(ctx, "hello", "hello")); err != nil {
+	err = errors.Join(err, lab.PushModule(ctx, "hello", "hello"))
+	if err != nil {
 		return err
 	}
 	say("Booting a node in QEMU, and starting the operator")
@@ -66,7 +68,8 @@ func run(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	s := &script{ctx: ctx, lab: lab, module: strings.ReplaceAll(string(example), "registry.example.com", guest.RegistryHost)}
+	module := strings.ReplaceAll(string(example), "registry.example.com", guest.RegistryHost)
+	s := &script{ctx: ctx, lab: lab, module: module}
 	return s.play()
 }
 
@@ -111,7 +114,8 @@ func (s *script) show(prompt string, run func() (string, error)) {
 	}
 	fmt.Println(prompt)
 	var output string
-	if output, s.err = run(); strings.TrimSpace(output) != "" {
+	output, s.err = run()
+	if strings.TrimSpace(output) != "" {
 		fmt.Println(strings.TrimSpace(output))
 	}
 }

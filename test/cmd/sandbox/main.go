@@ -34,16 +34,19 @@ func main() {
 	}
 	up.Flags().StringVar(&dir, "dir", "", "directory for the kubeconfig, the state and the logs")
 	up.Flags().Uint16Var(&nodes, "nodes", 3, "number of nodes to create")
-	up.Flags().BoolVar(&release.Nelm, "nelm", false, "install with nelm in place of Helm")
-	up.Flags().StringVar(&release.Engine, "engine", "", "a stock addon-operator to run the module under, as Deckhouse does; bin/addon-operator is one")
-	up.Flags().StringVar(&source, "source", "", "run the bundle that make push has published to this repository, in place of what make build wrote")
+	up.Flags().BoolVar(&release.Nelm, "nelm", false, "install with nelm instead of Helm")
+	up.Flags().StringVar(&release.Engine, "engine", "",
+		"a stock addon-operator to run the module under, as Deckhouse does, such as bin/addon-operator")
+	up.Flags().StringVar(&source, "source", "",
+		"run the bundle that make push has published to this repository, instead of what make build wrote")
 	_ = up.MarkFlagRequired("dir")
 	root := &cobra.Command{Use: "sandbox", SilenceUsage: true}
 	root.AddCommand(up)
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	err := root.ExecuteContext(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		os.Exit(1)
 	}
 }
@@ -53,11 +56,12 @@ func run(ctx context.Context, dir string, nodes int, release cluster.Release, so
 	if err != nil {
 		return err
 	}
-	if release.Engine, err = findEngine(release.Engine); err != nil {
+	release.Engine, err = findEngine(release.Engine)
+	if err != nil {
 		return err
 	}
 	state, kubeconfig := filepath.Join(dir, "sandbox-state"), filepath.Join(dir, "kubeconfig")
-	lock, err := claim(dir, state, kubeconfig)
+	lock, err := lockAndClear(dir, state, kubeconfig)
 	if err != nil {
 		return err
 	}
@@ -109,13 +113,13 @@ func findEngine(program string) (string, error) {
 
 func ignoreIfStopped(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Being stopped is no failure.
+		return nil //nolint:nilerr // The user stopped the sandbox, which is not a failure.
 	}
 	return err
 }
 
-// claim locks dir and clears what an earlier sandbox left, and nothing else.
-func claim(dir, state, kubeconfig string) (*os.File, error) {
+// lockAndClear locks dir, and deletes the files of an earlier sandbox. It deletes nothing else.
+func lockAndClear(dir, state, kubeconfig string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}

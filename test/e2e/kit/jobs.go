@@ -24,27 +24,35 @@ import (
 
 // Jobs returns a namespace's Jobs that build and sign.
 func (k Kit) Jobs(namespace string) []batchv1.Job {
-	return Must(k.Core.BatchV1().Jobs(namespace).List(context.Background(), metav1.ListOptions{LabelSelector: v1beta1.JobLabel})).Items
+	options := metav1.ListOptions{LabelSelector: v1beta1.JobLabel}
+	return Must(k.Core.BatchV1().Jobs(namespace).List(context.Background(), options)).Items
 }
 
-// RunJobs stands in for the kubelet where there is none: it waits for so many pods of Jobs, and runs the
-// real builder on the volumes of each. In place of Buildah, a Dockerfile gives the module "acme" unless it says "fail <kernel>".
+// RunJobs does the kubelet's work in a cluster that has none. It waits until count pods of Jobs are pending, and runs
+// the real builder on the volumes of each. Buildah does not run: a build produces the kernel module "acme", or fails
+// if the Dockerfile is "fail <kernel>".
 func (k Kit) RunJobs(namespace string, count int) []corev1.Pod {
 	ginkgo.GinkgoHelper()
 	ctx, client := context.Background(), k.Core.CoreV1().Pods(namespace)
 	var pods []corev1.Pod
+	pending := metav1.ListOptions{LabelSelector: v1beta1.JobLabel, FieldSelector: "status.phase=Pending"}
 	gomega.Eventually(func() []corev1.Pod {
-		pods = Must(client.List(ctx, metav1.ListOptions{LabelSelector: v1beta1.JobLabel, FieldSelector: "status.phase=Pending"})).Items
+		pods = Must(client.List(ctx, pending)).Items
 		return pods
 	}).Should(gomega.HaveLen(count))
 	for i := range pods {
 		pod := &pods[i]
 		message, err := (&builder.Pod{Root: k.mountVolumes(pod), Log: io.Discard, Build: pretendToBuild}).Run(ctx)
 		end := &corev1.ContainerStateTerminated{Message: message}
-		if pod.Status.Phase = corev1.PodSucceeded; err != nil {
+		pod.Status.Phase = corev1.PodSucceeded
+		if err != nil {
 			pod.Status.Phase, end.ExitCode = corev1.PodFailed, 1
 		}
-		pod.ResourceVersion, pod.Status.ContainerStatuses = "", []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name, State: corev1.ContainerState{Terminated: end}}}
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
+			Name:  pod.Spec.Containers[0].Name,
+			State: corev1.ContainerState{Terminated: end},
+		}}
+		pod.ResourceVersion = ""
 		Must(client.UpdateStatus(ctx, pod, metav1.UpdateOptions{}))
 	}
 	return pods
@@ -56,9 +64,11 @@ func (k Kit) mountVolumes(pod *corev1.Pod) string {
 		switch volume := pod.Spec.Volumes[i]; {
 		case volume.DownwardAPI != nil:
 			item := volume.DownwardAPI.Items[0]
-			files[path.Join(mount.MountPath, item.Path)] = pod.Annotations[strings.Split(item.FieldRef.FieldPath, "'")[1]]
+			annotation := strings.Split(item.FieldRef.FieldPath, "'")[1]
+			files[path.Join(mount.MountPath, item.Path)] = pod.Annotations[annotation]
 		case volume.Secret != nil:
-			secret, _ := k.Core.CoreV1().Secrets(pod.Namespace).Get(context.Background(), volume.Secret.SecretName, metav1.GetOptions{})
+			secrets := k.Core.CoreV1().Secrets(pod.Namespace)
+			secret, _ := secrets.Get(context.Background(), volume.Secret.SecretName, metav1.GetOptions{})
 			for key, data := range secret.Data {
 				files[path.Join(mount.MountPath, key)] = string(data)
 			}
@@ -69,8 +79,11 @@ func (k Kit) mountVolumes(pod *corev1.Pod) string {
 	return root
 }
 
-func pretendToBuild(_ context.Context, _ *builder.Pod, order *imageplan.Order, _ []credentials.Login) (v1.Image, error) {
-	kernel := order.Build.Args[slices.IndexFunc(order.Build.Args, func(arg v1beta1.BuildArg) bool { return arg.Name == "KERNEL_VERSION" })].Value
+func pretendToBuild(
+	_ context.Context, _ *builder.Pod, order *imageplan.Order, _ []credentials.Login,
+) (v1.Image, error) {
+	i := slices.IndexFunc(order.Build.Args, func(arg v1beta1.BuildArg) bool { return arg.Name == "KERNEL_VERSION" })
+	kernel := order.Build.Args[i].Value
 	if order.Build.Dockerfile == "fail "+kernel {
 		return nil, errors.New("acme.c:7: implicit declaration")
 	}

@@ -1,4 +1,4 @@
-// Package kit is what the end-to-end specs use to act on a cluster and to look at it.
+// Package kit has the helpers with which the end-to-end specs change a cluster and check its state.
 package kit
 
 import (
@@ -24,7 +24,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 
-// Kit fails the running spec on any error.
+// Kit wraps a cluster. Its methods fail the running spec on an error, unless they return the error.
 type Kit struct {
 	*cluster.Cluster
 }
@@ -36,7 +36,7 @@ func Must[T any](value T, err error) T {
 	return value
 }
 
-// SuiteDir returns a directory that is kept, for its logs, only if a spec fails. Call it from BeforeSuite.
+// SuiteDir returns a temporary directory. If a spec fails, it is kept for its logs. Call it from BeforeSuite.
 func SuiteDir() string {
 	dir := Must(os.MkdirTemp("", "kmod-test-"))
 	ginkgo.DeferCleanup(func() {
@@ -53,7 +53,7 @@ var anyFailed bool
 
 var _ = ginkgo.ReportAfterEach(func(report ginkgo.SpecReport) { anyFailed = anyFailed || report.Failed() })
 
-// Run runs kubectl with arguments that hold no spaces.
+// Run runs kubectl. It splits args at spaces, so no argument may contain one.
 func (k Kit) Run(args string) string {
 	ginkgo.GinkgoHelper()
 	return Must(k.Kubectl(context.Background(), "", strings.Fields(args)...))
@@ -65,9 +65,10 @@ func (k Kit) Apply(manifest string) {
 	Must(k.Kubectl(context.Background(), manifest, "apply", "-f", "-"))
 }
 
-// TryCreate creates a Module.
+// TryCreate creates a Module, and returns the API server's error.
 func (k Kit) TryCreate(m *v1beta1.Module) error {
-	return k.KMM.Post().Namespace(m.Namespace).Resource(kube.Modules).Body(Must(json.Marshal(m))).Do(context.Background()).Error()
+	request := k.KMM.Post().Namespace(m.Namespace).Resource(kube.Modules).Body(Must(json.Marshal(m)))
+	return request.Do(context.Background()).Error()
 }
 
 // Create creates a Module.
@@ -87,12 +88,13 @@ func (k Kit) Module(ref v1beta1.ModuleRef) *v1beta1.Module {
 	return Must(m, err)
 }
 
-// TryEdit changes a Module's spec.
+// TryEdit changes a Module's spec, and returns the API server's error.
 func (k Kit) TryEdit(ref v1beta1.ModuleRef, change func(*v1beta1.ModuleSpec)) error {
 	m := k.Module(ref)
 	change(&m.Spec)
 	patch := kube.Patch{}.Set("/spec", m.Spec)
-	return k.KMM.Patch("application/json-patch+json").Namespace(ref.Namespace).Resource(kube.Modules).Name(ref.Name).Body(patch.JSON()).Do(context.Background()).Error()
+	request := k.KMM.Patch("application/json-patch+json").Namespace(ref.Namespace).Resource(kube.Modules).Name(ref.Name)
+	return request.Body(patch.JSON()).Do(context.Background()).Error()
 }
 
 // Edit changes a Module's spec.
@@ -110,7 +112,8 @@ func (k Kit) SetImage(ref v1beta1.ModuleRef, image string) {
 // Delete deletes a Module, without waiting.
 func (k Kit) Delete(ref v1beta1.ModuleRef) {
 	ginkgo.GinkgoHelper()
-	gomega.Expect(k.KMM.Delete().Namespace(ref.Namespace).Resource(kube.Modules).Name(ref.Name).Do(context.Background()).Error()).To(gomega.Succeed())
+	request := k.KMM.Delete().Namespace(ref.Namespace).Resource(kube.Modules).Name(ref.Name)
+	gomega.Expect(request.Do(context.Background()).Error()).To(gomega.Succeed())
 }
 
 // WaitGone waits until a Module is gone.
@@ -132,7 +135,7 @@ func (k Kit) Status(ref v1beta1.ModuleRef, matchers ...types.GomegaMatcher) v1be
 	return status
 }
 
-// WaitReady waits until a Module is ready on so many nodes.
+// WaitReady waits until a Module is ready on this number of nodes.
 func (k Kit) WaitReady(ref v1beta1.ModuleRef, nodes int32) {
 	ginkgo.GinkgoHelper()
 	k.Status(ref, Counts(nodes, nodes, nodes), Condition(v1beta1.ConditionReady, metav1.ConditionTrue, "", ""))
@@ -140,7 +143,11 @@ func (k Kit) WaitReady(ref v1beta1.ModuleRef, nodes int32) {
 
 // Counts matches a status by its moduleLoader counts.
 func Counts(matching, desired, available int32) types.GomegaMatcher {
-	return gomega.HaveField("ModuleLoader", gomega.Equal(&v1beta1.NodeCounts{NodesMatchingSelectorNumber: matching, DesiredNumber: desired, AvailableNumber: available}))
+	return gomega.HaveField("ModuleLoader", gomega.Equal(&v1beta1.NodeCounts{
+		NodesMatchingSelectorNumber: matching,
+		DesiredNumber:               desired,
+		AvailableNumber:             available,
+	}))
 }
 
 // Condition matches a status by one condition, whose reason and message contain the given ones.
@@ -148,14 +155,21 @@ func Condition(conditionType string, status metav1.ConditionStatus, reason, mess
 	find := func(conditions []metav1.Condition) *metav1.Condition {
 		return meta.FindStatusCondition(conditions, conditionType)
 	}
-	return gomega.HaveField("Conditions", gomega.WithTransform(find, gomega.And(gomega.Not(gomega.BeNil()), gomega.HaveField("Status", status),
-		gomega.HaveField("Reason", gomega.ContainSubstring(reason)), gomega.HaveField("Message", gomega.ContainSubstring(message)))))
+	return gomega.HaveField("Conditions", gomega.WithTransform(find, gomega.And(
+		gomega.Not(gomega.BeNil()),
+		gomega.HaveField("Status", status),
+		gomega.HaveField("Reason", gomega.ContainSubstring(reason)),
+		gomega.HaveField("Message", gomega.ContainSubstring(message)),
+	)))
 }
 
 // NotReady matches a status that names exactly these nodes for a reason.
 func NotReady(reason, message string, nodes ...string) types.GomegaMatcher {
-	return gomega.HaveField("NotReady", gomega.ContainElement(gomega.And(gomega.HaveField("Reason", reason),
-		gomega.HaveField("Message", gomega.ContainSubstring(message)), gomega.HaveField("Nodes", gomega.ConsistOf(nodes)))))
+	return gomega.HaveField("NotReady", gomega.ContainElement(gomega.And(
+		gomega.HaveField("Reason", reason),
+		gomega.HaveField("Message", gomega.ContainSubstring(message)),
+		gomega.HaveField("Nodes", gomega.ConsistOf(nodes)),
+	)))
 }
 
 // Node returns a Node.
@@ -168,7 +182,7 @@ func (k Kit) Labels(name string) map[string]string {
 	return k.Node(name).Labels
 }
 
-// NMC returns a node's config, or nil if it has none.
+// NMC returns a node's NodeModulesConfig, or nil if it has none.
 func (k Kit) NMC(node string) *v1beta1.NodeModulesConfig {
 	config, err := k.KMM.Configs.Get(context.Background(), node, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
@@ -179,7 +193,8 @@ func (k Kit) NMC(node string) *v1beta1.NodeModulesConfig {
 
 // Events returns the reasons of this project's events on an object, the oldest first.
 func (k Kit) Events(name string) []string {
-	events := Must(k.Core.CoreV1().Events("").List(context.Background(), metav1.ListOptions{FieldSelector: "source=kernel-modules,involvedObject.name=" + name}))
+	options := metav1.ListOptions{FieldSelector: "source=kernel-modules,involvedObject.name=" + name}
+	events := Must(k.Core.CoreV1().Events("").List(context.Background(), options))
 	var reasons []string
 	for i := range events.Items {
 		reasons = append(reasons, events.Items[i].Reason)
@@ -191,7 +206,9 @@ func (k Kit) Events(name string) []string {
 func (k Kit) SetConfigMap(namespace, name, key, value string) {
 	ginkgo.GinkgoHelper()
 	k.Apply(fixture.JSON(&corev1.ConfigMap{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: map[string]string{key: value},
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Data:       map[string]string{key: value},
 	}))
 }
 
@@ -199,21 +216,35 @@ func (k Kit) SetConfigMap(namespace, name, key, value string) {
 func (k Kit) SetSecret(namespace, name string, data map[string][]byte) {
 	ginkgo.GinkgoHelper()
 	k.Apply(fixture.JSON(&corev1.Secret{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: data,
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+		Data:       data,
 	}))
 }
 
-// DefineKind installs a CRD that takes any content. name is plural.group.
+// DefineKind installs a CRD that accepts any content, and waits until it is served. name is plural.group.
 func (k Kit) DefineKind(name, version, kind, scope string) {
 	ginkgo.GinkgoHelper()
 	plural, group, _ := strings.Cut(name, ".")
-	k.Apply(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s, annotations: {api-approved.kubernetes.io: unapproved}},
-  spec: {group: %s, scope: %s, names: {kind: %s, plural: %s},
-  versions: [{name: %s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, name, group, scope, kind, plural, version))
-	gomega.Eventually(k.Kubectl).WithArguments(context.Background(), "", "get", name).Should(gomega.ContainSubstring("No resources"))
+	const crd = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %s, annotations: {api-approved.kubernetes.io: unapproved}}
+spec:
+  group: %s
+  scope: %s
+  names: {kind: %s, plural: %s}
+  versions:
+    - name: %s
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+`
+	k.Apply(fmt.Sprintf(crd, name, group, scope, kind, plural, version))
+	gomega.Eventually(k.Kubectl).WithArguments(context.Background(), "", "get", name).
+		Should(gomega.ContainSubstring("No resources"))
 }
 
-// Output runs a program in dir with nothing but env and a home of its own, and returns all that it prints.
+// Output runs a program in dir, and returns all that it prints. The program gets only env, and a HOME under dir.
 func Output(dir string, env []string, program string, args ...string) (string, error) {
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = dir, append([]string{"HOME=" + filepath.Join(dir, "home")}, env...)
@@ -224,7 +255,7 @@ func Output(dir string, env []string, program string, args ...string) (string, e
 	return string(output), err
 }
 
-// Dist has make dist's script fill a new directory outside the checkout, for amd64.
+// Dist runs the script of make dist for amd64, and returns the new directory under parent that it filled.
 func Dist(checkout cluster.Checkout, parent string) string {
 	ginkgo.GinkgoHelper()
 	dir := Must(os.MkdirTemp(parent, "dist-"))
@@ -250,6 +281,9 @@ func (k Kit) Commands(page, heading string) string {
 
 // Shell runs a script with kubectl and kubectl-kmod, as the administrator.
 func (k Kit) Shell(script string) (string, error) {
-	env := []string{"PATH=" + k.Bin + ":" + k.Checkout.Path("bin") + ":/usr/bin:/bin", "KUBECONFIG=" + filepath.Join(k.Dir, "admin.kubeconfig")}
+	env := []string{
+		"PATH=" + k.Bin + ":" + k.Checkout.Path("bin") + ":/usr/bin:/bin",
+		"KUBECONFIG=" + filepath.Join(k.Dir, "admin.kubeconfig"),
+	}
 	return Output(ginkgo.GinkgoT().TempDir(), env, "bash", "-ec", script)
 }

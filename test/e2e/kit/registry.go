@@ -21,7 +21,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 
-// Registry is one in memory, on loopback, for the length of a spec.
+// Registry is an image registry in memory. It listens on loopback until the spec ends.
 type Registry struct {
 	Host string
 
@@ -56,14 +56,14 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	handler.ServeHTTP(w, request)
 }
 
-// Wipe loses every image.
+// Wipe deletes every image.
 func (r *Registry) Wipe() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.content = ggcr.New(ggcr.Logger(log.New(io.Discard, "", 0)))
 }
 
-// Fail lets fault answer every request, or with nil ends that.
+// Fail makes fault answer every request. Call it with nil to make the registry work again.
 func (r *Registry) Fail(fault http.HandlerFunc) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -77,14 +77,16 @@ func (r *Registry) Pushed() []string {
 	return slices.Clone(r.pushed)
 }
 
-// Push stores an image with a module for a kernel, and returns its full name.
+// Push stores an image that has a kernel module for one kernel, and returns the image's full name.
 func (r *Registry) Push(repositoryAndTag, module, kernel string) string {
 	ginkgo.GinkgoHelper()
 	image := r.Host + "/" + repositoryAndTag
-	gomega.Expect(remote.Write(Must(registry.ParseReference(image)), Must(kmodFiles(module, kernel).Image("amd64", v1.Config{})))).To(gomega.Succeed())
+	content := Must(kmodFiles(module, kernel).Image("amd64", v1.Config{}))
+	gomega.Expect(remote.Write(Must(registry.ParseReference(image)), content)).To(gomega.Succeed())
 	return image
 }
 
 func kmodFiles(module, kernel string) contents.Files {
-	return contents.Files{path.Join("/opt/lib/modules", kernel, module+".ko"): {Data: fixture.KernelModule(module, kernel)}}
+	file := path.Join("/opt/lib/modules", kernel, module+".ko")
+	return contents.Files{file: {Data: fixture.KernelModule(module, kernel)}}
 }

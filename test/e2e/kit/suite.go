@@ -8,7 +8,7 @@ import (
 	"github.com/onsi/gomega"
 )
 
-// RunSuite runs a package's specs. Unless a spec says otherwise, Eventually looks at each interval until timeout.
+// RunSuite runs a package's specs, with timeout and interval as the defaults of Eventually.
 func RunSuite(t *testing.T, name string, timeout, interval time.Duration) {
 	gomega.RegisterFailHandler(ginkgo.Fail)
 	gomega.SetDefaultEventuallyTimeout(timeout)

@@ -9,13 +9,14 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// Lasting lists all that an upgrade must leave as it is: the Modules' revisions and plugins,
-// and what each node is asked for and has loaded.
+// Lasting describes everything that an upgrade must not change: the Modules' revisions and plugin pods,
+// and each node's desired and loaded kernel modules.
 func (k Kit) Lasting() []string {
 	ctx, ofModules := context.Background(), metav1.ListOptions{LabelSelector: v1beta1.ModuleNameLabel}
 	var facts []string
 	note := func(kind string, object metav1.Object) {
-		facts = append(facts, fmt.Sprint(kind, " ", object.GetName(), " ", object.GetUID(), " generation ", object.GetGeneration()))
+		fact := fmt.Sprint(kind, " ", object.GetName(), " ", object.GetUID(), " generation ", object.GetGeneration())
+		facts = append(facts, fact)
 	}
 	for _, revision := range Must(k.Core.AppsV1().ControllerRevisions("").List(ctx, metav1.ListOptions{})).Items {
 		if revision.Namespace != v1beta1.Namespace {
@@ -28,7 +29,8 @@ func (k Kit) Lasting() []string {
 	for _, config := range Must(k.KMM.Configs.List(ctx, metav1.ListOptions{})).Items {
 		note("config", &config)
 		for _, loaded := range config.Status.Modules {
-			facts = append(facts, fmt.Sprint("loaded ", loaded.ModuleRef, " ", loaded.ImageDigest, " at ", loaded.LastTransitionTime))
+			fact := fmt.Sprint("loaded ", loaded.ModuleRef, " ", loaded.ImageDigest, " at ", loaded.LastTransitionTime)
+			facts = append(facts, fact)
 		}
 		node := k.Node(config.Name)
 		facts = append(facts, fmt.Sprint("node ", node.Labels, node.Annotations, " cordoned ", node.Spec.Unschedulable))
