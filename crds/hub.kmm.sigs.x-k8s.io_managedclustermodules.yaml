@@ -41,7 +41,7 @@ spec:
     name: v1beta1
     schema:
       openAPIV3Schema:
-        description: ManagedClusterModule gives a Module to each selected cluster
+        description: ManagedClusterModule delivers a Module to each selected cluster
           of an Open Cluster Management hub.
         properties:
           apiVersion:
@@ -62,19 +62,19 @@ spec:
           metadata:
             type: object
           spec:
-            description: ManagedClusterModuleSpec is what a user asks for.
+            description: ManagedClusterModuleSpec is the desired state of a ManagedClusterModule.
             properties:
               moduleSpec:
                 description: ModuleSpec is the spec of a Module. The hub builds and
                   signs its images.
                 properties:
                   devicePlugin:
-                    description: DevicePlugin describes a device plugin to run where
-                      the module is ready.
+                    description: DevicePlugin describes a device plugin. It runs on
+                      the nodes where the kernel module is ready.
                     properties:
                       automountServiceAccountToken:
-                        description: AutomountServiceAccountToken is the pod's field
-                          of that name.
+                        description: AutomountServiceAccountToken says whether the
+                          pod gets a token for its ServiceAccount.
                         type: boolean
                       container:
                         description: Container runs the plugin.
@@ -2414,11 +2414,11 @@ spec:
                     type: object
                   dra:
                     description: DRA describes a Dynamic Resource Allocation driver.
-                      It excludes devicePlugin.
+                      It cannot be set together with devicePlugin.
                     properties:
                       automountServiceAccountToken:
-                        description: AutomountServiceAccountToken is the pod's field
-                          of that name.
+                        description: AutomountServiceAccountToken says whether the
+                          pod gets a token for its ServiceAccount.
                         type: boolean
                       container:
                         description: Container runs the plugin.
@@ -2685,7 +2685,8 @@ spec:
                         - image
                         type: object
                       deviceClasses:
-                        description: DeviceClasses are created for the driver.
+                        description: DeviceClasses lists the DeviceClasses to create
+                          for the driver.
                         items:
                           description: DeviceClassSpec describes one DeviceClass.
                           properties:
@@ -2731,8 +2732,8 @@ spec:
                                 is cluster-wide.
                               type: string
                             selectors:
-                              description: Selectors must all accept a device for
-                                it to be in the class.
+                              description: Selectors choose the devices of the class.
+                                A device must match all of them.
                               items:
                                 description: DeviceSelector must have exactly one
                                   field set.
@@ -4881,8 +4882,8 @@ spec:
                     - driverName
                     type: object
                   imageRebuildTriggerGeneration:
-                    description: ImageRebuildTriggerGeneration asks for built images
-                      to be built again whenever it changes.
+                    description: ImageRebuildTriggerGeneration forces a rebuild. Whenever
+                      you change it, the Module's images are built again.
                     format: int64
                     type: integer
                   imageRepoSecret:
@@ -4904,31 +4905,32 @@ spec:
                     description: ModuleLoader describes the kernel module.
                     properties:
                       container:
-                        description: Container describes the kmod images and how to
-                          load from them.
+                        description: Container describes the kmod images, and how
+                          to load the kernel module from them.
                         properties:
                           blacklistInTreeModules:
-                            description: BlacklistInTreeModules keeps the host from
-                              loading inTreeModulesToRemove at boot.
+                            description: BlacklistInTreeModules stops the node from
+                              loading inTreeModulesToRemove when it boots.
                             type: boolean
                           build:
                             description: Build describes how to build the image in
                               the cluster.
                             properties:
                               baseImageRegistryTLS:
-                                description: BaseImageRegistryTLS relaxes how the
-                                  registries of base images are reached.
+                                description: BaseImageRegistryTLS relaxes the TLS
+                                  checks for the registries of the base images.
                                 properties:
                                   insecure:
                                     description: Insecure allows plain HTTP.
                                     type: boolean
                                   insecureSkipTLSVerify:
                                     description: InsecureSkipTLSVerify accepts any
-                                      certificate.
+                                      certificate from the registry.
                                     type: boolean
                                 type: object
                               buildArgs:
-                                description: BuildArgs are passed to the build.
+                                description: BuildArgs are the values for the Dockerfile's
+                                  ARG instructions.
                                 items:
                                   description: BuildArg is one build argument.
                                   properties:
@@ -4942,8 +4944,8 @@ spec:
                                   type: object
                                 type: array
                               dockerfileConfigMap:
-                                description: DockerfileConfigMap names a ConfigMap
-                                  whose key "dockerfile" is built.
+                                description: DockerfileConfigMap names the ConfigMap
+                                  that holds the Dockerfile, under the key "dockerfile".
                                 properties:
                                   name:
                                     default: ""
@@ -4958,14 +4960,14 @@ spec:
                                 x-kubernetes-map-type: atomic
                               kanikoParams:
                                 description: KanikoParams is accepted for compatibility
-                                  and has no effect.
+                                  with KMM, and has no effect.
                                 properties:
                                   tag:
                                     type: string
                                 type: object
                               secrets:
-                                description: Secrets are mounted under /run/secrets
-                                  during the build.
+                                description: Secrets names Secrets that are mounted
+                                  under /run/secrets during the build.
                                 items:
                                   description: |-
                                     LocalObjectReference contains enough information to let you locate the
@@ -4989,60 +4991,65 @@ spec:
                                   description: LabelValue is the value of a node label.
                                     Null stands for the empty string.
                                   type: string
-                                description: Selector holds the labels of the nodes
-                                  that may run the build.
+                                description: Selector holds the labels that a node
+                                  must have to run the build.
                                 type: object
                               useNodeHeaders:
-                                description: UseNodeHeaders runs the build on a node
-                                  that has the kernel, and gives it that node's /usr/src
-                                  and /lib/modules.
+                                description: |-
+                                  UseNodeHeaders runs the build on a node that has the kernel that the image is for,
+                                  and gives the build that node's /usr/src and /lib/modules.
                                 type: boolean
                             required:
                             - dockerfileConfigMap
                             type: object
                           containerImage:
-                            description: ContainerImage is the image of the mappings
-                              that name none. It may hold variables.
+                            description: |-
+                              ContainerImage is the image for the mappings that do not set one.
+                              It may contain variables, such as ${KERNEL_FULL_VERSION}.
                             type: string
                           imagePullPolicy:
                             description: ImagePullPolicy is Always, IfNotPresent or
-                              Never, with the defaults of a pod.
+                              Never. It has the same default as in a pod.
                             type: string
                           inTreeModuleToRemove:
                             description: InTreeModuleToRemove is the older form of
-                              inTreeModulesToRemove, for one module.
+                              inTreeModulesToRemove, for one kernel module.
                             type: string
                           inTreeModulesToRemove:
-                            description: InTreeModulesToRemove are unloaded before
-                              the load, and put back after the unload.
+                            description: |-
+                              InTreeModulesToRemove lists kernel modules that the worker unloads before it loads this one.
+                              It loads them again when it unloads this one.
                             items:
                               type: string
                             type: array
                           kernelMappings:
                             description: |-
-                              KernelMappings choose an image by kernel; the first that matches wins.
-                              Without any, the module is loaded from the node's own module tree.
+                              KernelMappings choose an image for each kernel. A node uses the first mapping that matches it.
+                              If there are no mappings, the kernel module is loaded from the node's own /lib/modules.
                             items:
                               description: KernelMapping gives the image for the kernels
                                 that it matches.
                               properties:
                                 build:
-                                  description: Build is merged over the top level's.
+                                  description: Build is merged with container.build
+                                    for this mapping, and takes precedence over it.
                                   properties:
                                     baseImageRegistryTLS:
-                                      description: BaseImageRegistryTLS relaxes how
-                                        the registries of base images are reached.
+                                      description: BaseImageRegistryTLS relaxes the
+                                        TLS checks for the registries of the base
+                                        images.
                                       properties:
                                         insecure:
                                           description: Insecure allows plain HTTP.
                                           type: boolean
                                         insecureSkipTLSVerify:
                                           description: InsecureSkipTLSVerify accepts
-                                            any certificate.
+                                            any certificate from the registry.
                                           type: boolean
                                       type: object
                                     buildArgs:
-                                      description: BuildArgs are passed to the build.
+                                      description: BuildArgs are the values for the
+                                        Dockerfile's ARG instructions.
                                       items:
                                         description: BuildArg is one build argument.
                                         properties:
@@ -5056,8 +5063,8 @@ spec:
                                         type: object
                                       type: array
                                     dockerfileConfigMap:
-                                      description: DockerfileConfigMap names a ConfigMap
-                                        whose key "dockerfile" is built.
+                                      description: DockerfileConfigMap names the ConfigMap
+                                        that holds the Dockerfile, under the key "dockerfile".
                                       properties:
                                         name:
                                           default: ""
@@ -5072,14 +5079,14 @@ spec:
                                       x-kubernetes-map-type: atomic
                                     kanikoParams:
                                       description: KanikoParams is accepted for compatibility
-                                        and has no effect.
+                                        with KMM, and has no effect.
                                       properties:
                                         tag:
                                           type: string
                                       type: object
                                     secrets:
-                                      description: Secrets are mounted under /run/secrets
-                                        during the build.
+                                      description: Secrets names Secrets that are
+                                        mounted under /run/secrets during the build.
                                       items:
                                         description: |-
                                           LocalObjectReference contains enough information to let you locate the
@@ -5103,28 +5110,28 @@ spec:
                                         description: LabelValue is the value of a
                                           node label. Null stands for the empty string.
                                         type: string
-                                      description: Selector holds the labels of the
-                                        nodes that may run the build.
+                                      description: Selector holds the labels that
+                                        a node must have to run the build.
                                       type: object
                                     useNodeHeaders:
-                                      description: UseNodeHeaders runs the build on
-                                        a node that has the kernel, and gives it that
-                                        node's /usr/src and /lib/modules.
+                                      description: |-
+                                        UseNodeHeaders runs the build on a node that has the kernel that the image is for,
+                                        and gives the build that node's /usr/src and /lib/modules.
                                       type: boolean
                                   required:
                                   - dockerfileConfigMap
                                   type: object
                                 containerImage:
-                                  description: ContainerImage replaces the top level's.
-                                    It may hold variables.
+                                  description: ContainerImage replaces container.containerImage
+                                    for this mapping. It may contain variables.
                                   type: string
                                 inTreeModuleToRemove:
                                   description: InTreeModuleToRemove is the older form
-                                    of inTreeModulesToRemove, for one module.
+                                    of inTreeModulesToRemove, for one kernel module.
                                   type: string
                                 inTreeModulesToRemove:
-                                  description: InTreeModulesToRemove replaces the
-                                    top level's, even when empty.
+                                  description: InTreeModulesToRemove replaces container.inTreeModulesToRemove
+                                    for this mapping, even if it is empty.
                                   items:
                                     type: string
                                   type: array
@@ -5139,32 +5146,33 @@ spec:
                                       label. Null stands for the empty string.
                                     type: string
                                   description: |-
-                                    NodeSelector limits the mapping to nodes with these labels, for when one
-                                    release means different kernels on different distributions or architectures.
+                                    NodeSelector limits the mapping to the nodes that have these labels.
+                                    Use it if different distributions or architectures have kernels with the same release.
                                   type: object
                                 regexp:
-                                  description: Regexp matches kernel releases with
-                                    an unanchored Go regular expression. Set this
-                                    or literal.
+                                  description: Regexp is a Go regular expression that
+                                    matches kernel releases. It is not anchored. Set
+                                    this or literal.
                                   type: string
                                 registryTLS:
-                                  description: RegistryTLS replaces the top level's,
-                                    even when empty.
+                                  description: RegistryTLS replaces container.registryTLS
+                                    for this mapping, even if it is empty.
                                   properties:
                                     insecure:
                                       description: Insecure allows plain HTTP.
                                       type: boolean
                                     insecureSkipTLSVerify:
                                       description: InsecureSkipTLSVerify accepts any
-                                        certificate.
+                                        certificate from the registry.
                                       type: boolean
                                   type: object
                                 sign:
-                                  description: Sign is merged over the top level's.
+                                  description: Sign is merged with container.sign
+                                    for this mapping, and takes precedence over it.
                                   properties:
                                     certSecret:
-                                      description: CertSecret names a Secret whose
-                                        key "cert" is the certificate.
+                                      description: CertSecret names the Secret that
+                                        holds the certificate, under the key "cert".
                                       properties:
                                         name:
                                           default: ""
@@ -5178,14 +5186,15 @@ spec:
                                       type: object
                                       x-kubernetes-map-type: atomic
                                     filesToSign:
-                                      description: FilesToSign are paths or globs
-                                        under dirName. They may hold variables.
+                                      description: FilesToSign lists the kernel modules
+                                        to sign, as paths or globs under dirName.
+                                        They may contain variables.
                                       items:
                                         type: string
                                       type: array
                                     keySecret:
-                                      description: KeySecret names a Secret whose
-                                        key "key" is the private key.
+                                      description: KeySecret names the Secret that
+                                        holds the private key, under the key "key".
                                       properties:
                                         name:
                                           default: ""
@@ -5200,18 +5209,18 @@ spec:
                                       x-kubernetes-map-type: atomic
                                     unsignedImage:
                                       description: UnsignedImage is the image to sign
-                                        when there is no build. It may hold variables.
+                                        if there is no build. It may contain variables.
                                       type: string
                                     unsignedImageRegistryTLS:
                                       description: UnsignedImageRegistryTLS relaxes
-                                        how the registry of unsignedImage is reached.
+                                        the TLS checks for the registry of unsignedImage.
                                       properties:
                                         insecure:
                                           description: Insecure allows plain HTTP.
                                           type: boolean
                                         insecureSkipTLSVerify:
                                           description: InsecureSkipTLSVerify accepts
-                                            any certificate.
+                                            any certificate from the registry.
                                           type: boolean
                                       type: object
                                   required:
@@ -5224,16 +5233,18 @@ spec:
                             description: Modprobe says what to load and how.
                             properties:
                               args:
-                                description: Args are flags for modprobe, placed before
-                                  the module's name.
+                                description: Args are flags for modprobe. They come
+                                  before the kernel module's name.
                                 properties:
                                   load:
-                                    description: Load is used to load the module.
+                                    description: Load holds the arguments for loading
+                                      the kernel module.
                                     items:
                                       type: string
                                     type: array
                                   unload:
-                                    description: Unload is used to unload the module.
+                                    description: Unload holds the arguments for unloading
+                                      the kernel module.
                                     items:
                                       type: string
                                     type: array
@@ -5244,16 +5255,18 @@ spec:
                                   that holds lib/modules.
                                 type: string
                               firmwarePath:
-                                description: FirmwarePath is a directory of the image
-                                  whose contents go to the node's firmware directory.
+                                description: FirmwarePath is a directory of the image.
+                                  The worker copies its contents to the node's firmware
+                                  directory.
                                 type: string
                               moduleName:
                                 description: ModuleName is the kernel module to load.
                                   Set this or rawArgs.
                                 type: string
                               modulesLoadingOrder:
-                                description: ModulesLoadingOrder starts with moduleName.
-                                  Its last module is loaded first and unloaded last.
+                                description: |-
+                                  ModulesLoadingOrder orders several kernel modules. The first must be moduleName.
+                                  With [a, b, c], the worker loads c first and unloads a first.
                                 items:
                                   type: string
                                 type: array
@@ -5262,49 +5275,55 @@ spec:
                                   items:
                                     type: string
                                   type: array
-                                description: Options gives parameters to any module
-                                  of the load by its name, such as a dependency.
+                                description: |-
+                                  Options gives parameters to any kernel module that modprobe loads, such as a dependency.
+                                  The key is that kernel module's name.
                                 type: object
                               parameters:
-                                description: Parameters follow the module's name on
-                                  modprobe's command line, as in key=value.
+                                description: Parameters are the kernel module's parameters,
+                                  each as key=value. They follow its name in the modprobe
+                                  command.
                                 items:
                                   type: string
                                 type: array
                               rawArgs:
-                                description: RawArgs are modprobe's whole command
-                                  lines. In them, /tmp/<dirName> stands for the image's
-                                  dirName.
+                                description: |-
+                                  RawArgs gives the whole command line of modprobe, instead of moduleName.
+                                  In it, /tmp/<dirName> stands for the image's dirName.
                                 properties:
                                   load:
-                                    description: Load is used to load the module.
+                                    description: Load holds the arguments for loading
+                                      the kernel module.
                                     items:
                                       type: string
                                     type: array
                                   unload:
-                                    description: Unload is used to unload the module.
+                                    description: Unload holds the arguments for unloading
+                                      the kernel module.
                                     items:
                                       type: string
                                     type: array
                                 type: object
                             type: object
                           registryTLS:
-                            description: RegistryTLS relaxes how the registry is reached.
+                            description: RegistryTLS relaxes the TLS checks for the
+                              registry of the kmod image.
                             properties:
                               insecure:
                                 description: Insecure allows plain HTTP.
                                 type: boolean
                               insecureSkipTLSVerify:
-                                description: InsecureSkipTLSVerify accepts any certificate.
+                                description: InsecureSkipTLSVerify accepts any certificate
+                                  from the registry.
                                 type: boolean
                             type: object
                           sign:
-                            description: Sign describes how to sign the image's modules
-                              in the cluster.
+                            description: Sign describes how to sign the image's kernel
+                              modules in the cluster.
                             properties:
                               certSecret:
-                                description: CertSecret names a Secret whose key "cert"
-                                  is the certificate.
+                                description: CertSecret names the Secret that holds
+                                  the certificate, under the key "cert".
                                 properties:
                                   name:
                                     default: ""
@@ -5318,14 +5337,15 @@ spec:
                                 type: object
                                 x-kubernetes-map-type: atomic
                               filesToSign:
-                                description: FilesToSign are paths or globs under
-                                  dirName. They may hold variables.
+                                description: FilesToSign lists the kernel modules
+                                  to sign, as paths or globs under dirName. They may
+                                  contain variables.
                                 items:
                                   type: string
                                 type: array
                               keySecret:
-                                description: KeySecret names a Secret whose key "key"
-                                  is the private key.
+                                description: KeySecret names the Secret that holds
+                                  the private key, under the key "key".
                                 properties:
                                   name:
                                     default: ""
@@ -5339,19 +5359,19 @@ spec:
                                 type: object
                                 x-kubernetes-map-type: atomic
                               unsignedImage:
-                                description: UnsignedImage is the image to sign when
-                                  there is no build. It may hold variables.
+                                description: UnsignedImage is the image to sign if
+                                  there is no build. It may contain variables.
                                 type: string
                               unsignedImageRegistryTLS:
-                                description: UnsignedImageRegistryTLS relaxes how
-                                  the registry of unsignedImage is reached.
+                                description: UnsignedImageRegistryTLS relaxes the
+                                  TLS checks for the registry of unsignedImage.
                                 properties:
                                   insecure:
                                     description: Insecure allows plain HTTP.
                                     type: boolean
                                   insecureSkipTLSVerify:
                                     description: InsecureSkipTLSVerify accepts any
-                                      certificate.
+                                      certificate from the registry.
                                     type: boolean
                                 type: object
                             required:
@@ -5359,35 +5379,38 @@ spec:
                             - keySecret
                             type: object
                           unloadPolicy:
-                            description: UnloadPolicy is WhenUnwanted, the default,
-                              or Never, which leaves the module until the node reboots.
+                            description: |-
+                              UnloadPolicy is WhenUnwanted, the default, or Never.
+                              With Never, the kernel module stays loaded until the node reboots.
                             type: string
                           version:
                             description: |-
-                              Version makes each node follow its version-module label: the module is loaded
-                              where the label equals it, left alone where it differs, and unloaded where it is absent.
+                              Version lets you choose when each node is upgraded, with the node label
+                              kmm.node.kubernetes.io/version-module.<namespace>.<name>. If the label equals this version, the node loads this
+                              spec. If it has another value, the node keeps what it has. If it is absent, the node unloads the kernel module.
                             type: string
                         required:
                         - modprobe
                         type: object
                       serviceAccountName:
-                        description: ServiceAccountName names a ServiceAccount in
-                          the Module's namespace whose pull secrets are used.
+                        description: |-
+                          ServiceAccountName names a ServiceAccount in the Module's namespace.
+                          Its pull secrets are used to pull the kmod images.
                         type: string
                     required:
                     - container
                     type: object
                   rollout:
-                    description: Rollout paces the replacement of a loaded module,
-                      and of the plugin.
+                    description: Rollout says how a change of the kernel module or
+                      of the plugin reaches the nodes.
                     properties:
                       drain:
                         description: Drain cordons each node and evicts its pods before
-                          the module is replaced.
+                          its kernel module is replaced.
                         properties:
                           podSelector:
-                            description: PodSelector chooses pods in any namespace.
-                              Without it, all are evicted.
+                            description: PodSelector selects the pods to evict, in
+                              any namespace. The default is all pods.
                             properties:
                               matchExpressions:
                                 description: matchExpressions is a list of label selector
@@ -5434,8 +5457,8 @@ spec:
                             x-kubernetes-map-type: atomic
                           timeout:
                             description: |-
-                              Timeout is how long the pods may take to go. After it the node keeps its module,
-                              is uncordoned, and gets the new one at its next boot. The default is 10m.
+                              Timeout is how long the pods may take to leave. If they take longer, the node is uncordoned. It keeps its
+                              kernel module, and loads the new one at its next boot. The default is 10m.
                             type: string
                         type: object
                       maxUnavailable:
@@ -5443,22 +5466,22 @@ spec:
                         - type: integer
                         - type: string
                         description: |-
-                          MaxUnavailable is how many nodes may be without the module at once: a number, or a
-                          percentage of the matching nodes that is rounded down to at least 1. The default is 10%.
+                          MaxUnavailable is how many nodes may be updated at the same time. It is a number, or a percentage of the
+                          matching nodes. A percentage is rounded down, but the result is at least 1. The default is 10%.
                         x-kubernetes-int-or-string: true
                       nodeTimeout:
                         description: |-
-                          NodeTimeout is how long to wait for the pods that select on the ready label to go,
-                          and for a node that went down during its swap. The default is 5m.
+                          NodeTimeout limits two waits: for the pods that select on the ready label to stop, and for a node
+                          that went down while its kernel module was being replaced to return. The default is 5m.
                         type: string
                       paused:
-                        description: Paused starts the replacement on no further node.
-                          Nodes that are under way finish.
+                        description: Paused stops any more nodes from starting their
+                          update. Updates that have started will finish.
                         type: boolean
                       strategy:
-                        description: Strategy is Rolling, the default, or OnReboot,
-                          which leaves each node's module in place until its next
-                          boot.
+                        description: |-
+                          Strategy is Rolling, the default, or OnReboot.
+                          With OnReboot, each node keeps its kernel module, and loads the new one at its next boot.
                         type: string
                     type: object
                   selector:
@@ -5469,12 +5492,12 @@ spec:
                       type: string
                     description: |-
                       Selector holds the labels that a node must have. An empty selector selects every node.
-                      The ready label of another Module makes this one load after it and unload before it.
+                      If it has the ready label of another Module, this Module is loaded after that one and unloaded before it.
                     type: object
                   startupTaint:
                     description: |-
-                      StartupTaint is a taint that new nodes are given so that no work lands on them too early.
-                      The Module tolerates it, and removes it from each node once the module and the plugin are ready there.
+                      StartupTaint names a taint that you give new nodes, to keep pods off them until the driver is ready. The Module
+                      tolerates it. When the kernel module and the plugin are ready on a node, the hooks remove it from that node.
                     properties:
                       effect:
                         type: string
@@ -5487,8 +5510,8 @@ spec:
                     type: object
                   tolerations:
                     description: |-
-                      Tolerations let the module onto tainted nodes. Taints that Kubernetes itself sets need none,
-                      and a moduleLoader needs none for those that Deckhouse sets on a new node.
+                      Tolerations allow the Module on tainted nodes. You do not need to tolerate the taints that Kubernetes itself
+                      sets. If the Module has a moduleLoader, you also do not need to tolerate those that Deckhouse gives a new node.
                     items:
                       description: |-
                         The pod this Toleration is attached to tolerates any taint that matches
@@ -5536,11 +5559,11 @@ spec:
                     for the empty string.
                   type: string
                 description: Selector holds the labels that a ManagedCluster must
-                  have. An empty selector selects every one.
+                  have. An empty selector selects every cluster.
                 type: object
               spokeNamespace:
                 description: SpokeNamespace is the namespace of the Module on each
-                  cluster. It must exist there.
+                  cluster. It must already exist there.
                 type: string
             required:
             - selector
@@ -5550,11 +5573,12 @@ spec:
             description: ManagedClusterModuleStatus is what the hub has observed.
             properties:
               clusters:
-                description: Clusters has a copy of what each cluster reports, while
-                  the annotation kmm.node.kubernetes.io/sync-status is "true".
+                description: |-
+                  Clusters has a copy of what each cluster reports.
+                  It is set only while the annotation kmm.node.kubernetes.io/sync-status is "true".
                 items:
-                  description: ClusterCopy is what one cluster reports. Fields and
-                    values that the hub does not know pass through.
+                  description: ClusterCopy is what one cluster reports. It keeps any
+                    fields and values that the hub does not know.
                   properties:
                     clusterStatus:
                       description: ClusterStatus is the ManagedCluster's whole status.
@@ -5565,11 +5589,11 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     name:
-                      description: Name is the ManagedCluster's.
+                      description: Name is the ManagedCluster's name.
                       type: string
                     omitted:
-                      description: Omitted says what moduleStatus lacks, if it is
-                        not whole.
+                      description: Omitted says what is missing from moduleStatus,
+                        if that is incomplete.
                       type: string
                   required:
                   - name
@@ -5636,7 +5660,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               devicePlugin:
-                description: DevicePlugin counts them for the device plugin.
+                description: DevicePlugin counts nodes for the device plugin, added
+                  up from the last report of each cluster.
                 properties:
                   availableNumber:
                     description: AvailableNumber is the number of nodes that run it.
@@ -5648,13 +5673,14 @@ spec:
                     format: int32
                     type: integer
                   nodesMatchingSelectorNumber:
-                    description: NodesMatchingSelectorNumber is the number of selected
-                      nodes that no taint keeps out.
+                    description: NodesMatchingSelectorNumber is the number of nodes
+                      that the selector matches and that no taint excludes.
                     format: int32
                     type: integer
                 type: object
               dra:
-                description: DRA counts them for the DRA driver.
+                description: DRA counts nodes for the DRA driver, added up from the
+                  last report of each cluster.
                 properties:
                   availableNumber:
                     description: AvailableNumber is the number of nodes that run it.
@@ -5666,57 +5692,63 @@ spec:
                     format: int32
                     type: integer
                   nodesMatchingSelectorNumber:
-                    description: NodesMatchingSelectorNumber is the number of selected
-                      nodes that no taint keeps out.
+                    description: NodesMatchingSelectorNumber is the number of nodes
+                      that the selector matches and that no taint excludes.
                     format: int32
                     type: integer
                 type: object
               images:
-                description: Images lists those for the clusters' kernels, with the
-                  digests that they are pinned to.
+                description: Images lists the images for the clusters' kernels, with
+                  the digests that the clusters pull.
                 items:
-                  description: ImageStatus is one image that is built or signed in
-                    the cluster.
+                  description: ImageStatus describes one image that is built or signed
+                    in the cluster.
                   properties:
                     architecture:
-                      description: Architecture is that of those nodes.
+                      description: Architecture is the architecture of the nodes that
+                        need the image.
                       type: string
                     checkedForNodes:
-                      description: CheckedForNodes is how many nodes matched when
-                        the registry was last asked. It is asked again when that changes.
+                      description: |-
+                        CheckedForNodes is the number of matching nodes at the last check of the registry.
+                        When that number changes, the hooks check the registry again.
                       format: int32
                       type: integer
                     digest:
-                      description: Digest is the one that nodes load.
+                      description: Digest is the digest of the image that the nodes
+                        load.
                       type: string
                     image:
-                      description: Image is its name.
+                      description: Image is the image's name.
                       type: string
                     kernel:
-                      description: Kernel is the release that it is for.
+                      description: Kernel is the kernel release that the image is
+                        for.
                       type: string
                     message:
-                      description: Message gives the details, and after a failure
-                        the end of the log.
+                      description: Message gives the details. After a failure, it
+                        has the end of the Job's log.
                       type: string
                     origin:
-                      description: Origin is what the image was last found to be made
-                        from.
+                      description: Origin identifies what the image was made from,
+                        as of the last check.
                       properties:
                         build:
-                          description: Build is empty for an image that is only signed.
+                          description: Build identifies the inputs of the build. It
+                            is empty if the image is only signed.
                           type: string
                         sign:
-                          description: Sign is empty for an image that is only built.
+                          description: Sign identifies the inputs of the signing.
+                            It is empty if the image is only built.
                           type: string
                       type: object
                     recipe:
-                      description: Recipe identifies the parts of the spec that it
-                        is made from.
+                      description: Recipe identifies the parts of the spec that the
+                        image is made from.
                       type: string
                     state:
-                      description: State is Ready, or a reason why the image is not.
-                        It is empty until the registry has been asked.
+                      description: State is Ready, or the reason why the image is
+                        not ready. It is empty until the hooks have checked the registry.
                       type: string
                   required:
                   - image
@@ -5725,8 +5757,8 @@ spec:
                   type: object
                 type: array
               moduleLoader:
-                description: ModuleLoader counts the nodes of all clusters, as they
-                  last reported.
+                description: ModuleLoader counts nodes for the kernel module, added
+                  up from the last report of each cluster.
                 properties:
                   availableNumber:
                     description: AvailableNumber is the number of nodes that run it.
@@ -5738,20 +5770,20 @@ spec:
                     format: int32
                     type: integer
                   nodesMatchingSelectorNumber:
-                    description: NodesMatchingSelectorNumber is the number of selected
-                      nodes that no taint keeps out.
+                    description: NodesMatchingSelectorNumber is the number of nodes
+                      that the selector matches and that no taint excludes.
                     format: int32
                     type: integer
                 type: object
               notReady:
-                description: NotReady lists the clusters that are not as the spec
-                  asks, grouped by reason.
+                description: NotReady lists the clusters that do not have what the
+                  spec asks for, grouped by reason.
                 items:
-                  description: ClusterGroup is a set of clusters that have something
-                    in common.
+                  description: ClusterGroup is a set of clusters that have the same
+                    reason.
                   properties:
                     clusters:
-                      description: Clusters names the first ten.
+                      description: Clusters names the first ten clusters of the group.
                       items:
                         type: string
                       type: array
@@ -5760,10 +5792,12 @@ spec:
                       format: int32
                       type: integer
                     message:
-                      description: Message gives the details for the first of them.
+                      description: Message gives the details for the first cluster
+                        of the group.
                       type: string
                     reason:
-                      description: Reason is a fixed word for it.
+                      description: Reason is the cause, as one word. The troubleshooting
+                        page explains each reason.
                       type: string
                   required:
                   - clusters
@@ -5793,10 +5827,11 @@ spec:
                 format: int64
                 type: integer
               omitted:
-                description: Omitted names the clusters whose copy has no room.
+                description: Omitted names the clusters that are missing from clusters,
+                  because the status would be too large with them.
                 properties:
                   clusters:
-                    description: Clusters names the first ten.
+                    description: Clusters names the first ten clusters of the group.
                     items:
                       type: string
                     type: array
@@ -5805,10 +5840,12 @@ spec:
                     format: int32
                     type: integer
                   message:
-                    description: Message gives the details for the first of them.
+                    description: Message gives the details for the first cluster of
+                      the group.
                     type: string
                   reason:
-                    description: Reason is a fixed word for it.
+                    description: Reason is the cause, as one word. The troubleshooting
+                      page explains each reason.
                     type: string
                 required:
                 - clusters

@@ -39,8 +39,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          NodeModulesConfig is named after a Node. The hooks write its spec, and the
-          node's worker reports in its status what the kernel holds.
+          NodeModulesConfig has the same name as its Node. The hooks write the desired kernel modules into its spec,
+          and the node's worker reports the loaded ones in its status.
         properties:
           apiVersion:
             description: |-
@@ -63,8 +63,9 @@ spec:
             description: NodeModulesConfigSpec is what a node should have loaded.
             properties:
               keep:
-                description: Keep lists Modules whose entry was lost, and that the
-                  worker is to leave as they are until it has reported them.
+                description: |-
+                  Keep lists Modules whose entries were lost.
+                  The worker leaves their kernel modules as they are, until it has reported them in the status.
                 items:
                   description: ModuleRef names a Module.
                   properties:
@@ -83,33 +84,36 @@ spec:
                 description: Modules has one entry for each Module, the oldest Module
                   first.
                 items:
-                  description: NodeModuleSpec asks a node for one Module.
+                  description: NodeModuleSpec is the entry that tells a node to load
+                    one Module.
                   properties:
                     config:
-                      description: Config is what the worker loads. It replaces a
-                        loaded module only in the turn's step Swapping, or at a boot.
+                      description: |-
+                        Config is what the worker loads. If another config is already loaded,
+                        the worker replaces it only while turn.step is Swapping, or when the node boots.
                       properties:
                         blacklistInTreeModules:
-                          description: BlacklistInTreeModules is the Module's.
+                          description: BlacklistInTreeModules is copied from the Module.
                           type: boolean
                         containerImage:
                           description: ContainerImage is the kmod image. It is empty
-                            for a module of the node's own tree.
+                            if the kernel module comes from the node's own /lib/modules.
                           type: string
                         imageDigest:
-                          description: ImageDigest pins an image that was built or
-                            signed in the cluster.
+                          description: ImageDigest is the digest to pull, if the image
+                            was built or signed in the cluster.
                           type: string
                         imagePullPolicy:
-                          description: ImagePullPolicy is the Module's.
+                          description: ImagePullPolicy is copied from the Module.
                           type: string
                         inTreeModuleToRemove:
                           description: InTreeModuleToRemove is the older form of inTreeModulesToRemove.
-                            It is read, and never written.
+                            kernel-modules reads it, but never writes it.
                           type: string
                         inTreeModulesToRemove:
-                          description: InTreeModulesToRemove are unloaded before the
-                            load, and put back after the unload.
+                          description: |-
+                            InTreeModulesToRemove lists kernel modules that the worker unloads before it loads this one.
+                            It loads them again when it unloads this one.
                           items:
                             type: string
                           type: array
@@ -122,22 +126,24 @@ spec:
                           type: boolean
                         kernelVersion:
                           description: KernelVersion is the node's kernel release,
-                            less one trailing "+".
+                            with one trailing "+" removed.
                           type: string
                         modprobe:
-                          description: Modprobe is the Module's.
+                          description: Modprobe is copied from the Module.
                           properties:
                             args:
-                              description: Args are flags for modprobe, placed before
-                                the module's name.
+                              description: Args are flags for modprobe. They come
+                                before the kernel module's name.
                               properties:
                                 load:
-                                  description: Load is used to load the module.
+                                  description: Load holds the arguments for loading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
                                 unload:
-                                  description: Unload is used to unload the module.
+                                  description: Unload holds the arguments for unloading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
@@ -148,16 +154,18 @@ spec:
                                 holds lib/modules.
                               type: string
                             firmwarePath:
-                              description: FirmwarePath is a directory of the image
-                                whose contents go to the node's firmware directory.
+                              description: FirmwarePath is a directory of the image.
+                                The worker copies its contents to the node's firmware
+                                directory.
                               type: string
                             moduleName:
                               description: ModuleName is the kernel module to load.
                                 Set this or rawArgs.
                               type: string
                             modulesLoadingOrder:
-                              description: ModulesLoadingOrder starts with moduleName.
-                                Its last module is loaded first and unloaded last.
+                              description: |-
+                                ModulesLoadingOrder orders several kernel modules. The first must be moduleName.
+                                With [a, b, c], the worker loads c first and unloads a first.
                               items:
                                 type: string
                               type: array
@@ -166,33 +174,38 @@ spec:
                                 items:
                                   type: string
                                 type: array
-                              description: Options gives parameters to any module
-                                of the load by its name, such as a dependency.
+                              description: |-
+                                Options gives parameters to any kernel module that modprobe loads, such as a dependency.
+                                The key is that kernel module's name.
                               type: object
                             parameters:
-                              description: Parameters follow the module's name on
-                                modprobe's command line, as in key=value.
+                              description: Parameters are the kernel module's parameters,
+                                each as key=value. They follow its name in the modprobe
+                                command.
                               items:
                                 type: string
                               type: array
                             rawArgs:
-                              description: RawArgs are modprobe's whole command lines.
-                                In them, /tmp/<dirName> stands for the image's dirName.
+                              description: |-
+                                RawArgs gives the whole command line of modprobe, instead of moduleName.
+                                In it, /tmp/<dirName> stands for the image's dirName.
                               properties:
                                 load:
-                                  description: Load is used to load the module.
+                                  description: Load holds the arguments for loading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
                                 unload:
-                                  description: Unload is used to unload the module.
+                                  description: Unload holds the arguments for unloading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
                               type: object
                           type: object
                         unloadPolicy:
-                          description: UnloadPolicy is the Module's.
+                          description: UnloadPolicy is copied from the Module.
                           type: string
                       required:
                       - containerImage
@@ -218,11 +231,12 @@ spec:
                         type: object
                       type: array
                     held:
-                      description: Held says what kept the last turn from replacing
-                        the module. Config then waits for the next boot.
+                      description: |-
+                        Held says why the last update could not replace the kernel module.
+                        While it is set, config takes effect at the node's next boot.
                       type: string
                     imageRepoSecret:
-                      description: ImageRepoSecret is the Module's.
+                      description: ImageRepoSecret is copied from the Module.
                       properties:
                         name:
                           default: ""
@@ -242,30 +256,31 @@ spec:
                       description: Namespace is the Module's namespace.
                       type: string
                     next:
-                      description: Next is a replacement for the worker to fetch and
-                        check, but not yet to load.
+                      description: Next is a replacement to stage. The worker pulls
+                        and checks its image, but does not load it yet.
                       properties:
                         blacklistInTreeModules:
-                          description: BlacklistInTreeModules is the Module's.
+                          description: BlacklistInTreeModules is copied from the Module.
                           type: boolean
                         containerImage:
                           description: ContainerImage is the kmod image. It is empty
-                            for a module of the node's own tree.
+                            if the kernel module comes from the node's own /lib/modules.
                           type: string
                         imageDigest:
-                          description: ImageDigest pins an image that was built or
-                            signed in the cluster.
+                          description: ImageDigest is the digest to pull, if the image
+                            was built or signed in the cluster.
                           type: string
                         imagePullPolicy:
-                          description: ImagePullPolicy is the Module's.
+                          description: ImagePullPolicy is copied from the Module.
                           type: string
                         inTreeModuleToRemove:
                           description: InTreeModuleToRemove is the older form of inTreeModulesToRemove.
-                            It is read, and never written.
+                            kernel-modules reads it, but never writes it.
                           type: string
                         inTreeModulesToRemove:
-                          description: InTreeModulesToRemove are unloaded before the
-                            load, and put back after the unload.
+                          description: |-
+                            InTreeModulesToRemove lists kernel modules that the worker unloads before it loads this one.
+                            It loads them again when it unloads this one.
                           items:
                             type: string
                           type: array
@@ -278,22 +293,24 @@ spec:
                           type: boolean
                         kernelVersion:
                           description: KernelVersion is the node's kernel release,
-                            less one trailing "+".
+                            with one trailing "+" removed.
                           type: string
                         modprobe:
-                          description: Modprobe is the Module's.
+                          description: Modprobe is copied from the Module.
                           properties:
                             args:
-                              description: Args are flags for modprobe, placed before
-                                the module's name.
+                              description: Args are flags for modprobe. They come
+                                before the kernel module's name.
                               properties:
                                 load:
-                                  description: Load is used to load the module.
+                                  description: Load holds the arguments for loading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
                                 unload:
-                                  description: Unload is used to unload the module.
+                                  description: Unload holds the arguments for unloading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
@@ -304,16 +321,18 @@ spec:
                                 holds lib/modules.
                               type: string
                             firmwarePath:
-                              description: FirmwarePath is a directory of the image
-                                whose contents go to the node's firmware directory.
+                              description: FirmwarePath is a directory of the image.
+                                The worker copies its contents to the node's firmware
+                                directory.
                               type: string
                             moduleName:
                               description: ModuleName is the kernel module to load.
                                 Set this or rawArgs.
                               type: string
                             modulesLoadingOrder:
-                              description: ModulesLoadingOrder starts with moduleName.
-                                Its last module is loaded first and unloaded last.
+                              description: |-
+                                ModulesLoadingOrder orders several kernel modules. The first must be moduleName.
+                                With [a, b, c], the worker loads c first and unloads a first.
                               items:
                                 type: string
                               type: array
@@ -322,33 +341,38 @@ spec:
                                 items:
                                   type: string
                                 type: array
-                              description: Options gives parameters to any module
-                                of the load by its name, such as a dependency.
+                              description: |-
+                                Options gives parameters to any kernel module that modprobe loads, such as a dependency.
+                                The key is that kernel module's name.
                               type: object
                             parameters:
-                              description: Parameters follow the module's name on
-                                modprobe's command line, as in key=value.
+                              description: Parameters are the kernel module's parameters,
+                                each as key=value. They follow its name in the modprobe
+                                command.
                               items:
                                 type: string
                               type: array
                             rawArgs:
-                              description: RawArgs are modprobe's whole command lines.
-                                In them, /tmp/<dirName> stands for the image's dirName.
+                              description: |-
+                                RawArgs gives the whole command line of modprobe, instead of moduleName.
+                                In it, /tmp/<dirName> stands for the image's dirName.
                               properties:
                                 load:
-                                  description: Load is used to load the module.
+                                  description: Load holds the arguments for loading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
                                 unload:
-                                  description: Unload is used to unload the module.
+                                  description: Unload holds the arguments for unloading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
                               type: object
                           type: object
                         unloadPolicy:
-                          description: UnloadPolicy is the Module's.
+                          description: UnloadPolicy is copied from the Module.
                           type: string
                       required:
                       - containerImage
@@ -357,19 +381,20 @@ spec:
                       - modprobe
                       type: object
                     pullSecret:
-                      description: PullSecret is the one key of the workers' Secret
-                        that this entry's pulls may use.
+                      description: |-
+                        PullSecret is the key in the workers' Secret that holds the registry credentials for this entry.
+                        The worker uses no other key for it.
                       type: string
                     retry:
-                      description: Retry is the Module's retry annotation as it was
-                        when config was set. A change makes the worker try again what
-                        it had given up.
+                      description: |-
+                        Retry is the value that the Module's retry annotation had when config was set.
+                        If it changes, the worker tries again after a failure that had made it stop.
                       type: string
                     serviceAccountName:
-                      description: ServiceAccountName is the Module's.
+                      description: ServiceAccountName is copied from the Module.
                       type: string
                     tolerations:
-                      description: Tolerations are the Module's.
+                      description: Tolerations are copied from the Module.
                       items:
                         description: |-
                           The pod this Toleration is attached to tolerates any taint that matches
@@ -408,8 +433,7 @@ spec:
                         type: object
                       type: array
                     turn:
-                      description: Turn is set while a rollout is at work on this
-                        node.
+                      description: Turn is set while a rollout is updating this node.
                       properties:
                         since:
                           description: Since is when the step began.
@@ -419,8 +443,8 @@ spec:
                           description: Step is Draining, Stopping, Swapping or Starting.
                           type: string
                         ticket:
-                          description: Ticket is that of the Place under which the
-                            turn began.
+                          description: Ticket is copied from the slot in the Module's
+                            status.rollout.places that allowed this update to start.
                           type: string
                       required:
                       - since
@@ -443,40 +467,43 @@ spec:
             description: NodeModulesConfigStatus is the worker's report.
             properties:
               bootId:
-                description: BootID is the boot in which the report was made.
+                description: BootID identifies the boot of the node in which the worker
+                  wrote this status.
                 type: string
               modules:
-                description: Modules lists only what is in the kernel.
+                description: Modules lists the Modules that are loaded in the kernel.
                 items:
                   description: NodeModuleStatus reports one loaded Module.
                   properties:
                     bootId:
-                      description: BootID is the boot in which it was loaded.
+                      description: BootID identifies the boot of the node in which
+                        the kernel module was loaded.
                       type: string
                     config:
                       description: Config is what was loaded.
                       properties:
                         blacklistInTreeModules:
-                          description: BlacklistInTreeModules is the Module's.
+                          description: BlacklistInTreeModules is copied from the Module.
                           type: boolean
                         containerImage:
                           description: ContainerImage is the kmod image. It is empty
-                            for a module of the node's own tree.
+                            if the kernel module comes from the node's own /lib/modules.
                           type: string
                         imageDigest:
-                          description: ImageDigest pins an image that was built or
-                            signed in the cluster.
+                          description: ImageDigest is the digest to pull, if the image
+                            was built or signed in the cluster.
                           type: string
                         imagePullPolicy:
-                          description: ImagePullPolicy is the Module's.
+                          description: ImagePullPolicy is copied from the Module.
                           type: string
                         inTreeModuleToRemove:
                           description: InTreeModuleToRemove is the older form of inTreeModulesToRemove.
-                            It is read, and never written.
+                            kernel-modules reads it, but never writes it.
                           type: string
                         inTreeModulesToRemove:
-                          description: InTreeModulesToRemove are unloaded before the
-                            load, and put back after the unload.
+                          description: |-
+                            InTreeModulesToRemove lists kernel modules that the worker unloads before it loads this one.
+                            It loads them again when it unloads this one.
                           items:
                             type: string
                           type: array
@@ -489,22 +516,24 @@ spec:
                           type: boolean
                         kernelVersion:
                           description: KernelVersion is the node's kernel release,
-                            less one trailing "+".
+                            with one trailing "+" removed.
                           type: string
                         modprobe:
-                          description: Modprobe is the Module's.
+                          description: Modprobe is copied from the Module.
                           properties:
                             args:
-                              description: Args are flags for modprobe, placed before
-                                the module's name.
+                              description: Args are flags for modprobe. They come
+                                before the kernel module's name.
                               properties:
                                 load:
-                                  description: Load is used to load the module.
+                                  description: Load holds the arguments for loading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
                                 unload:
-                                  description: Unload is used to unload the module.
+                                  description: Unload holds the arguments for unloading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
@@ -515,16 +544,18 @@ spec:
                                 holds lib/modules.
                               type: string
                             firmwarePath:
-                              description: FirmwarePath is a directory of the image
-                                whose contents go to the node's firmware directory.
+                              description: FirmwarePath is a directory of the image.
+                                The worker copies its contents to the node's firmware
+                                directory.
                               type: string
                             moduleName:
                               description: ModuleName is the kernel module to load.
                                 Set this or rawArgs.
                               type: string
                             modulesLoadingOrder:
-                              description: ModulesLoadingOrder starts with moduleName.
-                                Its last module is loaded first and unloaded last.
+                              description: |-
+                                ModulesLoadingOrder orders several kernel modules. The first must be moduleName.
+                                With [a, b, c], the worker loads c first and unloads a first.
                               items:
                                 type: string
                               type: array
@@ -533,33 +564,38 @@ spec:
                                 items:
                                   type: string
                                 type: array
-                              description: Options gives parameters to any module
-                                of the load by its name, such as a dependency.
+                              description: |-
+                                Options gives parameters to any kernel module that modprobe loads, such as a dependency.
+                                The key is that kernel module's name.
                               type: object
                             parameters:
-                              description: Parameters follow the module's name on
-                                modprobe's command line, as in key=value.
+                              description: Parameters are the kernel module's parameters,
+                                each as key=value. They follow its name in the modprobe
+                                command.
                               items:
                                 type: string
                               type: array
                             rawArgs:
-                              description: RawArgs are modprobe's whole command lines.
-                                In them, /tmp/<dirName> stands for the image's dirName.
+                              description: |-
+                                RawArgs gives the whole command line of modprobe, instead of moduleName.
+                                In it, /tmp/<dirName> stands for the image's dirName.
                               properties:
                                 load:
-                                  description: Load is used to load the module.
+                                  description: Load holds the arguments for loading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
                                 unload:
-                                  description: Unload is used to unload the module.
+                                  description: Unload holds the arguments for unloading
+                                    the kernel module.
                                   items:
                                     type: string
                                   type: array
                               type: object
                           type: object
                         unloadPolicy:
-                          description: UnloadPolicy is the Module's.
+                          description: UnloadPolicy is copied from the Module.
                           type: string
                       required:
                       - containerImage
@@ -568,11 +604,11 @@ spec:
                       - modprobe
                       type: object
                     imageDigest:
-                      description: ImageDigest is the digest of the image that it
-                        was loaded from.
+                      description: ImageDigest is the digest of the image that the
+                        kernel module was loaded from.
                       type: string
                     imageRepoSecret:
-                      description: ImageRepoSecret is the Module's.
+                      description: ImageRepoSecret is copied from the Module.
                       properties:
                         name:
                           default: ""
@@ -586,8 +622,8 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     lastTransitionTime:
-                      description: LastTransitionTime is when it was loaded. Every
-                        load moves it.
+                      description: LastTransitionTime is when the kernel module was
+                        last loaded.
                       format: date-time
                       type: string
                     loadMilliseconds:
@@ -601,19 +637,20 @@ spec:
                       description: Namespace is the Module's namespace.
                       type: string
                     pullMilliseconds:
-                      description: PullMilliseconds is how long fetching the image
-                        took. It is absent if the node knew the image already.
+                      description: PullMilliseconds is how long the pull of the image
+                        took. It is absent if the node already had the image.
                       format: int64
                       type: integer
                     repairedDrift:
-                      description: RepairedDrift says what someone else had changed
-                        in the kernel, if this load repaired that.
+                      description: |-
+                        RepairedDrift is set if the worker loaded the kernel module again because someone had removed or replaced it.
+                        It says what the worker found.
                       type: string
                     serviceAccountName:
-                      description: ServiceAccountName is the Module's.
+                      description: ServiceAccountName is copied from the Module.
                       type: string
                     tolerations:
-                      description: Tolerations are the Module's.
+                      description: Tolerations are copied from the Module.
                       items:
                         description: |-
                           The pod this Toleration is attached to tolerates any taint that matches
@@ -663,19 +700,19 @@ spec:
                 type: array
               observedGeneration:
                 description: ObservedGeneration is the generation of the spec that
-                  the report answers.
+                  this status describes.
                 format: int64
                 type: integer
               pending:
-                description: Pending lists the Modules that are not as the spec asks,
-                  and why.
+                description: Pending lists the Modules that are not yet in the state
+                  that the spec asks for, and says why.
                 items:
-                  description: PendingModule says why a Module is not as the spec
-                    asks.
+                  description: PendingModule says why a Module is not in the state
+                    that the spec asks for.
                   properties:
                     fingerprint:
-                      description: Fingerprint identifies the config that this is
-                        about. It is empty for an unload.
+                      description: Fingerprint identifies the config that the reason
+                        applies to. It is empty for an unload.
                       type: string
                     message:
                       description: Message gives the details.
@@ -687,7 +724,8 @@ spec:
                       description: Namespace is the Module's namespace.
                       type: string
                     reason:
-                      description: Reason is a fixed word for the cause.
+                      description: Reason is the cause, as one word. The troubleshooting
+                        page explains each reason.
                       pattern: ^[A-Za-z]{1,64}$
                       type: string
                   required:
@@ -697,7 +735,8 @@ spec:
                   type: object
                 type: array
               summary:
-                description: Summary counts the entries, for kubectl get.
+                description: Summary counts the entries, for the columns of kubectl
+                  get.
                 properties:
                   loaded:
                     format: int32

@@ -59,13 +59,13 @@ spec:
             description: PreflightValidationSpec names the kernel.
             properties:
               kernelVersion:
-                description: KernelVersion is the release, as uname -r will print
-                  it.
+                description: KernelVersion is the kernel release to check, as uname
+                  -r will print it.
                 pattern: ^[^\s/]{1,64}$
                 type: string
               pushBuiltImage:
-                description: PushBuiltImage pushes what is built and signed, so that
-                  the nodes find it ready.
+                description: PushBuiltImage pushes the images that the check builds
+                  and signs, so that they are ready when nodes need them.
                 type: boolean
             required:
             - kernelVersion
@@ -74,8 +74,8 @@ spec:
             description: PreflightValidationStatus has the results.
             properties:
               conditions:
-                description: Conditions has Verified, which is true when every Module
-                  has passed.
+                description: Conditions has the condition Verified, which is true
+                  when every Module has passed.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -140,20 +140,22 @@ spec:
                   description: ModuleResult is the result for one Module.
                   properties:
                     findings:
-                      description: Findings are those about the images that have been
-                        looked into, which are not fetched again.
+                      description: Findings has the result for each image that has
+                        been checked, so that the image is not pulled again.
                       items:
-                        description: Finding is what an image holds for one architecture.
+                        description: Finding is the result of checking one image for
+                          one architecture.
                         properties:
                           architecture:
-                            description: Architecture is that of the nodes.
+                            description: Architecture is the architecture of the nodes
+                              that would load the image.
                             type: string
                           digest:
-                            description: Digest is the image's.
+                            description: Digest is the image's digest.
                             type: string
                           fits:
-                            description: Fits is true if the image has the module
-                              for the kernel.
+                            description: Fits is true if the image has a kernel module
+                              that fits the kernel.
                             type: boolean
                           message:
                             description: Message gives the details.
@@ -165,8 +167,7 @@ spec:
                         type: object
                       type: array
                     inputs:
-                      description: Inputs identifies the specs that the result is
-                        for.
+                      description: Inputs identifies the specs that were checked.
                       type: string
                     lastTransitionTime:
                       description: LastTransitionTime is when verificationStatus last
@@ -174,17 +175,17 @@ spec:
                       format: date-time
                       type: string
                     name:
-                      description: Name is the Module's.
+                      description: Name is the Module's name.
                       type: string
                     namespace:
-                      description: Namespace is the Module's.
+                      description: Namespace is the Module's namespace.
                       type: string
                     statusReason:
-                      description: StatusReason says what was found.
+                      description: StatusReason says what the check found.
                       type: string
                     verificationStage:
-                      description: VerificationStage is Image while the check goes
-                        on, and then Done.
+                      description: VerificationStage is Image while the check is running,
+                        and then Done.
                       type: string
                     verificationStatus:
                       description: VerificationStatus is Success, Failure or InProgress.

@@ -63,7 +63,8 @@ var _ = Describe("A config's fingerprint", func() {
 			Expect(plain.LoadsSame(fixture.FromYAML[v1beta1.ModuleConfig](base + rest + "}"))).To(Equal(same))
 		},
 		Entry("how it is pulled", `modprobe: {moduleName: m}, imagePullPolicy: Always, insecurePull: true`, true),
-		Entry("defaults spelled out", `modprobe: {moduleName: m, dirName: /opt/, args: {}, parameters: [], options: {}}`, true),
+		Entry("defaults spelled out",
+			`modprobe: {moduleName: m, dirName: /opt/, args: {}, parameters: [], options: {}}`, true),
 		Entry("how it is unloaded", `modprobe: {moduleName: m, args: {unload: [-v]}}, unloadPolicy: Never`, true),
 		Entry("a parameter", `modprobe: {moduleName: m, parameters: [a=1]}`, false),
 		Entry("a flag", `modprobe: {moduleName: m, args: {load: [-f]}}`, false),

@@ -1,5 +1,5 @@
-// Package v1beta1 holds the kmm.sigs.x-k8s.io/v1beta1 API: Module, which users
-// write, and NodeModulesConfig, through which the hooks and a node's worker talk.
+// Package v1beta1 holds the kmm.sigs.x-k8s.io/v1beta1 API. Users write a Module. The hooks write a NodeModulesConfig
+// for each node, and that node's worker reports in its status.
 //
 // +kubebuilder:object:generate=true
 // +groupName=kmm.sigs.x-k8s.io

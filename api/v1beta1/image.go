@@ -1,80 +1,82 @@
 package v1beta1
 
-// ImageStatus is one image that is built or signed in the cluster.
+// ImageStatus describes one image that is built or signed in the cluster.
 type ImageStatus struct {
 	ImageKey `json:",inline"`
 
-	// State is Ready, or a reason why the image is not. It is empty until the registry has been asked.
+	// State is Ready, or the reason why the image is not ready. It is empty until the hooks have checked the registry.
 	State string `json:"state,omitempty"`
 
-	// Message gives the details, and after a failure the end of the log.
+	// Message gives the details. After a failure, it has the end of the Job's log.
 	Message string `json:"message,omitempty"`
 
-	// Digest is the one that nodes load.
+	// Digest is the digest of the image that the nodes load.
 	Digest string `json:"digest,omitempty"`
 
-	// Origin is what the image was last found to be made from.
+	// Origin identifies what the image was made from, as of the last check.
 	Origin ImageOrigin `json:"origin,omitempty,omitzero"`
 
-	// CheckedForNodes is how many nodes matched when the registry was last asked. It is asked again when that changes.
+	// CheckedForNodes is the number of matching nodes at the last check of the registry.
+	// When that number changes, the hooks check the registry again.
 	CheckedForNodes int32 `json:"checkedForNodes,omitempty"`
 }
 
-// ImageKey says which image nodes want.
+// ImageKey identifies an image that nodes need.
 type ImageKey struct {
-	// Image is its name.
+	// Image is the image's name.
 	Image string `json:"image"`
 
-	// Kernel is the release that it is for.
+	// Kernel is the kernel release that the image is for.
 	Kernel string `json:"kernel"`
 
-	// Architecture is that of those nodes.
+	// Architecture is the architecture of the nodes that need the image.
 	Architecture string `json:"architecture,omitempty"`
 
-	// Recipe identifies the parts of the spec that it is made from.
+	// Recipe identifies the parts of the spec that the image is made from.
 	Recipe string `json:"recipe"`
 }
 
-// ImageOrigin identifies all that went into an image. The image itself carries the same as labels.
+// ImageOrigin identifies everything that an image was made from. The image has the same values in its labels.
 type ImageOrigin struct {
-	// Build is empty for an image that is only signed.
+	// Build identifies the inputs of the build. It is empty if the image is only signed.
 	Build string `json:"build,omitempty"`
 
-	// Sign is empty for an image that is only built.
+	// Sign identifies the inputs of the signing. It is empty if the image is only built.
 	Sign string `json:"sign,omitempty"`
 }
 
-// The states of an image. All but the first are also the reasons of the nodes that wait for it.
+// The states of an image. While a node waits for an image, the image's state is also the node's reason.
 const (
 	// ImageReady means that the registry has the image.
 	ImageReady = "Ready"
 
-	// ReasonCheckingImage means that the registry has not been asked yet.
+	// ReasonCheckingImage means that the hooks have not checked the registry yet.
 	ReasonCheckingImage = "CheckingImage"
 
-	// ReasonBuilding and ReasonSigning mean that a Job is at work.
+	// ReasonBuilding and ReasonSigning mean that a Job is making the image.
 	ReasonBuilding = "Building"
 	ReasonSigning  = "Signing"
 
-	// ReasonBuildFailed and ReasonSignFailed mean that the Job has failed or cannot be made. Each is also the reason of an event.
+	// ReasonBuildFailed and ReasonSignFailed mean that the Job has failed, or cannot be created.
+	// Each is also the reason of an event.
 	ReasonBuildFailed = "BuildFailed"
 	ReasonSignFailed  = "SignFailed"
 
-	// ReasonRegistryUnreachable means that it is not known whether the image is there, so nothing is built.
+	// ReasonRegistryUnreachable means that the hooks cannot reach the registry, so they build nothing.
 	ReasonRegistryUnreachable = "RegistryUnreachable"
 
-	// ReasonRegistryDenied means that the registry refuses to say whether the image is there, so nothing is built.
+	// ReasonRegistryDenied means that the registry refuses to say whether it has the image, so the hooks build nothing.
 	ReasonRegistryDenied = "RegistryDenied"
 
-	// ReasonImageConflict means that one name would have to hold two different builds.
+	// ReasonImageConflict means that two different builds have the same image name.
 	ReasonImageConflict = "ImageConflict"
 )
 
-// The labels in which an image carries its origin.
+// The image labels that hold an ImageOrigin.
 const (
 	BuildOriginLabel = LabelPrefix + "build"
 	SignOriginLabel  = LabelPrefix + "sign"
 )
 
-// JobLabel marks the Jobs that build and sign, and their pods. The tries at one image share its value.
+// JobLabel marks the Jobs that build and sign, and their pods. All attempts to make one image have the same value.
 const JobLabel = LabelPrefix + "image-job"

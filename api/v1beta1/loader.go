@@ -2,60 +2,65 @@ package v1beta1
 
 import corev1 "k8s.io/api/core/v1"
 
-// DefaultDirName is where an image keeps lib/modules unless dirName says otherwise.
+// DefaultDirName is the directory of an image that holds lib/modules, if dirName is not set.
 const DefaultDirName = "/opt"
 
 // ModuleLoaderSpec describes a kernel module and where its binaries come from.
 type ModuleLoaderSpec struct {
-	// Container describes the kmod images and how to load from them.
+	// Container describes the kmod images, and how to load the kernel module from them.
 	Container ModuleLoaderContainerSpec `json:"container"`
 
-	// ServiceAccountName names a ServiceAccount in the Module's namespace whose pull secrets are used.
+	// ServiceAccountName names a ServiceAccount in the Module's namespace.
+	// Its pull secrets are used to pull the kmod images.
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 }
 
-// ModuleLoaderContainerSpec holds what all kernels share, and the mappings that tell them apart.
+// ModuleLoaderContainerSpec holds the settings for all kernels, and the mappings that override them for some.
 type ModuleLoaderContainerSpec struct {
 	// Modprobe says what to load and how.
 	Modprobe ModprobeSpec `json:"modprobe"`
 
-	// KernelMappings choose an image by kernel; the first that matches wins.
-	// Without any, the module is loaded from the node's own module tree.
+	// KernelMappings choose an image for each kernel. A node uses the first mapping that matches it.
+	// If there are no mappings, the kernel module is loaded from the node's own /lib/modules.
 	KernelMappings []KernelMapping `json:"kernelMappings,omitempty"`
 
-	// ContainerImage is the image of the mappings that name none. It may hold variables.
+	// ContainerImage is the image for the mappings that do not set one.
+	// It may contain variables, such as ${KERNEL_FULL_VERSION}.
 	ContainerImage string `json:"containerImage,omitempty"`
 
-	// ImagePullPolicy is Always, IfNotPresent or Never, with the defaults of a pod.
+	// ImagePullPolicy is Always, IfNotPresent or Never. It has the same default as in a pod.
 	ImagePullPolicy corev1.PullPolicy `json:"imagePullPolicy,omitempty"`
 
-	// RegistryTLS relaxes how the registry is reached.
+	// RegistryTLS relaxes the TLS checks for the registry of the kmod image.
 	RegistryTLS *TLSOptions `json:"registryTLS,omitempty"`
 
-	// InTreeModulesToRemove are unloaded before the load, and put back after the unload.
+	// InTreeModulesToRemove lists kernel modules that the worker unloads before it loads this one.
+	// It loads them again when it unloads this one.
 	InTreeModulesToRemove []string `json:"inTreeModulesToRemove,omitempty"`
 
-	// InTreeModuleToRemove is the older form of inTreeModulesToRemove, for one module.
+	// InTreeModuleToRemove is the older form of inTreeModulesToRemove, for one kernel module.
 	InTreeModuleToRemove string `json:"inTreeModuleToRemove,omitempty"`
 
-	// BlacklistInTreeModules keeps the host from loading inTreeModulesToRemove at boot.
+	// BlacklistInTreeModules stops the node from loading inTreeModulesToRemove when it boots.
 	BlacklistInTreeModules bool `json:"blacklistInTreeModules,omitempty"`
 
-	// UnloadPolicy is WhenUnwanted, the default, or Never, which leaves the module until the node reboots.
+	// UnloadPolicy is WhenUnwanted, the default, or Never.
+	// With Never, the kernel module stays loaded until the node reboots.
 	UnloadPolicy UnloadPolicy `json:"unloadPolicy,omitempty"`
 
-	// Version makes each node follow its version-module label: the module is loaded
-	// where the label equals it, left alone where it differs, and unloaded where it is absent.
+	// Version lets you choose when each node is upgraded, with the node label
+	// kmm.node.kubernetes.io/version-module.<namespace>.<name>. If the label equals this version, the node loads this
+	// spec. If it has another value, the node keeps what it has. If it is absent, the node unloads the kernel module.
 	Version string `json:"version,omitempty"`
 
 	// Build describes how to build the image in the cluster.
 	Build *Build `json:"build,omitempty"`
 
-	// Sign describes how to sign the image's modules in the cluster.
+	// Sign describes how to sign the image's kernel modules in the cluster.
 	Sign *Sign `json:"sign,omitempty"`
 }
 
-// UnloadPolicy says whether a loaded module may be unloaded.
+// UnloadPolicy says whether the worker may unload a kernel module.
 type UnloadPolicy string
 
 // The unload policies.
@@ -69,30 +74,30 @@ type KernelMapping struct {
 	// Literal matches one kernel release. Set this or regexp.
 	Literal string `json:"literal,omitempty"`
 
-	// Regexp matches kernel releases with an unanchored Go regular expression. Set this or literal.
+	// Regexp is a Go regular expression that matches kernel releases. It is not anchored. Set this or literal.
 	Regexp string `json:"regexp,omitempty"`
 
-	// NodeSelector limits the mapping to nodes with these labels, for when one
-	// release means different kernels on different distributions or architectures.
+	// NodeSelector limits the mapping to the nodes that have these labels.
+	// Use it if different distributions or architectures have kernels with the same release.
 	NodeSelector map[string]LabelValue `json:"nodeSelector,omitempty"`
 
-	// ContainerImage replaces the top level's. It may hold variables.
+	// ContainerImage replaces container.containerImage for this mapping. It may contain variables.
 	ContainerImage string `json:"containerImage,omitempty"`
 
-	// RegistryTLS replaces the top level's, even when empty.
+	// RegistryTLS replaces container.registryTLS for this mapping, even if it is empty.
 	RegistryTLS *TLSOptions `json:"registryTLS,omitempty"`
 
-	// InTreeModulesToRemove replaces the top level's, even when empty.
+	// InTreeModulesToRemove replaces container.inTreeModulesToRemove for this mapping, even if it is empty.
 	// +optional
 	InTreeModulesToRemove []string `json:"inTreeModulesToRemove,omitzero"`
 
-	// InTreeModuleToRemove is the older form of inTreeModulesToRemove, for one module.
+	// InTreeModuleToRemove is the older form of inTreeModulesToRemove, for one kernel module.
 	InTreeModuleToRemove string `json:"inTreeModuleToRemove,omitempty"`
 
-	// Build is merged over the top level's.
+	// Build is merged with container.build for this mapping, and takes precedence over it.
 	Build *Build `json:"build,omitempty"`
 
-	// Sign is merged over the top level's.
+	// Sign is merged with container.sign for this mapping, and takes precedence over it.
 	Sign *Sign `json:"sign,omitempty"`
 }
 
@@ -101,43 +106,46 @@ type ModprobeSpec struct {
 	// ModuleName is the kernel module to load. Set this or rawArgs.
 	ModuleName string `json:"moduleName,omitempty"`
 
-	// Parameters follow the module's name on modprobe's command line, as in key=value.
+	// Parameters are the kernel module's parameters, each as key=value. They follow its name in the modprobe command.
 	Parameters []string `json:"parameters,omitempty"`
 
-	// Options gives parameters to any module of the load by its name, such as a dependency.
+	// Options gives parameters to any kernel module that modprobe loads, such as a dependency.
+	// The key is that kernel module's name.
 	Options map[string][]string `json:"options,omitempty"`
 
 	// DirName is the directory of the image that holds lib/modules.
 	// +kubebuilder:default=/opt
 	DirName string `json:"dirName,omitempty"`
 
-	// Args are flags for modprobe, placed before the module's name.
+	// Args are flags for modprobe. They come before the kernel module's name.
 	Args *ModprobeArgs `json:"args,omitempty"`
 
-	// RawArgs are modprobe's whole command lines. In them, /tmp/<dirName> stands for the image's dirName.
+	// RawArgs gives the whole command line of modprobe, instead of moduleName.
+	// In it, /tmp/<dirName> stands for the image's dirName.
 	RawArgs *ModprobeArgs `json:"rawArgs,omitempty"`
 
-	// ModulesLoadingOrder starts with moduleName. Its last module is loaded first and unloaded last.
+	// ModulesLoadingOrder orders several kernel modules. The first must be moduleName.
+	// With [a, b, c], the worker loads c first and unloads a first.
 	ModulesLoadingOrder []string `json:"modulesLoadingOrder,omitempty"`
 
-	// FirmwarePath is a directory of the image whose contents go to the node's firmware directory.
+	// FirmwarePath is a directory of the image. The worker copies its contents to the node's firmware directory.
 	FirmwarePath string `json:"firmwarePath,omitempty"`
 }
 
-// ModprobeArgs holds modprobe's arguments for each direction.
+// ModprobeArgs holds modprobe's arguments for a load and for an unload.
 type ModprobeArgs struct {
-	// Load is used to load the module.
+	// Load holds the arguments for loading the kernel module.
 	Load []string `json:"load,omitempty"`
 
-	// Unload is used to unload the module.
+	// Unload holds the arguments for unloading the kernel module.
 	Unload []string `json:"unload,omitempty"`
 }
 
-// TLSOptions relax how a registry is reached.
+// TLSOptions relax the TLS checks for a registry.
 type TLSOptions struct {
 	// Insecure allows plain HTTP.
 	Insecure bool `json:"insecure,omitempty"`
 
-	// InsecureSkipTLSVerify accepts any certificate.
+	// InsecureSkipTLSVerify accepts any certificate from the registry.
 	InsecureSkipTLSVerify bool `json:"insecureSkipTLSVerify,omitempty"`
 }

@@ -44,47 +44,47 @@ type ModuleList struct {
 	Items []Module `json:"items"`
 }
 
-// ModuleSpec is what a user asks for.
+// ModuleSpec is the desired state of a Module.
 type ModuleSpec struct {
 	// Selector holds the labels that a node must have. An empty selector selects every node.
-	// The ready label of another Module makes this one load after it and unload before it.
+	// If it has the ready label of another Module, this Module is loaded after that one and unloaded before it.
 	Selector map[string]LabelValue `json:"selector"`
 
-	// Tolerations let the module onto tainted nodes. Taints that Kubernetes itself sets need none,
-	// and a moduleLoader needs none for those that Deckhouse sets on a new node.
+	// Tolerations allow the Module on tainted nodes. You do not need to tolerate the taints that Kubernetes itself
+	// sets. If the Module has a moduleLoader, you also do not need to tolerate those that Deckhouse gives a new node.
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 
-	// StartupTaint is a taint that new nodes are given so that no work lands on them too early.
-	// The Module tolerates it, and removes it from each node once the module and the plugin are ready there.
+	// StartupTaint names a taint that you give new nodes, to keep pods off them until the driver is ready. The Module
+	// tolerates it. When the kernel module and the plugin are ready on a node, the hooks remove it from that node.
 	StartupTaint *StartupTaint `json:"startupTaint,omitempty"`
 
 	// ModuleLoader describes the kernel module.
 	ModuleLoader *ModuleLoaderSpec `json:"moduleLoader,omitempty"`
 
-	// Rollout paces the replacement of a loaded module, and of the plugin.
+	// Rollout says how a change of the kernel module or of the plugin reaches the nodes.
 	Rollout *Rollout `json:"rollout,omitempty"`
 
-	// DevicePlugin describes a device plugin to run where the module is ready.
+	// DevicePlugin describes a device plugin. It runs on the nodes where the kernel module is ready.
 	DevicePlugin *DevicePluginSpec `json:"devicePlugin,omitempty"`
 
-	// DRA describes a Dynamic Resource Allocation driver. It excludes devicePlugin.
+	// DRA describes a Dynamic Resource Allocation driver. It cannot be set together with devicePlugin.
 	DRA *DRASpec `json:"dra,omitempty"`
 
 	// ImageRepoSecret names a pull secret in the Module's namespace.
 	ImageRepoSecret *corev1.LocalObjectReference `json:"imageRepoSecret,omitempty"`
 
-	// ImageRebuildTriggerGeneration asks for built images to be built again whenever it changes.
+	// ImageRebuildTriggerGeneration forces a rebuild. Whenever you change it, the Module's images are built again.
 	ImageRebuildTriggerGeneration *int64 `json:"imageRebuildTriggerGeneration,omitempty"`
 }
 
-// StartupTaint matches taints by key, and by value and effect where those are set.
+// StartupTaint matches taints by key. If value and effect are set, they must match too.
 type StartupTaint struct {
 	Key    string             `json:"key"`
 	Value  string             `json:"value,omitempty"`
 	Effect corev1.TaintEffect `json:"effect,omitempty"`
 }
 
-// Toleration returns the toleration of the same taints.
+// Toleration returns a toleration for the taints that t matches.
 func (t *StartupTaint) Toleration() corev1.Toleration {
 	if t.Value == "" {
 		return corev1.Toleration{Key: t.Key, Operator: corev1.TolerationOpExists, Effect: t.Effect}
@@ -92,7 +92,7 @@ func (t *StartupTaint) Toleration() corev1.Toleration {
 	return corev1.Toleration{Key: t.Key, Operator: corev1.TolerationOpEqual, Value: t.Value, Effect: t.Effect}
 }
 
-// AllTolerations returns the tolerations, and that of the startup taint.
+// AllTolerations returns the Module's tolerations, including one for its startup taint.
 func (s *ModuleSpec) AllTolerations() []corev1.Toleration {
 	if s.StartupTaint == nil {
 		return s.Tolerations
@@ -100,7 +100,7 @@ func (s *ModuleSpec) AllTolerations() []corev1.Toleration {
 	return append(slices.Clone(s.Tolerations), s.StartupTaint.Toleration())
 }
 
-// Version returns the loader's version, or "". s may be nil.
+// Version returns moduleLoader.container.version, or "" if there is none. s may be nil.
 func (s *ModuleSpec) Version() string {
 	if s == nil || s.ModuleLoader == nil {
 		return ""
@@ -108,7 +108,7 @@ func (s *ModuleSpec) Version() string {
 	return s.ModuleLoader.Container.Version
 }
 
-// Plugin returns the role and the pod of the device plugin or the DRA driver, or "" and nil.
+// Plugin returns the role and the pod of the device plugin or the DRA driver. Without either, it returns "" and nil.
 func (s *ModuleSpec) Plugin() (role string, pod *PluginPodSpec) {
 	switch {
 	case s.DevicePlugin != nil:
@@ -130,14 +130,15 @@ type ModuleStatus struct {
 	// CurrentRevision names the ControllerRevision that holds the last accepted spec.
 	CurrentRevision string `json:"currentRevision,omitempty"`
 
-	// OlderRevisions are those that nodes still run. They are not pruned, and each version among them keeps its plugin.
+	// OlderRevisions lists the earlier revisions that nodes still run.
+	// The hooks do not delete them, and keep the plugin of each of their versions running.
 	OlderRevisions []OlderRevision `json:"olderRevisions,omitempty"`
 
-	// Rollout says how far the latest spec has come.
+	// Rollout shows the progress of the rollout of the latest spec.
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
 
-	// AdmissionInputs identifies the namespace's labels and ServiceAccounts as they were when its
-	// admission refused the spec. The admission is asked again when they change.
+	// AdmissionInputs is set if the namespace did not admit the spec. It identifies the namespace's labels and
+	// ServiceAccounts at that time. When they change, the hooks repeat the admission check.
 	AdmissionInputs string `json:"admissionInputs,omitempty"`
 
 	// Conditions are Accepted, Ready, Progressing and Degraded.
@@ -154,22 +155,23 @@ type ModuleStatus struct {
 	// DRA counts nodes for the DRA driver.
 	DRA *NodeCounts `json:"dra,omitempty"`
 
-	// Images lists those that are built or signed for the matching nodes.
+	// Images lists the images that are built or signed in the cluster for the matching nodes.
 	Images []ImageStatus `json:"images,omitempty"`
 
-	// NotReady lists the nodes that are not as the spec asks, grouped by reason.
+	// NotReady lists the nodes that do not have what the spec asks for, grouped by reason.
 	NotReady []NodeGroup `json:"notReady,omitempty"`
 
-	// Report is the rest of this status as JSON, for a hub that has asked for it. Open Cluster Management carries strings whole.
+	// Report is the rest of this status as JSON. It is set only if a hub has asked for it.
+	// It is a string because Open Cluster Management passes a string to the hub unchanged.
 	Report string `json:"report,omitempty"`
 
-	// ImageRebuildTriggerGeneration is the last value of the spec's field that was acted on.
+	// ImageRebuildTriggerGeneration is the last value of spec.imageRebuildTriggerGeneration that the hooks acted on.
 	ImageRebuildTriggerGeneration *int64 `json:"imageRebuildTriggerGeneration,omitempty"`
 }
 
-// NodeCounts counts the nodes of one part of a Module.
+// NodeCounts counts nodes for one part of a Module: its kernel module or its plugin.
 type NodeCounts struct {
-	// NodesMatchingSelectorNumber is the number of selected nodes that no taint keeps out.
+	// NodesMatchingSelectorNumber is the number of nodes that the selector matches and that no taint excludes.
 	// +optional
 	NodesMatchingSelectorNumber int32 `json:"nodesMatchingSelectorNumber"`
 
@@ -184,7 +186,7 @@ type NodeCounts struct {
 
 // NodeGroup is a set of nodes that are not ready for the same reason.
 type NodeGroup struct {
-	// Reason is a fixed word for the cause.
+	// Reason is the cause, as one word. The troubleshooting page explains each reason.
 	Reason string `json:"reason"`
 
 	// Message gives the details.
@@ -193,6 +195,6 @@ type NodeGroup struct {
 	// Count is the number of nodes in the group.
 	Count int32 `json:"count"`
 
-	// Nodes names the first ten of them.
+	// Nodes names the first ten nodes of the group.
 	Nodes []string `json:"nodes"`
 }

@@ -14,18 +14,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// ModuleConfig is a Module resolved for one kernel.
+// ModuleConfig is what a Module means for one kernel: the image, and how to load the kernel module from it.
 type ModuleConfig struct {
-	// KernelVersion is the node's kernel release, less one trailing "+".
+	// KernelVersion is the node's kernel release, with one trailing "+" removed.
 	KernelVersion string `json:"kernelVersion"`
 
-	// ContainerImage is the kmod image. It is empty for a module of the node's own tree.
+	// ContainerImage is the kmod image. It is empty if the kernel module comes from the node's own /lib/modules.
 	ContainerImage string `json:"containerImage"`
 
-	// ImageDigest pins an image that was built or signed in the cluster.
+	// ImageDigest is the digest to pull, if the image was built or signed in the cluster.
 	ImageDigest string `json:"imageDigest,omitempty"`
 
-	// ImagePullPolicy is the Module's.
+	// ImagePullPolicy is copied from the Module.
 	ImagePullPolicy corev1.PullPolicy `json:"imagePullPolicy,omitempty"`
 
 	// InsecurePull allows plain HTTP to the registry.
@@ -34,28 +34,29 @@ type ModuleConfig struct {
 	// InsecureSkipTLSVerify accepts any certificate from the registry.
 	InsecureSkipTLSVerify bool `json:"insecureSkipTLSVerify,omitempty"`
 
-	// InTreeModulesToRemove are unloaded before the load, and put back after the unload.
+	// InTreeModulesToRemove lists kernel modules that the worker unloads before it loads this one.
+	// It loads them again when it unloads this one.
 	InTreeModulesToRemove []string `json:"inTreeModulesToRemove,omitempty"`
 
-	// InTreeModuleToRemove is the older form of inTreeModulesToRemove. It is read, and never written.
+	// InTreeModuleToRemove is the older form of inTreeModulesToRemove. kernel-modules reads it, but never writes it.
 	InTreeModuleToRemove string `json:"inTreeModuleToRemove,omitempty"`
 
-	// BlacklistInTreeModules is the Module's.
+	// BlacklistInTreeModules is copied from the Module.
 	BlacklistInTreeModules bool `json:"blacklistInTreeModules,omitempty"`
 
-	// UnloadPolicy is the Module's.
+	// UnloadPolicy is copied from the Module.
 	UnloadPolicy UnloadPolicy `json:"unloadPolicy,omitempty"`
 
-	// Modprobe is the Module's.
+	// Modprobe is copied from the Module.
 	Modprobe ModprobeSpec `json:"modprobe"`
 }
 
-// KernelVersion returns the form of a kernel release that mappings match and configs hold.
+// KernelVersion removes one trailing "+" from a kernel release. Mappings match this form, and configs hold it.
 func KernelVersion(release string) string {
 	return strings.TrimSuffix(release, "+")
 }
 
-// Reference returns the name to pull: the image's, with the digest if it is pinned.
+// Reference returns the name to pull. It includes ImageDigest, unless the image's name already has a digest.
 func (c *ModuleConfig) Reference() string {
 	if c.ImageDigest == "" || strings.Contains(c.ContainerImage, "@") {
 		return c.ContainerImage
@@ -71,10 +72,11 @@ func (c *ModuleConfig) InTreeModules() []string {
 	return c.InTreeModulesToRemove
 }
 
-// Fingerprint identifies what the config puts into the kernel. Configs that
-// differ only in how the image is fetched share one, and so cause no reload.
+// Fingerprint is a hash of what the config puts into the kernel. Configs that differ only in how the image is pulled
+// have the same fingerprint, so such a change causes no reload.
 //
-// Workers store fingerprints, so a new field may add to the hash only when it is set. It goes into LoadsSame too.
+// Workers store fingerprints on their nodes, so the hash of an existing config must never change. If you add a field,
+// hash it only when it is set, and compare it in LoadsSame too.
 func (c *ModuleConfig) Fingerprint() string {
 	m := &c.Modprobe
 	var args, raw ModprobeArgs
@@ -84,7 +86,7 @@ func (c *ModuleConfig) Fingerprint() string {
 	if m.RawArgs != nil {
 		raw = *m.RawArgs
 	}
-	// The text is what %q prints for the options and for the list of lists, at a fraction of the cost.
+	// The hashed text is what %q would print for the options and for the list of lists. Writing it by hand is faster.
 	text := append(make([]byte, 0, 512), "map[]"...)
 	if len(m.Options) > 0 {
 		text = fmt.Appendf(nil, "%q", m.Options)
@@ -93,7 +95,8 @@ func (c *ModuleConfig) Fingerprint() string {
 	slices.Sort(inTree)
 	text = append(text, " ["...)
 	for _, list := range [][]string{
-		{c.KernelVersion, c.Reference(), m.ModuleName, m.Dir(), m.FirmwareDir()}, m.Parameters, args.Load, raw.Load, m.ModulesLoadingOrder, inTree,
+		{c.KernelVersion, c.Reference(), m.ModuleName, m.Dir(), m.FirmwareDir()},
+		m.Parameters, args.Load, raw.Load, m.ModulesLoadingOrder, inTree,
 	} {
 		text = append(text, '[')
 		for i, item := range list {
@@ -118,7 +121,8 @@ func appendQuoted(text []byte, item string) []byte {
 	return append(append(append(text, '"'), item...), '"')
 }
 
-// LoadsSame reports whether two configs have one Fingerprint. It is far quicker where they are alike.
+// LoadsSame reports whether two configs have the same Fingerprint.
+// It first compares their fields, which is much faster, and computes the hashes only if the fields differ.
 func (c *ModuleConfig) LoadsSame(other *ModuleConfig) bool {
 	if c.KernelVersion != other.KernelVersion || c.Reference() != other.Reference() {
 		return false
@@ -127,7 +131,8 @@ func (c *ModuleConfig) LoadsSame(other *ModuleConfig) bool {
 	sameArgs := func(a, b *ModprobeArgs) bool { return a == b || a != nil && b != nil && slices.Equal(a.Load, b.Load) }
 	return a.ModuleName == b.ModuleName && a.DirName == b.DirName && a.FirmwarePath == b.FirmwarePath &&
 		slices.Equal(a.Parameters, b.Parameters) && slices.Equal(a.ModulesLoadingOrder, b.ModulesLoadingOrder) &&
-		sameArgs(a.Args, b.Args) && sameArgs(a.RawArgs, b.RawArgs) && maps.EqualFunc(a.Options, b.Options, slices.Equal) &&
+		sameArgs(a.Args, b.Args) && sameArgs(a.RawArgs, b.RawArgs) &&
+		maps.EqualFunc(a.Options, b.Options, slices.Equal) &&
 		slices.Equal(c.InTreeModules(), other.InTreeModules()) || c.Fingerprint() == other.Fingerprint()
 }
 

@@ -10,7 +10,7 @@ const (
 	// LabelPrefix starts every label and annotation that is put on a Node.
 	LabelPrefix = "kmm.node.kubernetes.io/"
 
-	// ModuleFinalizer holds a Module until every node has unloaded it.
+	// ModuleFinalizer keeps a deleted Module in the API until every node has unloaded it.
 	ModuleFinalizer = LabelPrefix + "module-finalizer"
 
 	// ModuleNameLabel names the Module that an object belongs to.
@@ -19,24 +19,27 @@ const (
 	// RoleLabel says what a Module's DaemonSet or pod is.
 	RoleLabel = LabelPrefix + "role"
 
-	// RoleDevicePlugin and RoleDRA are its values.
+	// RoleDevicePlugin and RoleDRA are the values of RoleLabel.
 	RoleDevicePlugin = "device-plugin"
 	RoleDRA          = "dra"
 
 	// RetryAnnotation on a Module resumes a halted rollout whenever its value changes.
 	RetryAnnotation = LabelPrefix + "retry"
 
-	// SyncStatusAnnotation, if it is "true", has a hub copy its spokes' status. The hub passes it on to their Modules.
+	// SyncStatusAnnotation on a ManagedClusterModule makes the hub copy the status of its spokes, if it is "true".
+	// The hub passes the annotation on to the spokes' Modules.
 	SyncStatusAnnotation = LabelPrefix + "sync-status"
-	// SourceAnnotation identifies what a hub has made a Module from. A halt lasts until it changes: the spec also changes with the kernels.
+	// SourceAnnotation on a spoke's Module identifies the ManagedClusterModule's spec that the hub made it from.
+	// A halt lasts until this value changes. The Module's own spec cannot be used for that, because it also changes
+	// whenever the spoke's kernels do.
 	SourceAnnotation = LabelPrefix + "hub-source"
-	// CordonAnnotation marks a Node that a rollout has cordoned, and so will uncordon.
+	// CordonAnnotation marks a Node that a rollout has cordoned. A rollout uncordons only the Nodes that have it.
 	CordonAnnotation = LabelPrefix + "cordoned"
 
-	// NamespaceLabel marks a namespace that holds Modules, and so may not be deleted.
+	// NamespaceLabel marks a namespace that holds Modules. The webhook refuses to delete such a namespace.
 	NamespaceLabel = "kmm.node.k8s.io/contains-modules"
 
-	// ReadySuffix ends the ready labels of a Node.
+	// ReadySuffix is the end of a Node's ready labels.
 	ReadySuffix = ".ready"
 )
 
@@ -54,33 +57,35 @@ func (r ModuleRef) String() string {
 	return r.Namespace + "/" + r.Name
 }
 
-// ReadyLabel is on a Node while the module is in its kernel.
+// ReadyLabel returns the label that a Node has while the kernel module is loaded there.
 func (r ModuleRef) ReadyLabel() string {
 	return LabelPrefix + r.Namespace + "." + r.Name + ReadySuffix
 }
 
-// VersionReadyLabel is on a Node beside the ready label, and holds the loaded version.
+// VersionReadyLabel returns the label that holds the loaded version. A Node has it together with the ready label.
 func (r ModuleRef) VersionReadyLabel() string {
 	return LabelPrefix + r.Namespace + "." + r.Name + ".version" + ReadySuffix
 }
 
-// PluginReadyLabel is on a Node while the Module's plugin of that role is ready there.
+// PluginReadyLabel returns the label that a Node has while the Module's plugin with that role is ready there.
 func (r ModuleRef) PluginReadyLabel(role string) string {
 	return LabelPrefix + r.Namespace + "." + r.Name + "." + role + "-ready"
 }
 
-// VersionLabel is set on a Node by the user, to say which version it should have.
+// VersionLabel returns the label with which the user says which version a Node should have.
 func (r ModuleRef) VersionLabel() string {
 	return LabelPrefix + "version-module." + r.Namespace + "." + r.Name
 }
 
 // ReadyLabels returns every node label that says that the Module is ready.
 func (r ModuleRef) ReadyLabels() []string {
-	return []string{r.ReadyLabel(), r.VersionReadyLabel(), r.PluginReadyLabel(RoleDevicePlugin), r.PluginReadyLabel(RoleDRA)}
+	return []string{
+		r.ReadyLabel(), r.VersionReadyLabel(), r.PluginReadyLabel(RoleDevicePlugin), r.PluginReadyLabel(RoleDRA),
+	}
 }
 
-// IsKubernetesTaint tells the taints that describe a node's state, such as a cordon
-// or disk pressure, from those that say what the node is for. Modules ignore them.
+// IsKubernetesTaint reports whether Kubernetes itself sets a taint, as it does for a cordon or for disk pressure.
+// Such a taint describes the node's state, and not what the node is for, so Modules ignore it.
 func IsKubernetesTaint(key string) bool {
 	return strings.HasPrefix(key, "node.kubernetes.io/") || strings.HasPrefix(key, "node.cloudprovider.kubernetes.io/")
 }
@@ -89,11 +94,11 @@ func IsKubernetesTaint(key string) bool {
 const (
 	TaintUninitialized         = "node.deckhouse.io/uninitialized"
 	TaintBashibleUninitialized = "node.deckhouse.io/bashible-uninitialized"
-	// TaintCSINotBootstrapped waits for the node's storage driver, which may be waiting for a Module.
+	// TaintCSINotBootstrapped stays until the node's storage driver runs, and that driver may need a Module.
 	TaintCSINotBootstrapped = "node.deckhouse.io/csi-not-bootstrapped"
 )
 
-// IsDeckhouseLifecycleTaint reports whether a taint is one of those. Modules ignore them too.
+// IsDeckhouseLifecycleTaint reports whether Deckhouse gives a new node this taint. Modules ignore these taints too.
 func IsDeckhouseLifecycleTaint(key string) bool {
 	return key == TaintUninitialized || key == TaintBashibleUninitialized || key == TaintCSINotBootstrapped
 }

@@ -5,8 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// NodeModulesConfig is named after a Node. The hooks write its spec, and the
-// node's worker reports in its status what the kernel holds.
+// NodeModulesConfig has the same name as its Node. The hooks write the desired kernel modules into its spec,
+// and the node's worker reports the loaded ones in its status.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=nmc
@@ -40,47 +40,52 @@ type NodeModulesConfigSpec struct {
 	// Modules has one entry for each Module, the oldest Module first.
 	Modules []NodeModuleSpec `json:"modules,omitempty"`
 
-	// Keep lists Modules whose entry was lost, and that the worker is to leave as they are until it has reported them.
+	// Keep lists Modules whose entries were lost.
+	// The worker leaves their kernel modules as they are, until it has reported them in the status.
 	Keep []ModuleRef `json:"keep,omitempty"`
 }
 
-// ModuleItem is what the spec and the status of an entry share.
+// ModuleItem holds the fields that an entry has both in the spec and in the status.
 type ModuleItem struct {
 	ModuleRef `json:",inline"`
 
-	// ServiceAccountName is the Module's.
+	// ServiceAccountName is copied from the Module.
 	ServiceAccountName string `json:"serviceAccountName"`
 
-	// ImageRepoSecret is the Module's.
+	// ImageRepoSecret is copied from the Module.
 	ImageRepoSecret *corev1.LocalObjectReference `json:"imageRepoSecret,omitempty"`
 
-	// Tolerations are the Module's.
+	// Tolerations are copied from the Module.
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 
 	// Version is the Module's version that this entry was made from.
 	Version string `json:"version,omitempty"`
 }
 
-// NodeModuleSpec asks a node for one Module.
+// NodeModuleSpec is the entry that tells a node to load one Module.
 type NodeModuleSpec struct {
 	ModuleItem `json:",inline"`
 
-	// Config is what the worker loads. It replaces a loaded module only in the turn's step Swapping, or at a boot.
+	// Config is what the worker loads. If another config is already loaded,
+	// the worker replaces it only while turn.step is Swapping, or when the node boots.
 	Config ModuleConfig `json:"config"`
 
-	// Next is a replacement for the worker to fetch and check, but not yet to load.
+	// Next is a replacement to stage. The worker pulls and checks its image, but does not load it yet.
 	Next *ModuleConfig `json:"next,omitempty"`
 
-	// Turn is set while a rollout is at work on this node.
+	// Turn is set while a rollout is updating this node.
 	Turn *Turn `json:"turn,omitempty"`
 
-	// Held says what kept the last turn from replacing the module. Config then waits for the next boot.
+	// Held says why the last update could not replace the kernel module.
+	// While it is set, config takes effect at the node's next boot.
 	Held string `json:"held,omitempty"`
 
-	// Retry is the Module's retry annotation as it was when config was set. A change makes the worker try again what it had given up.
+	// Retry is the value that the Module's retry annotation had when config was set.
+	// If it changes, the worker tries again after a failure that had made it stop.
 	Retry string `json:"retry,omitempty"`
 
-	// PullSecret is the one key of the workers' Secret that this entry's pulls may use.
+	// PullSecret is the key in the workers' Secret that holds the registry credentials for this entry.
+	// The worker uses no other key for it.
 	PullSecret string `json:"pullSecret,omitempty"`
 
 	// DependsOn lists the Modules that are loaded before this one and unloaded after it.
@@ -89,19 +94,19 @@ type NodeModuleSpec struct {
 
 // NodeModulesConfigStatus is the worker's report.
 type NodeModulesConfigStatus struct {
-	// ObservedGeneration is the generation of the spec that the report answers.
+	// ObservedGeneration is the generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// BootID is the boot in which the report was made.
+	// BootID identifies the boot of the node in which the worker wrote this status.
 	BootID string `json:"bootId,omitempty"`
 
-	// Modules lists only what is in the kernel.
+	// Modules lists the Modules that are loaded in the kernel.
 	Modules []NodeModuleStatus `json:"modules,omitempty"`
 
-	// Pending lists the Modules that are not as the spec asks, and why.
+	// Pending lists the Modules that are not yet in the state that the spec asks for, and says why.
 	Pending []PendingModule `json:"pending,omitempty"`
 
-	// Summary counts the entries, for kubectl get.
+	// Summary counts the entries, for the columns of kubectl get.
 	Summary *NodeSummary `json:"summary,omitempty"`
 }
 
@@ -120,37 +125,38 @@ type NodeModuleStatus struct {
 	// +optional
 	Config ModuleConfig `json:"config"`
 
-	// BootID is the boot in which it was loaded.
+	// BootID identifies the boot of the node in which the kernel module was loaded.
 	BootID string `json:"bootId,omitempty"`
 
-	// LastTransitionTime is when it was loaded. Every load moves it.
+	// LastTransitionTime is when the kernel module was last loaded.
 	LastTransitionTime metav1.Time `json:"lastTransitionTime,omitempty,omitzero"`
 
-	// ImageDigest is the digest of the image that it was loaded from.
+	// ImageDigest is the digest of the image that the kernel module was loaded from.
 	ImageDigest string `json:"imageDigest,omitempty"`
 
-	// RepairedDrift says what someone else had changed in the kernel, if this load repaired that.
+	// RepairedDrift is set if the worker loaded the kernel module again because someone had removed or replaced it.
+	// It says what the worker found.
 	RepairedDrift string `json:"repairedDrift,omitempty"`
 
-	// PullMilliseconds is how long fetching the image took. It is absent if the node knew the image already.
+	// PullMilliseconds is how long the pull of the image took. It is absent if the node already had the image.
 	PullMilliseconds int64 `json:"pullMilliseconds,omitempty"`
 
 	// LoadMilliseconds is how long the load took.
 	LoadMilliseconds int64 `json:"loadMilliseconds,omitempty"`
 }
 
-// PendingModule says why a Module is not as the spec asks.
+// PendingModule says why a Module is not in the state that the spec asks for.
 type PendingModule struct {
 	ModuleRef `json:",inline"`
 
-	// Reason is a fixed word for the cause.
+	// Reason is the cause, as one word. The troubleshooting page explains each reason.
 	// +kubebuilder:validation:Pattern=`^[A-Za-z]{1,64}$`
 	Reason string `json:"reason"`
 
 	// Message gives the details.
 	Message string `json:"message,omitempty"`
 
-	// Fingerprint identifies the config that this is about. It is empty for an unload.
+	// Fingerprint identifies the config that the reason applies to. It is empty for an unload.
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
@@ -164,7 +170,7 @@ func (s *NodeModulesConfigSpec) Find(ref ModuleRef) *NodeModuleSpec {
 	return nil
 }
 
-// Find returns the report of a loaded Module, or nil.
+// Find returns the status of a loaded Module, or nil.
 func (s *NodeModulesConfigStatus) Find(ref ModuleRef) *NodeModuleStatus {
 	for i := range s.Modules {
 		if s.Modules[i].ModuleRef == ref {
@@ -174,7 +180,7 @@ func (s *NodeModulesConfigStatus) Find(ref ModuleRef) *NodeModuleStatus {
 	return nil
 }
 
-// FindPending returns what the worker says about one config of a Module, or nil.
+// FindPending returns the pending entry for one config of a Module, or nil.
 func (s *NodeModulesConfigStatus) FindPending(ref ModuleRef, fingerprint string) *PendingModule {
 	for i := range s.Pending {
 		if s.Pending[i].ModuleRef == ref && s.Pending[i].Fingerprint == fingerprint {

@@ -17,7 +17,7 @@ type DRASpec struct {
 	// DriverName is the name under which the driver registers with the kubelet.
 	DriverName string `json:"driverName"`
 
-	// DeviceClasses are created for the driver.
+	// DeviceClasses lists the DeviceClasses to create for the driver.
 	DeviceClasses []DeviceClassSpec `json:"deviceClasses,omitempty"`
 }
 
@@ -26,7 +26,7 @@ type DeviceClassSpec struct {
 	// Name is the name of the DeviceClass, which is cluster-wide.
 	Name string `json:"name"`
 
-	// Selectors must all accept a device for it to be in the class.
+	// Selectors choose the devices of the class. A device must match all of them.
 	Selectors []resourcev1beta1.DeviceSelector `json:"selectors,omitempty"`
 
 	// Config is passed to the driver for each device of the class.
@@ -44,7 +44,7 @@ type PluginPodSpec struct {
 	// ServiceAccountName is the pod's ServiceAccount.
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 
-	// AutomountServiceAccountToken is the pod's field of that name.
+	// AutomountServiceAccountToken says whether the pod gets a token for its ServiceAccount.
 	AutomountServiceAccountToken *bool `json:"automountServiceAccountToken,omitempty"`
 
 	// Volumes are the pod's volumes. A hostPath must be under /dev, /sys, /var, /opt or /run.

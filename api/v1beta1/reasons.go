@@ -2,21 +2,21 @@ package v1beta1
 
 // The conditions of a Module.
 const (
-	// ConditionAccepted says whether the latest spec is valid. While it is
-	// false, the last accepted spec stays in force.
+	// ConditionAccepted says whether the latest spec is valid and its namespace admits it.
+	// While it is false, the nodes keep following the last accepted spec.
 	ConditionAccepted = "Accepted"
 
 	// ConditionReady is true when every matching node has the latest spec loaded.
 	ConditionReady = "Ready"
 
-	// ConditionProgressing is true while nodes are on their way to the latest spec without anyone's help.
+	// ConditionProgressing is true while nodes are moving to the latest spec, and need no help from the user.
 	ConditionProgressing = "Progressing"
 
-	// ConditionDegraded is true while the rollout is halted, or a node fails to fetch or load the latest spec.
+	// ConditionDegraded is true while the rollout is halted, or a node fails to pull or load the latest spec.
 	ConditionDegraded = "Degraded"
 )
 
-// Reasons of the conditions Progressing and Degraded. Both also take the reasons of nodes.
+// Reasons of the conditions Progressing and Degraded. Both conditions may also have the reason of a node.
 const (
 	// ReasonRollingOut means that loaded modules or plugins are being replaced.
 	ReasonRollingOut = "RollingOut"
@@ -24,13 +24,14 @@ const (
 	// ReasonComplete means that every matching node has the latest spec.
 	ReasonComplete = "Complete"
 
-	// ReasonPaused means that spec.rollout.paused holds nodes back.
+	// ReasonPaused means that nodes cannot start their update, because spec.rollout.paused is true.
 	ReasonPaused = "Paused"
 
-	// ReasonHalted means that a node's failure holds the others back.
+	// ReasonHalted means that nodes cannot start their update, because the latest spec has failed on a node.
 	ReasonHalted = "Halted"
 
-	// ReasonNodesLost means that more nodes than the budget went down during their swap, and have not returned.
+	// ReasonNodesLost means that more nodes than maxUnavailable went down while their kernel module was being replaced,
+	// and have not returned.
 	ReasonNodesLost = "NodesLost"
 
 	// ReasonNoFailure means that no node has failed.
@@ -42,7 +43,7 @@ const (
 	// ReasonValid means that the spec passed validation.
 	ReasonValid = "Valid"
 
-	// ReasonInvalidSpec means that the spec has a fault. The message names the field.
+	// ReasonInvalidSpec means that the spec is invalid. The message names the field.
 	ReasonInvalidSpec = "InvalidSpec"
 
 	// ReasonDependencyCycle means that Modules select on each other's ready labels.
@@ -51,34 +52,34 @@ const (
 	// ReasonAdmissionRefused means that the namespace would not admit the Module's pods or its plugin.
 	ReasonAdmissionRefused = "AdmissionRefused"
 
-	// ReasonAdmissionUnavailable means that the namespace's admission cannot be asked at the moment.
+	// ReasonAdmissionUnavailable means that the admission check cannot run at the moment.
 	ReasonAdmissionUnavailable = "AdmissionUnavailable"
 
-	// ReasonNameTaken means that an object to be rendered has the name of someone else's.
+	// ReasonNameTaken means that the Module needs an object whose name belongs to someone else's object.
 	ReasonNameTaken = "NameTaken"
 
-	// ReasonLimitExceeded means that the cluster has no room for the spec.
+	// ReasonLimitExceeded means that the spec would exceed one of the cluster's limits.
 	ReasonLimitExceeded = "LimitExceeded"
 
 	// ReasonRevisionNotRecorded means that the API server refused the spec's ControllerRevision.
 	ReasonRevisionNotRecorded = "RevisionNotRecorded"
 
-	// ReasonLoaded means that every matching node has the module.
+	// ReasonLoaded means that every matching node has loaded the kernel module.
 	ReasonLoaded = "Loaded"
 
-	// ReasonNoMatchingNodes means that there is no node to load the module on.
+	// ReasonNoMatchingNodes means that no node matches the Module.
 	ReasonNoMatchingNodes = "NoMatchingNodes"
 
 	// ReasonNothingToLoad means that the Module has neither a moduleLoader nor a plugin.
 	ReasonNothingToLoad = "NothingToLoad"
 
-	// ReasonDisabled means that the kernel-modules module is disabled.
+	// ReasonDisabled means that kernel-modules is disabled.
 	ReasonDisabled = "Disabled"
 
-	// ReasonKMMRunning means that KMM's controller runs, and that nothing is loaded or unloaded until it stops.
+	// ReasonKMMRunning means that KMM's controller is running. Nothing is loaded or unloaded until it stops.
 	ReasonKMMRunning = "KMMRunning"
 
-	// ReasonDeleting means that the Module waits for its nodes to unload it.
+	// ReasonDeleting means that the Module has been deleted, and some nodes have not unloaded it yet.
 	ReasonDeleting = "Deleting"
 )
 
@@ -99,64 +100,66 @@ const (
 	// ReasonWaitingForDependency means that a Module that this one selects on is not loaded yet.
 	ReasonWaitingForDependency = "WaitingForDependency"
 
-	// ReasonWaitingForWorker means that the node's worker has not answered yet.
+	// ReasonWaitingForWorker means that the node's worker has not reported yet.
 	ReasonWaitingForWorker = "WaitingForWorker"
 
 	// ReasonPluginNotReady means that the node's device plugin or DRA driver is not ready.
 	ReasonPluginNotReady = "PluginNotReady"
 
-	// ReasonWaitingForPlugin means that a plugin's pod has yet to leave the node.
+	// ReasonWaitingForPlugin means that a plugin's pod on the node has to stop first.
 	ReasonWaitingForPlugin = "WaitingForPlugin"
 
-	// ReasonPluginOutdated means that the node's plugin is of an earlier spec, and waits for its DaemonSet to replace it.
+	// ReasonPluginOutdated means that the node's plugin pod has an earlier spec, until its DaemonSet replaces it.
 	ReasonPluginOutdated = "PluginOutdated"
 
-	// ReasonWaitingForTurn means that the replacement is staged, and that the budget has no place for the node yet.
+	// ReasonWaitingForTurn means that the node has staged the new image, and waits for a slot in the rollout's budget.
 	ReasonWaitingForTurn = "WaitingForTurn"
 
-	// ReasonUnmanaged means that the node would be changed, if the management state allowed it.
+	// ReasonUnmanaged means that the node needs a change, but the setting managementState forbids it.
 	ReasonUnmanaged = "Unmanaged"
 
-	// ReasonNodeNotReady means that the node is down, so that its worker cannot answer.
+	// ReasonNodeNotReady means that the node is down, so its worker cannot report.
 	ReasonNodeNotReady = "NodeNotReady"
 )
 
-// Reasons that name a node in status.notReady, and that leave the Module's conditions as they are.
+// Reasons that appear for a node in status.notReady, but do not change the Module's conditions.
 const (
-	// ReasonUntoleratedTaint means that the selector matches the node, and that a taint keeps the Module off it.
+	// ReasonUntoleratedTaint means that the selector matches the node, but the Module does not tolerate its taint.
 	ReasonUntoleratedTaint = "UntoleratedTaint"
 
-	// ReasonStartupTaintRestored means that the startup taint was removed, and that something has put it back.
+	// ReasonStartupTaintRestored means that the hooks removed the startup taint, and something has added it again.
 	ReasonStartupTaintRestored = "StartupTaintRestored"
 )
 
 // Reasons that a worker gives.
 const (
-	// ReasonLoading means that a pull or a load is under way.
+	// ReasonLoading means that the worker is pulling the image or loading the kernel module.
 	ReasonLoading = "Loading"
 
-	// ReasonUnloading means that an unload is under way.
+	// ReasonUnloading means that the worker is unloading the kernel module.
 	ReasonUnloading = "Unloading"
 
-	// ReasonStaged means that a replacement is fetched and checked, and waits to be loaded.
+	// ReasonStaged means that the worker has pulled and checked a new image, and has not loaded it yet.
 	ReasonStaged = "Staged"
 
-	// ReasonKernelChanged means that the entry was made for another kernel than the one that runs.
+	// ReasonKernelChanged means that the entry is for a different kernel from the one that the node is running.
 	ReasonKernelChanged = "KernelChanged"
 
-	// ReasonImagePullFailed means that the image cannot be fetched or unpacked.
+	// ReasonImagePullFailed means that the worker cannot pull or unpack the image.
 	ReasonImagePullFailed = "ImagePullFailed"
 
-	// ReasonModuleNotFound means that the image, or the node's own tree, lacks the module.
+	// ReasonModuleNotFound means that the kernel module is not in the image, or not in the node's own /lib/modules.
 	ReasonModuleNotFound = "ModuleNotFound"
 
-	// ReasonIncompatibleModule means that the module was built for another architecture or kernel.
+	// ReasonIncompatibleModule means that the kernel module was built for another architecture or kernel.
 	ReasonIncompatibleModule = "IncompatibleModule"
 
-	// ReasonModuleConflict means that another Module has the same kernel module or firmware file, and wants it otherwise.
+	// ReasonModuleConflict means that another Module has the same kernel module or firmware file,
+	// with different contents or parameters.
 	ReasonModuleConflict = "ModuleConflict"
 
-	// ReasonForeignModule means that the host has loaded another module of the same name, or this one with other parameters.
+	// ReasonForeignModule means that the host has already loaded another kernel module of that name,
+	// or the same one with other parameters.
 	ReasonForeignModule = "ForeignModule"
 
 	// ReasonInTreeModuleInUse means that one of inTreeModulesToRemove cannot be removed.
@@ -165,55 +168,55 @@ const (
 	// ReasonRebootRequired means that the spec takes effect at the node's next boot.
 	ReasonRebootRequired = "RebootRequired"
 
-	// ReasonParameterIgnored means that the module is loaded, and that the kernel ignored one of its parameters.
+	// ReasonParameterIgnored means that the kernel module is loaded, but the kernel ignored one of its parameters.
 	ReasonParameterIgnored = "ParameterIgnored"
 
-	// ReasonDrifted means that someone else has unloaded or replaced the module, and that it is being repaired.
+	// ReasonDrifted means that someone has removed or replaced the kernel module, and the worker is loading it again.
 	ReasonDrifted = "Drifted"
 
-	// ReasonCrashedNode means that the node went down twice during the load, which is not tried again.
+	// ReasonCrashedNode means that the node went down twice during the load, so the worker has stopped trying.
 	ReasonCrashedNode = "CrashedNode"
 
 	// ReasonHostError means that the worker cannot read or write what it needs on the host.
 	ReasonHostError = "HostError"
 
-	// ReasonLoadFailed means that modprobe or the kernel refused the module.
+	// ReasonLoadFailed means that modprobe or the kernel refused the kernel module.
 	ReasonLoadFailed = "LoadFailed"
 
-	// ReasonUnloadFailed means that the module cannot be unloaded, usually because it is in use.
+	// ReasonUnloadFailed means that the kernel module cannot be unloaded, usually because it is in use.
 	ReasonUnloadFailed = "UnloadFailed"
 
-	// ReasonRolledBack means that a replacement did not load, and the previous module is back.
+	// ReasonRolledBack means that the new kernel module failed to load, and the worker loaded the previous one again.
 	ReasonRolledBack = "RolledBack"
 )
 
 // The reasons of events on a Node.
 const (
-	// EventModuleLoaded follows every load.
+	// EventModuleLoaded is recorded after every load.
 	EventModuleLoaded = "ModuleLoaded"
 
-	// EventModuleUnloaded follows every unload. A reboot is not one.
+	// EventModuleUnloaded is recorded after every unload. A reboot does not count as an unload.
 	EventModuleUnloaded = "ModuleUnloaded"
 
-	// EventModuleDrifted comes before the ModuleLoaded of a load that repaired drift.
+	// EventModuleDrifted is recorded before EventModuleLoaded, if someone had removed or replaced the kernel module.
 	EventModuleDrifted = "ModuleDrifted"
 )
 
 // The reasons of events on a Module.
 const (
-	// EventRolloutStarted is also recorded when a rollout resumes.
+	// EventRolloutStarted is recorded when a rollout starts or resumes.
 	EventRolloutStarted = "RolloutStarted"
 
-	// EventRolloutPaused means that spec.rollout.paused has begun to hold nodes back.
+	// EventRolloutPaused is recorded when spec.rollout.paused begins to keep nodes from starting their update.
 	EventRolloutPaused = "RolloutPaused"
 
-	// EventRolloutHalted names the node that failed.
+	// EventRolloutHalted is recorded when a rollout halts. Its message names the node that failed.
 	EventRolloutHalted = "RolloutHalted"
 
-	// EventRolloutComplete ends a rollout.
+	// EventRolloutComplete is recorded when a rollout ends.
 	EventRolloutComplete = "RolloutComplete"
 
-	// EventDegraded and EventRecovered follow the condition Degraded.
+	// EventDegraded is recorded when the condition Degraded becomes true, and EventRecovered when it becomes false.
 	EventDegraded  = "Degraded"
 	EventRecovered = "Recovered"
 )

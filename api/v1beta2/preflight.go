@@ -12,11 +12,11 @@ import (
 // GroupVersion is the group and version of this API.
 var GroupVersion = schema.GroupVersion{Group: "kmm.sigs.x-k8s.io", Version: "v1beta2"}
 
-// The names of the one kind.
+// The names of the API's only kind.
 const (
 	KindPreflightValidation = "PreflightValidation"
 	PreflightValidations    = "preflightvalidations"
-	// Path is where the API server has them.
+	// Path is the URL path of the PreflightValidations on the API server.
 	Path = "/apis/kmm.sigs.x-k8s.io/v1beta2/" + PreflightValidations
 )
 
@@ -40,11 +40,11 @@ type PreflightValidation struct {
 
 // PreflightValidationSpec names the kernel.
 type PreflightValidationSpec struct {
-	// KernelVersion is the release, as uname -r will print it.
+	// KernelVersion is the kernel release to check, as uname -r will print it.
 	// +kubebuilder:validation:Pattern=`^[^\s/]{1,64}$`
 	KernelVersion string `json:"kernelVersion"`
 
-	// PushBuiltImage pushes what is built and signed, so that the nodes find it ready.
+	// PushBuiltImage pushes the images that the check builds and signs, so that they are ready when nodes need them.
 	PushBuiltImage bool `json:"pushBuiltImage,omitempty"`
 }
 
@@ -53,7 +53,7 @@ type PreflightValidationStatus struct {
 	// Modules has one result for each Module.
 	Modules []ModuleResult `json:"modules,omitempty"`
 
-	// Conditions has Verified, which is true when every Module has passed.
+	// Conditions has the condition Verified, which is true when every Module has passed.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -61,44 +61,44 @@ type PreflightValidationStatus struct {
 
 // ModuleResult is the result for one Module.
 type ModuleResult struct {
-	// Namespace is the Module's.
+	// Namespace is the Module's namespace.
 	Namespace string `json:"namespace"`
 
-	// Name is the Module's.
+	// Name is the Module's name.
 	Name string `json:"name"`
 
 	// VerificationStatus is Success, Failure or InProgress.
 	VerificationStatus string `json:"verificationStatus"`
 
-	// VerificationStage is Image while the check goes on, and then Done.
+	// VerificationStage is Image while the check is running, and then Done.
 	VerificationStage string `json:"verificationStage"`
 
-	// StatusReason says what was found.
+	// StatusReason says what the check found.
 	StatusReason string `json:"statusReason,omitempty"`
 
 	// LastTransitionTime is when verificationStatus last changed.
 	LastTransitionTime metav1.Time `json:"lastTransitionTime"`
 
-	// Inputs identifies the specs that the result is for.
+	// Inputs identifies the specs that were checked.
 	Inputs string `json:"inputs,omitempty"`
 
-	// Findings are those about the images that have been looked into, which are not fetched again.
+	// Findings has the result for each image that has been checked, so that the image is not pulled again.
 	Findings []Finding `json:"findings,omitempty"`
 }
 
-// Finding is what an image holds for one architecture.
+// Finding is the result of checking one image for one architecture.
 type Finding struct {
-	// Digest is the image's.
+	// Digest is the image's digest.
 	Digest string `json:"digest"`
-	// Architecture is that of the nodes.
+	// Architecture is the architecture of the nodes that would load the image.
 	Architecture string `json:"architecture"`
-	// Fits is true if the image has the module for the kernel.
+	// Fits is true if the image has a kernel module that fits the kernel.
 	Fits bool `json:"fits"`
 	// Message gives the details.
 	Message string `json:"message,omitempty"`
 }
 
-// The values of a ModuleResult, and the condition.
+// The values of a ModuleResult's fields, and the type of the condition.
 const (
 	VerificationSuccess    = "Success"
 	VerificationFailure    = "Failure"

@@ -18,26 +18,26 @@ var GroupVersion = schema.GroupVersion{Group: "hub.kmm.sigs.x-k8s.io", Version: 
 // Names of the API.
 const (
 	KindManagedClusterModule = "ManagedClusterModule"
-	// Path is where the API server has them.
+	// Path is the URL path of the ManagedClusterModules on the API server.
 	Path = "/apis/hub.kmm.sigs.x-k8s.io/v1beta1/managedclustermodules"
 
 	// NameLabel on a ManifestWork names the ManagedClusterModule that it is for.
 	NameLabel = kmm.LabelPrefix + "managedclustermodule.name"
-	// KernelsClaim is the ClusterClaim in which a spoke lists its kernels, one a line.
+	// KernelsClaim is the ClusterClaim in which a spoke lists its kernels, one on each line.
 	KernelsClaim = "kernel-versions.kmm.node.kubernetes.io"
 )
 
-// Reasons of a ManagedClusterModule, and of its clusters. A cluster also takes those of an image and of a Module.
+// Reasons of a ManagedClusterModule and of its clusters. A cluster may also have the reason of an image or a Module.
 const (
 	// ReasonNotAHub means that the setting role is not Hub.
 	ReasonNotAHub = "NotAHub"
-	// ReasonOCMMissing means that a kind of Open Cluster Management is not served.
+	// ReasonOCMMissing means that the API server does not serve one of the kinds of Open Cluster Management.
 	ReasonOCMMissing = "OCMMissing"
-	// ReasonNoMatchingClusters means that there is nothing to do.
+	// ReasonNoMatchingClusters means that the selector matches no cluster.
 	ReasonNoMatchingClusters = "NoMatchingClusters"
-	// ReasonClusterUnreachable means that the hub has lost the cluster, which keeps what it has.
+	// ReasonClusterUnreachable means that the cluster is not available to the hub. It keeps the Module that it has.
 	ReasonClusterUnreachable = "ClusterUnreachable"
-	// ReasonClaimMissing means that the cluster's kernels are not known. It keeps what it has.
+	// ReasonClaimMissing means that the hub does not know the cluster's kernels. It keeps the Module that it has.
 	ReasonClaimMissing = "ClaimMissing"
 	// ReasonWorkNotApplied means that the ManifestWork cannot be written, or that the spoke has refused it.
 	ReasonWorkNotApplied = "WorkNotApplied"
@@ -45,7 +45,7 @@ const (
 	ReasonWaitingForSpoke = "WaitingForSpoke"
 )
 
-// ManagedClusterModule gives a Module to each selected cluster of an Open Cluster Management hub.
+// ManagedClusterModule delivers a Module to each selected cluster of an Open Cluster Management hub.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=mcm
@@ -65,15 +65,15 @@ type ManagedClusterModule struct {
 	Status ManagedClusterModuleStatus `json:"status,omitempty,omitzero"`
 }
 
-// ManagedClusterModuleSpec is what a user asks for.
+// ManagedClusterModuleSpec is the desired state of a ManagedClusterModule.
 type ManagedClusterModuleSpec struct {
 	// ModuleSpec is the spec of a Module. The hub builds and signs its images.
 	ModuleSpec kmm.ModuleSpec `json:"moduleSpec,omitempty"`
 
-	// SpokeNamespace is the namespace of the Module on each cluster. It must exist there.
+	// SpokeNamespace is the namespace of the Module on each cluster. It must already exist there.
 	SpokeNamespace string `json:"spokeNamespace"`
 
-	// Selector holds the labels that a ManagedCluster must have. An empty selector selects every one.
+	// Selector holds the labels that a ManagedCluster must have. An empty selector selects every cluster.
 	Selector map[string]kmm.LabelValue `json:"selector"`
 }
 
@@ -99,49 +99,50 @@ type ManagedClusterModuleStatus struct {
 	// +optional
 	NumberDegraded int32 `json:"numberDegraded"`
 
-	// ModuleLoader counts the nodes of all clusters, as they last reported.
+	// ModuleLoader counts nodes for the kernel module, added up from the last report of each cluster.
 	// +optional
 	ModuleLoader kmm.NodeCounts `json:"moduleLoader"`
 
-	// DevicePlugin counts them for the device plugin.
+	// DevicePlugin counts nodes for the device plugin, added up from the last report of each cluster.
 	// +optional
 	DevicePlugin kmm.NodeCounts `json:"devicePlugin"`
 
-	// DRA counts them for the DRA driver.
+	// DRA counts nodes for the DRA driver, added up from the last report of each cluster.
 	// +optional
 	DRA kmm.NodeCounts `json:"dra"`
 
-	// Images lists those for the clusters' kernels, with the digests that they are pinned to.
+	// Images lists the images for the clusters' kernels, with the digests that the clusters pull.
 	Images []kmm.ImageStatus `json:"images,omitempty"`
 
-	// NotReady lists the clusters that are not as the spec asks, grouped by reason.
+	// NotReady lists the clusters that do not have what the spec asks for, grouped by reason.
 	NotReady []ClusterGroup `json:"notReady,omitempty"`
 
-	// Clusters has a copy of what each cluster reports, while the annotation kmm.node.kubernetes.io/sync-status is "true".
+	// Clusters has a copy of what each cluster reports.
+	// It is set only while the annotation kmm.node.kubernetes.io/sync-status is "true".
 	Clusters []ClusterCopy `json:"clusters,omitempty"`
 
-	// Omitted names the clusters whose copy has no room.
+	// Omitted names the clusters that are missing from clusters, because the status would be too large with them.
 	Omitted *ClusterGroup `json:"omitted,omitempty"`
 }
 
-// ClusterGroup is a set of clusters that have something in common.
+// ClusterGroup is a set of clusters that have the same reason.
 type ClusterGroup struct {
-	// Reason is a fixed word for it.
+	// Reason is the cause, as one word. The troubleshooting page explains each reason.
 	Reason string `json:"reason"`
 
-	// Message gives the details for the first of them.
+	// Message gives the details for the first cluster of the group.
 	Message string `json:"message"`
 
 	// Count is the number of clusters in the group.
 	Count int32 `json:"count"`
 
-	// Clusters names the first ten.
+	// Clusters names the first ten clusters of the group.
 	Clusters []string `json:"clusters"`
 }
 
-// ClusterCopy is what one cluster reports. Fields and values that the hub does not know pass through.
+// ClusterCopy is what one cluster reports. It keeps any fields and values that the hub does not know.
 type ClusterCopy struct {
-	// Name is the ManagedCluster's.
+	// Name is the ManagedCluster's name.
 	Name string `json:"name"`
 
 	// ClusterStatus is the ManagedCluster's whole status.
@@ -152,6 +153,6 @@ type ClusterCopy struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	ModuleStatus *runtime.RawExtension `json:"moduleStatus,omitempty"`
 
-	// Omitted says what moduleStatus lacks, if it is not whole.
+	// Omitted says what is missing from moduleStatus, if that is incomplete.
 	Omitted string `json:"omitted,omitempty"`
 }
