@@ -33,7 +33,7 @@ func BenchmarkLoad(b *testing.B) {
 			explainTime := f.explainTime(b)
 			took := f.load(size[1])
 			explainTime()
-			f.restFor(16 * time.Second) // the hooks retry every 15
+			f.restFor(16 * time.Second) // The hooks retry every 15 seconds.
 			b.ReportMetric((f.writes()-before)/float64(f.nodes), "writes/node")
 			explain()
 			b.ReportMetric(f.mainQueueTime(), "s-main-queue")
@@ -51,11 +51,13 @@ func BenchmarkLoad(b *testing.B) {
 // mainQueueTime changes a setting, and returns the time of all hooks before and after Helm, as the engine measures it.
 func (f *fleet) mainQueueTime() float64 {
 	measure := func(what, hook string) float64 {
-		return sum(kit.Must(f.OperatorGet(ctx, "/metrics")), `\w*module_hook_run_seconds_`+what+`\{.*binding="(?:before|after)Helm",hook="[^"]*`+hook)
+		series := `\w*module_hook_run_seconds_` + what + `\{.*binding="(?:before|after)Helm",hook="[^"]*` + hook
+		return sum(kit.Must(f.OperatorGet(ctx, "/metrics")), series)
 	}
 	seconds, runs := measure("sum", ""), measure("count", "050_readiness")
 	f.Run(`patch mc kernel-modules --type=merge --patch {"spec":{"version":1,"settings":{"builds":{"timeout":"3h"}}}}`)
-	Eventually(measure).WithArguments("count", "050_readiness").WithPolling(time.Second).Should(BeNumerically(">", runs))
+	Eventually(measure).WithArguments("count", "050_readiness").WithPolling(time.Second).
+		Should(BeNumerically(">", runs))
 	return measure("sum", "") - seconds
 }
 
@@ -75,16 +77,19 @@ func BenchmarkOneNode(b *testing.B) {
 	for i := range 11 {
 		f.rest()
 		started := time.Now()
-		node := kit.Must(f.Core.CoreV1().Nodes().Create(ctx, sandbox.Node(fmt.Sprint("new-", i), sandbox.Kernel), metav1.CreateOptions{}))
+		node := sandbox.Node(fmt.Sprint("new-", i), sandbox.Kernel)
+		kit.Must(f.Core.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}))
 		Eventually(f.nodesWith).WithArguments(1).Should(Equal(f.nodes + i + 1))
 		joins = append(joins, time.Since(started))
 
 		f.rest()
-		announced := func() string { return f.Node(node.Name).Annotations[v1beta1.LabelPrefix+"default.driver0.announced"] }
+		const annotation = v1beta1.LabelPrefix + "default.driver0.announced"
+		announced := func() string { return f.Node(node.Name).Annotations[annotation] }
 		before, rebooted := announced(), f.Node(node.Name)
 		rebooted.Status.NodeInfo.BootID, started = "second", time.Now()
 		kit.Must(f.Core.CoreV1().Nodes().UpdateStatus(ctx, rebooted, metav1.UpdateOptions{}))
-		Eventually(announced).ShouldNot(BeElementOf("", before)) // it is written together with the label
+		// The hooks write this annotation together with the ready label.
+		Eventually(announced).ShouldNot(BeElementOf("", before))
 		reboots = append(reboots, time.Since(started))
 	}
 	b.ReportMetric(median(joins), "s-join")
@@ -101,19 +106,25 @@ func BenchmarkQuietFleet(b *testing.B) {
 		revision := f.Run("get secrets --all-namespaces -l owner=helm,status=deployed -o jsonpath={..labels.version}")
 		// The simulator writes pods as a kubelet, and all else as the workers.
 		ours := slices.DeleteFunc(kit.Must(f.Writes()), func(w cluster.Write) bool {
-			return w.User.Name != cluster.OperatorUser && (w.User.Name != cluster.Simulator || w.Object.Resource == "pods")
+			byWorker := w.User.Name == cluster.Simulator && w.Object.Resource != "pods"
+			return w.User.Name != cluster.OperatorUser && !byWorker
 		})
-		return [3]float64{float64(len(ours)), kit.Must(strconv.ParseFloat(revision, 64)), float64(f.HookRuns("", "kubernetes"))}
+		helmRevision := kit.Must(strconv.ParseFloat(revision, 64))
+		return [3]float64{float64(len(ours)), helmRevision, float64(f.HookRuns("", "kubernetes"))}
 	}
 	defer f.explainWrites(b)()
 	before, pods := counts(), f.Core.CoreV1().Pods("default")
-	// The nodes report in turn, and with every tenth report a pod comes and goes.
+	// The nodes send heartbeats one after another. For every ten heartbeats, one pod is created and deleted.
 	for i, end := 0, time.Now().Add(*quiet); time.Now().Before(end); i++ {
 		node := fmt.Sprint("node-", i%f.nodes)
-		beat := kube.Patch{}.Set("/status/conditions/0/lastHeartbeatTime", metav1.Now())
-		kit.Must(f.Core.CoreV1().Nodes().Patch(ctx, node, types.JSONPatchType, beat.JSON(), metav1.PatchOptions{}, "status"))
+		beat := kube.Patch{}.Set("/status/conditions/0/lastHeartbeatTime", metav1.Now()).JSON()
+		kit.Must(f.Core.CoreV1().Nodes().Patch(ctx, node, types.JSONPatchType, beat, metav1.PatchOptions{}, "status"))
 		if name := fmt.Sprint("pod-", i/10); i%10 == 0 {
-			kit.Must(pods.Create(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "c", Image: "c:1"}}}}, metav1.CreateOptions{}))
+			pod := &corev1.Pod{
+				ObjectMeta: metav1.ObjectMeta{Name: name},
+				Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "c", Image: "c:1"}}},
+			}
+			kit.Must(pods.Create(ctx, pod, metav1.CreateOptions{}))
 		} else if i%10 == 9 {
 			Expect(pods.Delete(ctx, name, metav1.DeleteOptions{})).To(Succeed())
 		}
@@ -139,24 +150,28 @@ func manyPlugins(b *testing.B, with cluster.Release) {
 	var manifests []string
 	for i := range modules {
 		m := fixture.Module("default", fmt.Sprint("driver", i), "a:1", fixture.Selector{})
-		m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec](fmt.Sprintf("container: {image: 'registry.example.com/plugin%d:1'}", i))
+		plugin := fmt.Sprintf("container: {image: 'registry.example.com/plugin%d:1'}", i)
+		m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec](plugin)
 		manifests = append(manifests, fixture.JSON(m))
 	}
 	f.Apply(strings.Join(manifests, "\n"))
-	Eventually(func() int { return strings.Count(f.Run("get kmod"), " True ") }).WithPolling(2 * time.Second).Should(Equal(modules))
+	readyModules := func() int { return strings.Count(f.Run("get kmod"), " True ") }
+	Eventually(readyModules).WithPolling(2 * time.Second).Should(Equal(modules))
 	var edits []time.Duration
 	for i := range 5 {
 		f.rest()
 		ref, started := v1beta1.ModuleRef{Namespace: "default", Name: fmt.Sprint("driver", i*49)}, time.Now()
 		f.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin.Container.Image = "edited:2" })
+		ofModule := metav1.ListOptions{LabelSelector: v1beta1.ModuleNameLabel + "=" + ref.Name, ResourceVersion: "0"}
 		Eventually(func() string {
-			sets := kit.Must(f.Core.AppsV1().DaemonSets("default").List(ctx, metav1.ListOptions{LabelSelector: v1beta1.ModuleNameLabel + "=" + ref.Name, ResourceVersion: "0"}))
+			sets := kit.Must(f.Core.AppsV1().DaemonSets("default").List(ctx, ofModule))
 			return sets.Items[0].Spec.Template.Spec.Containers[0].Image
 		}).WithPolling(100 * time.Millisecond).Should(Equal("edited:2"))
 		edits = append(edits, time.Since(started))
 	}
 	f.rest()
-	release := kit.Must(f.Core.CoreV1().Secrets("").List(ctx, metav1.ListOptions{LabelSelector: "owner=helm,status=deployed"})).Items[0]
+	deployed := metav1.ListOptions{LabelSelector: "owner=helm,status=deployed"}
+	release := kit.Must(f.Core.CoreV1().Secrets("").List(ctx, deployed)).Items[0]
 	b.ReportMetric(float64(len(release.Data["release"]))/1024, "KiB-release")
 	b.ReportMetric(median(edits), "s-edit")
 	b.ReportMetric(slices.Max(edits).Seconds(), "s-slowest-edit")

@@ -34,8 +34,9 @@ type fleet struct {
 	stopNodes func()
 
 	mu sync.Mutex
-	// ready is the number of ready labels on each node, by a watch, and tally the number of nodes with so many.
+	// ready maps each node to the number of its ready labels. A watch keeps it current.
 	ready map[string]int
+	// tally maps a number of ready labels to the number of nodes that have that many.
 	tally map[int]int
 }
 
@@ -49,7 +50,13 @@ func startFleetWith(b *testing.B, nodes int, release cluster.Release) *fleet {
 	SetDefaultEventuallyPollingInterval(10 * time.Millisecond)
 	box := kit.Must(sandbox.Up(ctx, b.TempDir(), nodes, release))
 	b.Cleanup(box.Stop)
-	f := &fleet{Kit: kit.Kit{Cluster: box.Cluster}, nodes: nodes, stopNodes: box.StopNodes, ready: map[string]int{}, tally: map[int]int{}}
+	f := &fleet{
+		Kit:       kit.Kit{Cluster: box.Cluster},
+		nodes:     nodes,
+		stopNodes: box.StopNodes,
+		ready:     map[string]int{},
+		tally:     map[int]int{},
+	}
 	box.Fleet.OnNode(func(node *corev1.Node) {
 		labels := 0
 		for key := range node.Labels {
@@ -69,7 +76,7 @@ func startFleetWith(b *testing.B, nodes int, release cluster.Release) *fleet {
 	return f
 }
 
-// nodesWith returns how many nodes have so many ready labels.
+// nodesWith returns how many nodes have this number of ready labels.
 func (f *fleet) nodesWith(labels int) int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -95,7 +102,8 @@ func sum(page, pattern string) (total float64) {
 
 // writes returns the API server's own count of write requests, failed ones too. Leases are left out.
 func (f *fleet) writes() (total float64) {
-	for line := range strings.Lines(string(kit.Must(f.Core.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)))) {
+	metrics := kit.Must(f.Core.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx))
+	for line := range strings.Lines(string(metrics)) {
 		if strings.HasPrefix(line, "apiserver_request_total{") && !strings.Contains(line, `resource="leases"`) {
 			total += sum(line, `.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)"`)
 		}
@@ -103,21 +111,22 @@ func (f *fleet) writes() (total float64) {
 	return total
 }
 
-// explainWrites logs, when its result is called, who has written what since, by the audit log.
+// explainWrites returns a function that logs who has written what since now, according to the audit log.
 func (f *fleet) explainWrites(b *testing.B) func() {
 	before := len(kit.Must(f.Writes()))
 	return func() {
 		counts := map[string]int{}
 		for _, w := range kit.Must(f.Writes())[before:] {
 			if w.Object.Resource != "leases" {
-				counts[fmt.Sprint(w.User.Name, " ", w.Verb, " ", path.Join(w.Object.Resource, w.Object.Subresource), " ", w.Response.Code)]++
+				resource := path.Join(w.Object.Resource, w.Object.Subresource)
+				counts[fmt.Sprint(w.User.Name, " ", w.Verb, " ", resource, " ", w.Response.Code)]++
 			}
 		}
 		b.Log("writes by user, verb, resource and answer:", fixture.JSON(counts))
 	}
 }
 
-// explainTime logs, when its result is called, the processor time of each program since. The nodes run in "self".
+// explainTime returns a function that logs each program's processor time since now. The nodes run in "self".
 func (f *fleet) explainTime(b *testing.B) func() {
 	before := kit.Must(f.ProcessorTimes())
 	return func() {
@@ -134,7 +143,8 @@ func (f *fleet) load(modules int) time.Duration {
 	var manifests []string
 	for i := range modules {
 		name := fmt.Sprint("driver", i)
-		manifests = append(manifests, fixture.JSON(fixture.Module("default", name, "registry.example.com/"+name+":${KERNEL_FULL_VERSION}", fixture.Selector{})))
+		image := "registry.example.com/" + name + ":${KERNEL_FULL_VERSION}"
+		manifests = append(manifests, fixture.JSON(fixture.Module("default", name, image, fixture.Selector{})))
 	}
 	started := time.Now()
 	f.Apply(strings.Join(manifests, "\n"))
@@ -142,7 +152,8 @@ func (f *fleet) load(modules int) time.Duration {
 	return time.Since(started)
 }
 
-// peakMemory samples the operator and its hooks until its result is called, which gives MiB.
+// peakMemory starts to sample the memory of the operator and its hooks.
+// The function that it returns stops the sampling, and gives the peak in MiB.
 func (f *fleet) peakMemory() func() float64 {
 	stop, result := make(chan struct{}), make(chan int)
 	go func() {
@@ -162,12 +173,15 @@ func (f *fleet) peakMemory() func() float64 {
 	}
 }
 
-// floor stops the operator and the nodes, and returns how long a plain client takes over the same four writes for each node, 16 at a time.
+// floor stops the operator and the nodes. It then returns how long a plain client needs to send the same four writes
+// for each node, 16 at a time.
 func (f *fleet) floor() time.Duration {
 	configs, node := kit.Must(f.KMM.Configs.List(ctx, metav1.ListOptions{})).Items, f.Node("node-0")
-	event := kit.Must(f.Core.CoreV1().Events("default").List(ctx, metav1.ListOptions{FieldSelector: "reason=" + v1beta1.EventModuleLoaded, Limit: 1})).Items[0]
+	oneLoad := metav1.ListOptions{FieldSelector: "reason=" + v1beta1.EventModuleLoaded, Limit: 1}
+	event := kit.Must(f.Core.CoreV1().Events("default").List(ctx, oneLoad)).Items[0]
 	var marks kube.Patch
-	for path, set := range map[string]map[string]string{"/metadata/labels": node.Labels, "/metadata/annotations": node.Annotations} {
+	metadata := map[string]map[string]string{"/metadata/labels": node.Labels, "/metadata/annotations": node.Annotations}
+	for path, set := range metadata {
 		for key, value := range set {
 			if rest, ours := strings.CutPrefix(key, v1beta1.LabelPrefix); ours {
 				marks = marks.Set(kube.Key(path, "floor.example.com/"+rest), value)
@@ -181,11 +195,16 @@ func (f *fleet) floor() time.Duration {
 	started := time.Now()
 	kube.InParallel(configs, func(stored v1beta1.NodeModulesConfig) {
 		name := stored.Name + "-floor"
-		config := &v1beta1.NodeModulesConfig{ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: stored.OwnerReferences}, Spec: stored.Spec}
+		config := &v1beta1.NodeModulesConfig{
+			ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: stored.OwnerReferences},
+			Spec:       stored.Spec,
+		}
 		Expect(kube.Write(ctx, f.KMM.Post().Resource(kube.NodeModulesConfigs).Body(config))).To(Succeed())
 		status := kube.Patch{}.Set("/status", stored.Status).JSON()
-		Expect(kube.Write(ctx, f.KMM.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(name).SubResource("status").Body(status))).To(Succeed())
-		kit.Must(f.Core.CoreV1().Nodes().Patch(ctx, stored.Name, types.JSONPatchType, marks.JSON(), metav1.PatchOptions{}))
+		patch := f.KMM.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(name).SubResource("status")
+		Expect(kube.Write(ctx, patch.Body(status))).To(Succeed())
+		nodes := f.Core.CoreV1().Nodes()
+		kit.Must(nodes.Patch(ctx, stored.Name, types.JSONPatchType, marks.JSON(), metav1.PatchOptions{}))
 		own := event
 		own.ObjectMeta = metav1.ObjectMeta{Name: name}
 		kit.Must(f.Core.CoreV1().Events("default").Create(ctx, &own, metav1.CreateOptions{}))

@@ -51,14 +51,16 @@ func BenchmarkPullLargeImage(b *testing.B) {
 	for _, format := range []compression.Compression{compression.GZip, compression.ZStd} {
 		b.Run(string(format), func(b *testing.B) {
 			RegisterTestingT(b)
-			server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0)), registry.WithBlobHandler(registry.NewDiskBlobHandler(b.TempDir()))))
+			onDisk := registry.WithBlobHandler(registry.NewDiskBlobHandler(b.TempDir()))
+			server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0)), onDisk))
 			defer server.Close()
 			ref := kit.Must(name.NewTag(server.Listener.Addr().String() + "/large:1"))
 			layer := kit.Must(tarball.LayerFromOpener(largeLayer, tarball.WithCompression(format)))
 			Expect(remote.Write(ref, kit.Must(mutate.AppendLayers(empty.Image, layer)))).To(Succeed())
 			peak := 0.0
 			for b.Loop() {
-				job := imagecache.Job{Dir: filepath.Join(b.TempDir(), "root"), Request: imagecache.Request{Reference: ref.Name(), Paths: []string{"/opt"}, Insecure: true}}
+				request := imagecache.Request{Reference: ref.Name(), Paths: []string{"/opt"}, Insecure: true}
+				job := imagecache.Job{Dir: filepath.Join(b.TempDir(), "root"), Request: request}
 				peak = max(peak, peakMiB(b, job))
 				Expect(kit.Must(os.Stat(filepath.Join(job.Dir, "opt/large.ko"))).Size()).To(BeEquivalentTo(1 << 30))
 			}

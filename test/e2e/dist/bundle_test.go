@@ -18,9 +18,12 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/sim"
 )
 
-// noProxy is Deckhouse's list, and then the cluster's own addresses.
+// noProxy returns the addresses that bypass the proxy: those in Deckhouse's values, and then the cluster's own.
 func noProxy() []string {
-	return []string{".svc", "10.0.0.0/8", "127.0.0.1", "169.254.169.254", "registry.d8-system.svc", "cluster.local", cluster.PodCIDR, k.ServiceCIDR}
+	return []string{
+		".svc", "10.0.0.0/8",
+		"127.0.0.1", "169.254.169.254", "registry.d8-system.svc", "cluster.local", cluster.PodCIDR, k.ServiceCIDR,
+	}
 }
 
 var _ = Describe("The bundle", func() {
@@ -35,21 +38,28 @@ var _ = Describe("The bundle", func() {
 			Must(remote.Head(Must(registry.ParseReference(repo + "/kernel-modules@" + digest))))
 		}
 		in := func(args string) string { return k.Run(args + " --namespace " + v1beta1.Namespace) }
-		Expect(strings.Fields(in("get daemonsets,deployments -o jsonpath={..imagePullSecrets[*].name}"))).To(Equal([]string{"registry", "registry", "registry"}))
+		pullSecrets := in("get daemonsets,deployments -o jsonpath={..imagePullSecrets[*].name}")
+		Expect(strings.Fields(pullSecrets)).To(Equal([]string{"registry", "registry", "registry"}))
 		Expect(in("get secret registry")).To(ContainSubstring("dockerconfigjson"))
-		Expect(in("get daemonset worker -o yaml")).To(And(ContainSubstring(release.Digests["worker"]), ContainSubstring(strings.Join(noProxy(), ","))))
+		Expect(in("get daemonset worker -o yaml")).To(And(
+			ContainSubstring(release.Digests["worker"]),
+			ContainSubstring(strings.Join(noProxy(), ",")),
+		))
 		Expect(in("get deployment webhook -o jsonpath={.spec.replicas}")).To(Equal("1"))
 		Expect(in("get deployment metrics -o jsonpath={..priorityClassName}")).To(Equal("cluster-low"))
-		Expect(k.Run("get clusterroles -l module=kernel-modules -o yaml")).To(ContainSubstring("access-level: ClusterAdmin"))
-		Expect(k.Run("get clusterroles -l rbac.deckhouse.io/aggregate-to-infrastructure-as=manager -o name")).To(ContainSubstring("kernel-modules:edit"))
+		roles := k.Run("get clusterroles -l module=kernel-modules -o yaml")
+		Expect(roles).To(ContainSubstring("access-level: ClusterAdmin"))
+		managerRoles := k.Run("get clusterroles -l rbac.deckhouse.io/aggregate-to-infrastructure-as=manager -o name")
+		Expect(managerRoles).To(ContainSubstring("kernel-modules:edit"))
 		Expect(in("get poddisruptionbudgets -o jsonpath={..metadata.name}")).To(Equal("metrics webhook"))
-		Expect(strings.Fields(k.Run("get crds -l backup.deckhouse.io/cluster-config=true -o jsonpath={..spec.names.kind}"))).
-			To(ConsistOf("Module", "ManagedClusterModule", "PreflightValidation"))
+		backedUp := k.Run("get crds -l backup.deckhouse.io/cluster-config=true -o jsonpath={..spec.names.kind}")
+		Expect(strings.Fields(backedUp)).To(ConsistOf("Module", "ManagedClusterModule", "PreflightValidation"))
 	})
 
 	It("gets an autoscaler for each workload once that kind exists", func() {
 		k.DefineKind("verticalpodautoscalers.autoscaling.k8s.io", "v1", "VerticalPodAutoscaler", "Namespaced")
-		Eventually(k.Run).WithArguments("get verticalpodautoscalers -o jsonpath={..targetRef.name} --namespace " + v1beta1.Namespace).Should(Equal("metrics webhook worker"))
+		const getTargets = "get verticalpodautoscalers -o jsonpath={..targetRef.name} --namespace " + v1beta1.Namespace
+		Eventually(k.Run).WithArguments(getTargets).Should(Equal("metrics webhook worker"))
 	})
 
 	It("says through the readiness probe why it is not ready", func() {
@@ -58,20 +68,25 @@ var _ = Describe("The bundle", func() {
 		broken.Digests["worker"] = sim.Unpullable
 		Expect(k.StartOperator(ctx, broken)).To(Succeed())
 		Eventually(k.Run).WithArguments("get modules.deckhouse.io kernel-modules -o yaml").Should(And(
-			ContainSubstring("phase: Reconciling"), ContainSubstring("WorkersNotReady: "), ContainSubstring("ImagePullBackOff")))
+			ContainSubstring("phase: Reconciling"),
+			ContainSubstring("WorkersNotReady: "),
+			ContainSubstring("ImagePullBackOff"),
+		))
 		Expect(k.StartOperator(ctx, release)).To(Succeed())
 		Expect(k.WaitUntilReady(ctx)).To(Succeed())
 	})
 
-	It("lends a Job the login for the builder's image, and the proxy", func() {
+	It("gives a Job the credentials for the builder's image, and the proxy", func() {
 		k.SetConfigMap("default", "d", "dockerfile", "FROM scratch")
 		m := fixture.Module("default", "acme", repo+"/acme:1", fixture.Selector{})
 		loader := &m.Spec.ModuleLoader.Container
-		loader.RegistryTLS, loader.Build = &v1beta1.TLSOptions{Insecure: true}, fixture.FromYAML[v1beta1.Build]("dockerfileConfigMap: {name: d}")
+		loader.RegistryTLS = &v1beta1.TLSOptions{Insecure: true}
+		loader.Build = fixture.FromYAML[v1beta1.Build]("dockerfileConfigMap: {name: d}")
 		ref := k.Create(m)
 		pod := k.RunJobs("default", 1)[0]
 		k.WaitReady(ref, 2)
-		Expect(pod.Annotations).To(ContainElement(And(ContainSubstring("proxy.invalid"), ContainSubstring(fixture.JSON(noProxy())))))
+		proxySettings := And(ContainSubstring("proxy.invalid"), ContainSubstring(fixture.JSON(noProxy())))
+		Expect(pod.Annotations).To(ContainElement(proxySettings))
 		Expect(k.Run("get secret " + pod.Spec.ImagePullSecrets[0].Name)).To(ContainSubstring("dockerconfigjson"))
 		k.Delete(ref)
 		Eventually(k.Run).WithArguments("get kmod,secrets").Should(HavePrefix("No resources"))
@@ -85,7 +100,8 @@ var _ = DescribeTable("The chart refuses",
 		_, err := Output(dir, nil, tool("helm"), "template", chart, args)
 		Expect(err).To(MatchError(ContainSubstring(message)))
 	},
-	Entry("a cluster with Deckhouse", "--api-versions=deckhouse.io/v1alpha1/ModuleSource", "this cluster runs Deckhouse"),
+	Entry("a cluster with Deckhouse", "--api-versions=deckhouse.io/v1alpha1/ModuleSource",
+		"this cluster runs Deckhouse"),
 	Entry("the module's own namespace", "--namespace=d8-kernel-modules", "install it into another"),
 	Entry("a release without an image", "--set=digests.builder=", "digests.builder is not set"),
 )

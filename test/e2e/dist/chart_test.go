@@ -51,23 +51,47 @@ func (h *podHost) sync(context.Context) {
 	}
 }
 
-func (h *podHost) start(pod *corev1.Pod) {
+// command writes the files of a pod's container into a directory, and returns a command that runs the container there.
+func (h *podHost) command(pod *corev1.Pod) *exec.Cmd {
 	root, container := filepath.Join(h.Dir, pod.Name), pod.Spec.Containers[0]
-	values := Must(h.Core.CoreV1().Secrets(chartNamespace).Get(ctx, "kernel-modules-values", metav1.GetOptions{})).Data["values.yaml"]
+	values := Must(h.Core.CoreV1().Secrets(chartNamespace).Get(ctx, "kernel-modules-values", metav1.GetOptions{}))
 	token := strings.TrimSpace(h.Run("create token " + pod.Spec.ServiceAccountName + " --namespace " + chartNamespace))
-	Expect(cluster.WriteFiles(root, map[string]string{"modules/values.yaml": string(values), "kubeconfig": string(Must(h.KubeconfigFor(token))), "empty/.keep": ""})).To(Succeed())
+	Expect(cluster.WriteFiles(root, map[string]string{
+		"modules/values.yaml": string(values.Data["values.yaml"]),
+		"kubeconfig":          string(Must(h.KubeconfigFor(token))),
+		"empty/.keep":         "",
+	})).To(Succeed())
 	Expect(os.CopyFS(filepath.Join(root, "modules"), os.DirFS(release.ModulesDir))).To(Succeed())
 
 	line := cmp.Or(strings.Join(container.Command, " "), "/usr/bin/operator") + " " + strings.Join(container.Args, " ")
-	args := strings.Fields(strings.NewReplacer("/usr/bin", dir+"/bin/linux-amd64", "/modules/", root+"/modules/", "=:9651", "=127.0.0.1:0").Replace(line))
+	forThisMachine := strings.NewReplacer(
+		"/usr/bin", dir+"/bin/linux-amd64",
+		"/modules/", root+"/modules/",
+		"=:9651", "=127.0.0.1:0",
+	)
+	args := strings.Fields(forThisMachine.Replace(line))
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.SysProcAttr, cmd.Env = root, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, []string{
-		"HOME=" + root, "TMPDIR=" + root, "KUBECONFIG=" + root + "/kubeconfig", "KUBE_CONFIG=" + root + "/kubeconfig", "MODULES_DIR=" + root + "/modules",
-		"GLOBAL_HOOKS_DIR=" + root + "/empty", "ADDON_OPERATOR_TMP_DIR=" + root, "DEBUG_UNIX_SOCKET=debug.socket", "ADDON_OPERATOR_LISTEN_PORT=" + Must(cluster.FreePort()),
+	cmd.Dir = root
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Env = []string{
+		"HOME=" + root,
+		"TMPDIR=" + root,
+		"KUBECONFIG=" + root + "/kubeconfig",
+		"KUBE_CONFIG=" + root + "/kubeconfig",
+		"MODULES_DIR=" + root + "/modules",
+		"GLOBAL_HOOKS_DIR=" + root + "/empty",
+		"ADDON_OPERATOR_TMP_DIR=" + root,
+		"DEBUG_UNIX_SOCKET=debug.socket",
+		"ADDON_OPERATOR_LISTEN_PORT=" + Must(cluster.FreePort()),
 	}
 	for _, variable := range container.Env {
 		cmd.Env = append(cmd.Env, variable.Name+"="+variable.Value)
 	}
+	return cmd
+}
+
+func (h *podHost) start(pod *corev1.Pod) {
+	cmd := h.command(pod)
 	log := Must(os.Create(filepath.Join(h.Dir, "logs", pod.Name+".log")))
 	cmd.Stdout, cmd.Stderr, h.running[pod.Name] = log, log, cmd
 	Expect(cmd.Start()).To(Succeed())
@@ -78,7 +102,8 @@ func (h *podHost) start(pod *corev1.Pod) {
 	report()
 	h.ended.Go(func() {
 		defer log.Close()
-		if pod.Status.Phase = corev1.PodSucceeded; cmd.Wait() != nil {
+		pod.Status.Phase = corev1.PodSucceeded
+		if err := cmd.Wait(); err != nil {
 			pod.Status.Phase = corev1.PodFailed
 		}
 		output, _ := os.ReadFile(log.Name())
@@ -104,23 +129,30 @@ var _ = It("The chart fails with a wrong image and says why, takes a correction,
 		host.ended.Wait()
 	})
 	helm := func(args string) error {
-		_, err := Output(dir, []string{"KUBECONFIG=" + filepath.Join(k.Dir, "admin.kubeconfig")}, tool("helm"), strings.Fields(args+" --namespace="+chartNamespace)...)
+		env := []string{"KUBECONFIG=" + filepath.Join(k.Dir, "admin.kubeconfig")}
+		_, err := Output(dir, env, tool("helm"), strings.Fields(args+" --namespace="+chartNamespace)...)
 		return err
 	}
 	chart := " kernel-modules " + Must(filepath.Glob(filepath.Join(dir, "*.tgz")))[0]
 
-	Expect(helm("install --create-namespace" + chart + " --set imageTimeoutSeconds=1,digests.operator=" + sim.Unpullable)).To(MatchError(ContainSubstring("operator-image-can-be-pulled failed")))
+	wrongOperatorImage := " --set imageTimeoutSeconds=1,digests.operator=" + sim.Unpullable
+	err := helm("install --create-namespace" + chart + wrongOperatorImage)
+	Expect(err).To(MatchError(ContainSubstring("operator-image-can-be-pulled failed")))
 	Expect(helm("uninstall kernel-modules --no-hooks --wait")).To(Succeed())
-	Expect(helm("install" + chart + " --set digests.webhook=" + sim.Unpullable)).To(MatchError(ContainSubstring("is-ready failed")))
-	Expect(k.Run("get pods -o jsonpath={..status.message} --namespace " + chartNamespace)).To(MatchRegexp("webhook has not rolled out with image .*" + sim.Unpullable + ": ImagePullBackOff"))
+	err = helm("install" + chart + " --set digests.webhook=" + sim.Unpullable)
+	Expect(err).To(MatchError(ContainSubstring("is-ready failed")))
+	logs := k.Run("get pods -o jsonpath={..status.message} --namespace " + chartNamespace)
+	Expect(logs).To(MatchRegexp("webhook has not rolled out with image .*" + sim.Unpullable + ": ImagePullBackOff"))
 
 	Expect(helm("upgrade --reset-values" + chart)).To(Succeed())
-	Expect(k.TryCreate(fixture.Module("default", "invalid", "no-tag", fixture.Selector{}))).To(MatchError(ContainSubstring("webhook")))
+	invalid := fixture.Module("default", "invalid", "no-tag", fixture.Selector{})
+	Expect(k.TryCreate(invalid)).To(MatchError(ContainSubstring("webhook")))
 	ref := k.Create(fixture.Module("default", "acme", "a:1", fixture.Selector{}))
 	k.WaitReady(ref, 0)
 
 	Expect(helm("uninstall kernel-modules")).To(Succeed())
 	k.Delete(ref)
 	Expect(k.Module(ref)).To(BeNil())
-	Eventually(k.Run).WithArguments("get namespaces,clusterroles,validatingwebhookconfigurations,moduleconfigs").ShouldNot(ContainSubstring("kernel-modules"))
+	const getClusterObjects = "get namespaces,clusterroles,validatingwebhookconfigurations,moduleconfigs"
+	Eventually(k.Run).WithArguments(getClusterObjects).ShouldNot(ContainSubstring("kernel-modules"))
 })

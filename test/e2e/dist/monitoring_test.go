@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -25,17 +24,20 @@ import (
 
 var _ = Describe("Monitoring", func() {
 	It("has alerts that fire when they should, and a dashboard whose queries parse", func() {
-		Must(Output(dir, nil, tool("promtool"), "test", "rules", checkout.Path("test", "e2e", "dist", "testdata", "rules_test.yaml")))
+		alertTests := checkout.Path("test", "e2e", "dist", "testdata", "rules_test.yaml")
+		Must(Output(dir, nil, tool("promtool"), "test", "rules", alertTests))
 
 		var dashboard struct {
 			Panels []struct{ Targets []struct{ Expr string } }
 		}
-		Expect(json.Unmarshal(Must(os.ReadFile(checkout.Path("monitoring", "dashboard.json"))), &dashboard)).To(Succeed())
+		Expect(json.Unmarshal([]byte(read("monitoring", "dashboard.json")), &dashboard)).To(Succeed())
 		Expect(dashboard.Panels).NotTo(BeEmpty())
 		rules := "groups:\n- name: dashboard\n  rules:\n"
+		grafanaVariable := regexp.MustCompile(`\$__\w+`)
 		for _, panel := range dashboard.Panels {
 			for _, target := range panel.Targets {
-				rules += fmt.Sprintf("  - {record: query, expr: %q}\n", regexp.MustCompile(`\$__\w+`).ReplaceAllString(target.Expr, "5m"))
+				query := grafanaVariable.ReplaceAllString(target.Expr, "5m")
+				rules += fmt.Sprintf("  - {record: query, expr: %q}\n", query)
 			}
 		}
 		files := GinkgoT().TempDir()
@@ -43,11 +45,12 @@ var _ = Describe("Monitoring", func() {
 		Must(Output(files, nil, tool("promtool"), "check", "rules", "rules.yaml"))
 	})
 
-	It("renders a ServiceMonitor once that kind exists, whose token alone gets the series of the Modules that there are", func() {
+	It("renders a ServiceMonitor once that kind exists, and serves the current series only for its token", func() {
 		k.DefineKind("servicemonitors.monitoring.coreos.com", "v1", "ServiceMonitor", "Namespaced")
 		k.DefineKind("prometheusrules.monitoring.coreos.com", "v1", "PrometheusRule", "Namespaced")
 		in := func(args string) string { return k.Run(args + " --namespace " + v1beta1.Namespace) }
-		Eventually(in).WithArguments("get servicemonitors,prometheusrules -o yaml").Should(And(ContainSubstring("scraper-token"), ContainSubstring("KernelModuleRolloutHalted")))
+		Eventually(in).WithArguments("get servicemonitors,prometheusrules -o yaml").
+			Should(And(ContainSubstring("scraper-token"), ContainSubstring("KernelModuleRolloutHalted")))
 		secret := func(name string) map[string][]byte {
 			found, _ := k.Core.CoreV1().Secrets(v1beta1.Namespace).Get(ctx, name, metav1.GetOptions{})
 			return found.Data
@@ -57,9 +60,12 @@ var _ = Describe("Monitoring", func() {
 
 		own, address := strings.TrimSpace(in("create token metrics")), "127.0.0.1:"+Must(cluster.FreePort())
 		Expect(cluster.WriteFiles(filepath.Join(k.Dir, "exporter"), map[string]string{
-			"kubeconfig": string(Must(k.KubeconfigFor(own))), "tls.crt": string(pair["tls.crt"]), "tls.key": string(pair["tls.key"]),
+			"kubeconfig": string(Must(k.KubeconfigFor(own))),
+			"tls.crt":    string(pair["tls.crt"]),
+			"tls.key":    string(pair["tls.key"]),
 		})).To(Succeed())
-		exporter := Must(cluster.Start(k.Dir, nil, filepath.Join(dir, "bin", "linux-amd64", "exporter"), "--listen", address, "--cert-dir", "exporter", "--kubeconfig", "exporter/kubeconfig"))
+		exporter := Must(cluster.Start(k.Dir, nil, filepath.Join(dir, "bin", "linux-amd64", "exporter"),
+			"--listen", address, "--cert-dir", "exporter", "--kubeconfig", "exporter/kubeconfig"))
 		DeferCleanup(exporter.Stop)
 		Expect(exporter.WaitFor(ctx, "the exporter", time.Minute, cluster.Listens(address))).To(Succeed())
 		client := &http.Client{Transport: &http.Transport{TLSClientConfig: Must(rest.TLSConfigFor(&rest.Config{
@@ -73,7 +79,9 @@ var _ = Describe("Monitoring", func() {
 			defer response.Body.Close()
 			return string(Must(io.ReadAll(response.Body)))
 		}
-		Expect([]string{scrape(""), scrape("wrong"), scrape(own)}).To(Equal([]string{"Unauthorized\n", "Unauthorized\n", "Forbidden\n"}))
+		Expect(scrape("")).To(Equal("Unauthorized\n"))
+		Expect(scrape("wrong")).To(Equal("Unauthorized\n"))
+		Expect(scrape(own)).To(Equal("Forbidden\n"))
 
 		ref := k.Create(fixture.Module("default", "watched", "a:1", fixture.Selector{}))
 		k.WaitReady(ref, 2)
@@ -81,15 +89,22 @@ var _ = Describe("Monitoring", func() {
 		series := func(name, labels string, value int) OmegaMatcher {
 			return ContainSubstring("%s{module=\"watched\",namespace=\"default\"%s} %d\n", name, labels, value)
 		}
-		Eventually(scrape).WithArguments(token).Should(And(ContainSubstring("kmm_module_num 1\n"),
-			series("kmm_module_nodes", `,state="available"`, 2), series("kmm_module_nodes", `,state="updated"`, 0),
-			series("kmm_module_nodes_not_ready", `,reason="ImagePullFailed"`, 2), series("kmm_failures_total", `,reason="ImagePullFailed"`, 2),
-			series("kmm_load_duration_seconds_count", "", 2), series("kmm_pull_duration_seconds_count", "", 2), series("kmm_drift_total", "", 0)))
+		Eventually(scrape).WithArguments(token).Should(And(
+			ContainSubstring("kmm_module_num 1\n"),
+			series("kmm_module_nodes", `,state="available"`, 2),
+			series("kmm_module_nodes", `,state="updated"`, 0),
+			series("kmm_module_nodes_not_ready", `,reason="ImagePullFailed"`, 2),
+			series("kmm_failures_total", `,reason="ImagePullFailed"`, 2),
+			series("kmm_load_duration_seconds_count", "", 2),
+			series("kmm_pull_duration_seconds_count", "", 2),
+			series("kmm_drift_total", "", 0),
+		))
 		Expect(box.Fleet.Kernel("node-0").Remove("watched")).To(Succeed())
 		Eventually(scrape).WithArguments(token).Should(series("kmm_drift_total", "", 1))
 
 		k.Delete(ref)
 		k.WaitGone(ref)
-		Eventually(scrape).WithArguments(token).Should(And(ContainSubstring("kmm_module_num 0\n"), Not(ContainSubstring("watched"))))
+		noModules := And(ContainSubstring("kmm_module_num 0\n"), Not(ContainSubstring("watched")))
+		Eventually(scrape).WithArguments(token).Should(noModules)
 	})
 })

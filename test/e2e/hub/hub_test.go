@@ -2,7 +2,6 @@ package hub_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -60,15 +59,25 @@ var _ = Describe("A hub with two spokes", Ordered, Label("long"), func() {
 	}
 	ready := Condition(v1beta1.ConditionReady, metav1.ConditionTrue, "", "")
 	notReady := func(reason, message string, clusters ...string) OmegaMatcher {
-		return HaveField("NotReady", ContainElement(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(message)), HaveField("Clusters", clusters))))
+		return HaveField("NotReady", ContainElement(And(
+			HaveField("Reason", reason),
+			HaveField("Message", ContainSubstring(message)),
+			HaveField("Clusters", clusters),
+		)))
 	}
 	manifest := func(name, selector, moduleSpec string) string {
-		return `{apiVersion: hub.kmm.sigs.x-k8s.io/v1beta1, kind: ManagedClusterModule, metadata: {name: ` + name + `}, spec: {spokeNamespace: drivers, selector: ` + selector + `, moduleSpec: ` + moduleSpec + `}}`
+		return `{apiVersion: hub.kmm.sigs.x-k8s.io/v1beta1, kind: ManagedClusterModule, metadata: {name: ` + name + `},
+  spec: {spokeNamespace: drivers, selector: ` + selector + `, moduleSpec: ` + moduleSpec + `}}`
 	}
 	addCluster := func(name, fleet string) error {
-		_, err := hub.Core.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
-		return errors.Join(err, hub.api().Post().AbsPath(ocm.ManagedClustersPath).SetHeader("Content-Type", "application/yaml").Body([]byte(
-			`{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: `+name+`, labels: {fleet: `+fleet+`}}, spec: {hubAcceptsClient: true}}`)).Do(ctx).Error())
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		if _, err := hub.Core.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+		managedCluster := `{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster,
+  metadata: {name: ` + name + `, labels: {fleet: ` + fleet + `}}, spec: {hubAcceptsClient: true}}`
+		request := hub.api().Post().AbsPath(ocm.ManagedClustersPath).SetHeader("Content-Type", "application/yaml")
+		return request.Body([]byte(managedCluster)).Do(ctx).Error()
 	}
 
 	BeforeAll(func() {
@@ -101,15 +110,23 @@ var _ = Describe("A hub with two spokes", Ordered, Label("long"), func() {
 		hub.SetConfigMap(v1beta1.Namespace, "acme", "dockerfile", "FROM base")
 		key, certificate := fixture.SigningKey("hub")
 		hub.SetSecret(v1beta1.Namespace, "signing", map[string][]byte{"key": key, "cert": certificate})
-		hub.Apply(manifest("acme", "{fleet: edge}", `{selector: {}, moduleLoader: {container: {modprobe: {moduleName: acme}, registryTLS: {insecure: true},
-  build: {dockerfileConfigMap: {name: acme}}, sign: {keySecret: {name: signing}, certSecret: {name: signing}, filesToSign: ["/opt/lib/modules/*/*"]},
-  kernelMappings: [{regexp: ".", containerImage: "`+registry.Host+`/acme:$KERNEL_FULL_VERSION"}]}}}`))
-		eventually("acme", Condition(v1beta1.ConditionReady, metav1.ConditionFalse, hubapi.ReasonOCMMissing, ocm.ManifestWorkCRD))
+		moduleSpec := `{selector: {}, moduleLoader: {container: {
+  modprobe: {moduleName: acme}, registryTLS: {insecure: true},
+  build: {dockerfileConfigMap: {name: acme}},
+  sign: {keySecret: {name: signing}, certSecret: {name: signing}, filesToSign: ["/opt/lib/modules/*/*"]},
+  kernelMappings: [{regexp: ".", containerImage: "` + registry.Host + `/acme:$KERNEL_FULL_VERSION"}]}}}`
+		hub.Apply(manifest("acme", "{fleet: edge}", moduleSpec))
+		noOCM := Condition(v1beta1.ConditionReady, metav1.ConditionFalse, hubapi.ReasonOCMMissing, ocm.ManifestWorkCRD)
+		eventually("acme", noOCM)
 	})
 
 	It("validates moduleSpec as a Module in spokeNamespace", func() {
-		_, err := hub.Kubectl(ctx, manifest(strings.Repeat("a", 34), "{}", "{selector: {'not a label': ''}}"), "apply", "-f", "-")
-		Expect(err).To(MatchError(And(ContainSubstring(`namespace "drivers" have 41 characters`), ContainSubstring("spec.moduleSpec.selector"))))
+		invalid := manifest(strings.Repeat("a", 34), "{}", "{selector: {'not a label': ''}}")
+		_, err := hub.Kubectl(ctx, invalid, "apply", "-f", "-")
+		Expect(err).To(MatchError(And(
+			ContainSubstring(`namespace "drivers" have 41 characters`),
+			ContainSubstring("spec.moduleSpec.selector"),
+		)))
 	})
 
 	It("builds and signs once for each kernel, and gives each spoke its own by digest", func() {
@@ -128,21 +145,35 @@ var _ = Describe("A hub with two spokes", Ordered, Label("long"), func() {
 		east.Run("create namespace drivers")
 		hub.RunJobs(v1beta1.Namespace, 2)
 		hub.RunJobs(v1beta1.Namespace, 2)
-		eventually("acme", HaveField("NumberApplied", int32(1)), HaveField("NumberDegraded", int32(1)), notReady(hubapi.ReasonWorkNotApplied, `"drivers" not found`, "west"))
+		eventually("acme",
+			HaveField("NumberApplied", int32(1)),
+			HaveField("NumberDegraded", int32(1)),
+			notReady(hubapi.ReasonWorkNotApplied, `"drivers" not found`, "west"))
 
 		west.Run("create namespace drivers")
 		hub.Run("annotate mcm acme " + v1beta1.SyncStatusAnnotation + "=true")
-		eventually("acme", ready, HaveField("NumberDesired", int32(2)), HaveField("NumberApplied", int32(2)), HaveField("ModuleLoader.AvailableNumber", int32(3)))
+		eventually("acme", ready,
+			HaveField("NumberDesired", int32(2)),
+			HaveField("NumberApplied", int32(2)),
+			HaveField("ModuleLoader.AvailableNumber", int32(3)))
 		Expect(hub.Jobs(v1beta1.Namespace)).To(HaveLen(4))
 		Expect(hub.Events("acme")).To(ContainElements("BuildSucceeded", "SignSucceeded"))
-		Expect(east.Module(ref).Spec.ModuleLoader.Container).To(And(HaveField("Build", BeNil()), HaveField("Sign", BeNil()),
-			HaveField("KernelMappings", ConsistOf(HaveField("ContainerImage", MatchRegexp(`acme:6.1.0@sha256:\w{64}$`))))))
+		byDigest := HaveField("ContainerImage", MatchRegexp(`acme:6.1.0@sha256:\w{64}$`))
+		Expect(east.Module(ref).Spec.ModuleLoader.Container).To(And(
+			HaveField("Build", BeNil()),
+			HaveField("Sign", BeNil()),
+			HaveField("KernelMappings", ConsistOf(byDigest)),
+		))
 		Expect(west.box.Fleet.Kernel("b").History()).To(ConsistOf(ContainSubstring("acme:6.8.0@sha256:")))
 	})
 
 	It("copies the spokes' status while it is asked to", func() {
-		eventually("acme", HaveField("Clusters", HaveExactElements(HaveField("Name", "east"), And(HaveField("Omitted", ""),
-			HaveField("ClusterStatus.Raw", ContainSubstring(`6.1.0\n6.8.0+`)), HaveField("ModuleStatus.Raw", ContainSubstring(`"updatedNumber":2`))))))
+		wholeCopyOfWest := And(
+			HaveField("Omitted", ""),
+			HaveField("ClusterStatus.Raw", ContainSubstring(`6.1.0\n6.8.0+`)),
+			HaveField("ModuleStatus.Raw", ContainSubstring(`"updatedNumber":2`)),
+		)
+		eventually("acme", HaveField("Clusters", HaveExactElements(HaveField("Name", "east"), wholeCopyOfWest)))
 		hub.Run("annotate mcm acme " + v1beta1.SyncStatusAnnotation + "-")
 		eventually("acme", HaveField("Clusters", BeEmpty()))
 	})
@@ -155,7 +186,8 @@ var _ = Describe("A hub with two spokes", Ordered, Label("long"), func() {
 		Must(east.Core.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{}))
 		hub.RunJobs(v1beta1.Namespace, 1)
 		hub.RunJobs(v1beta1.Namespace, 1)
-		Eventually(func() []string { return east.box.Fleet.Kernel("a").History() }).Should(ConsistOf(ContainSubstring("acme:6.9.0@sha256:")))
+		eastHistory := func() []string { return east.box.Fleet.Kernel("a").History() }
+		Eventually(eastHistory).Should(ConsistOf(ContainSubstring("acme:6.9.0@sha256:")))
 		eventually("acme", notReady(hubapi.ReasonClusterUnreachable, "", "west"))
 		west.agent.cutOff.Store(false)
 		Expect(west.Module(ref).Generation).To(Equal(before))
@@ -170,7 +202,7 @@ var _ = Describe("A hub with two spokes", Ordered, Label("long"), func() {
 		eventually("plugin", ready, HaveField("DevicePlugin.AvailableNumber", int32(3)))
 	})
 
-	It("takes everything away with the resource", func() {
+	It("removes the Modules, ManifestWorks and Jobs when the resource is deleted", func() {
 		hub.Run("delete mcm --all")
 		east.WaitGone(ref)
 		Eventually(hub.Run).WithArguments("get manifestworks,jobs --all-namespaces").Should(HavePrefix("No resources"))
@@ -186,19 +218,32 @@ var _ = Describe("A hub with two spokes", Ordered, Label("long"), func() {
 		for i := range 1000 {
 			group.Go(func() error {
 				name := fmt.Sprintf("c%03d", i)
-				claims := []ocm.Claim{{Name: hubapi.KernelsClaim, Value: fmt.Sprint("6.", i%5)}, {Name: "padding", Value: strings.Repeat("x", 1000)}}
-				return errors.Join(addCluster(name, "many"), merge(hub.api(), `{"status": `+fixture.JSON(ocm.ClusterStatus{
-					Conditions: condition(ocm.ClusterAvailable, true, "", 0), Claims: claims,
-				})+`}`, ocm.ManagedClustersPath, name, "status"))
+				clusterStatus := ocm.ClusterStatus{
+					Conditions: condition(ocm.ClusterAvailable, true, "", 0),
+					Claims: []ocm.Claim{
+						{Name: hubapi.KernelsClaim, Value: fmt.Sprint("6.", i%5)},
+						{Name: "padding", Value: strings.Repeat("x", 1000)},
+					},
+				}
+				if err := addCluster(name, "many"); err != nil {
+					return err
+				}
+				patch := `{"status": ` + fixture.JSON(clusterStatus) + `}`
+				return merge(hub.api(), patch, ocm.ManagedClustersPath, name, "status")
 			})
 		}
 		Expect(group.Wait()).To(Succeed())
 		started := time.Now()
-		hub.Apply(manifest("many, annotations: {"+v1beta1.SyncStatusAnnotation+": 'true'}", "{fleet: many}", `{selector: {}, moduleLoader: {container: {
-  modprobe: {moduleName: acme}, registryTLS: {insecure: true}, kernelMappings: [{regexp: ".", containerImage: "`+registry.Push("plain:1", "acme", "6.0")+`"}]}}}`))
-		eventually("many", HaveField("NotReady", ConsistOf(And(HaveField("Reason", hubapi.ReasonWaitingForSpoke), HaveField("Count", int32(1000))))))
+		moduleSpec := `{selector: {}, moduleLoader: {container: {
+  modprobe: {moduleName: acme}, registryTLS: {insecure: true},
+  kernelMappings: [{regexp: ".", containerImage: "` + registry.Push("plain:1", "acme", "6.0") + `"}]}}}`
+		const nameAndAnnotation = "many, annotations: {" + v1beta1.SyncStatusAnnotation + ": 'true'}"
+		hub.Apply(manifest(nameAndAnnotation, "{fleet: many}", moduleSpec))
+		allWaiting := And(HaveField("Reason", hubapi.ReasonWaitingForSpoke), HaveField("Count", int32(1000)))
+		eventually("many", HaveField("NotReady", ConsistOf(allWaiting)))
 		AddReportEntry("time to 1,000 ManifestWorks", time.Since(started))
-		Expect(strings.Count(hub.Run("get manifestworks --all-namespaces -o jsonpath={..containerImage}"), "plain:1@sha256:")).To(Equal(1000))
+		images := hub.Run("get manifestworks --all-namespaces -o jsonpath={..containerImage}")
+		Expect(strings.Count(images, "plain:1@sha256:")).To(Equal(1000))
 		reported := status("many")
 		Expect(len(reported.Clusters) + int(reported.Omitted.Count)).To(Equal(1000))
 		Expect(len(fixture.JSON(reported))).To(BeNumerically("~", 900<<10, 4<<10))

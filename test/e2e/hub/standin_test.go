@@ -27,7 +27,7 @@ import (
 type standIn struct {
 	name       string
 	hub, spoke rest.Interface
-	// cutOff stops it.
+	// While cutOff is true, the cluster is reported as unavailable, and no ManifestWork is applied.
 	cutOff atomic.Bool
 }
 
@@ -39,7 +39,14 @@ func merge(api rest.Interface, patch string, path ...string) error {
 
 func condition(conditionType string, isTrue bool, message string, generation int64) []metav1.Condition {
 	status := map[bool]metav1.ConditionStatus{true: metav1.ConditionTrue, false: metav1.ConditionFalse}[isTrue]
-	return []metav1.Condition{{Type: conditionType, Status: status, Reason: "StandIn", Message: message, ObservedGeneration: generation, LastTransitionTime: metav1.Unix(1e9, 0)}}
+	return []metav1.Condition{{
+		Type:               conditionType,
+		Status:             status,
+		Reason:             "StandIn",
+		Message:            message,
+		ObservedGeneration: generation,
+		LastTransitionTime: metav1.Unix(1e9, 0),
+	}}
 }
 
 func (s *standIn) run(running context.Context) {
@@ -54,7 +61,9 @@ func (s *standIn) sync() error {
 	status := ocm.ClusterStatus{Conditions: condition(ocm.ClusterAvailable, !s.cutOff.Load(), "", 0)}
 	var claims struct{ Items []ocm.ClusterClaim }
 	var works struct{ Items []*ocm.ManifestWork }
-	if err := errors.Join(kube.Decode(s.spoke.Get().AbsPath(ocm.ClusterClaimsPath).Do(ctx), &claims), kube.Decode(s.hub.Get().AbsPath(ocm.WorksPath(s.name)).Do(ctx), &works)); err != nil {
+	claimsErr := kube.Decode(s.spoke.Get().AbsPath(ocm.ClusterClaimsPath).Do(ctx), &claims)
+	worksErr := kube.Decode(s.hub.Get().AbsPath(ocm.WorksPath(s.name)).Do(ctx), &works)
+	if err := errors.Join(claimsErr, worksErr); err != nil {
 		return err
 	}
 	for _, claim := range claims.Items {
@@ -71,7 +80,8 @@ func (s *standIn) sync() error {
 
 func (s *standIn) syncWork(work *ocm.ManifestWork) error {
 	config, workPath := work.Spec.Configs[0], ocm.WorksPath(s.name)+"/"+work.Name
-	path := "/apis/" + v1beta1.GroupVersion.String() + "/namespaces/" + config.Resource.Namespace + "/modules/" + config.Resource.Name
+	namespace := "/apis/" + v1beta1.GroupVersion.String() + "/namespaces/" + config.Resource.Namespace
+	path := namespace + "/modules/" + config.Resource.Name
 	if work.DeletionTimestamp != nil {
 		if err := s.spoke.Delete().AbsPath(path).Do(ctx).Error(); !apierrors.IsNotFound(err) {
 			return err
@@ -82,28 +92,43 @@ func (s *standIn) syncWork(work *ocm.ManifestWork) error {
 		return merge(s.hub, `{"metadata": {"finalizers": ["`+workFinalizer+`"]}}`, workPath)
 	}
 
-	result := s.spoke.Patch(types.ApplyPatchType).AbsPath(path).Param("fieldManager", "work-agent").Param("force", "true").Body([]byte(work.Spec.Workload.Manifests[0])).Do(ctx)
-	data, _ := result.Raw()
-	manifest := ocm.ManifestStatus{Conditions: condition(ocm.WorkApplied, result.Error() == nil, fmt.Sprint(result.Error()), 0)}
-	var module any
-	if err := utiljson.Unmarshal(data, &module); err != nil {
+	request := s.spoke.Patch(types.ApplyPatchType).AbsPath(path).Body([]byte(work.Spec.Workload.Manifests[0]))
+	result := request.Param("fieldManager", "work-agent").Param("force", "true").Do(ctx)
+	module, _ := result.Raw()
+	applied := result.Error() == nil
+	values, err := feedback(work, module)
+	if err != nil {
 		return err
 	}
-	for _, asked := range config.FeedbackRules[0].Paths {
-		finder := jsonpath.New(asked.Name).AllowMissingKeys(true)
-		if err := finder.Parse("{" + asked.Path + "}"); err != nil {
-			return err
-		}
-		if found, _ := finder.FindResults(module); len(found) > 0 && len(found[0]) > 0 {
-			switch value := found[0][0].Interface().(type) {
-			case string:
-				manifest.Feedback.Values = append(manifest.Feedback.Values, ocm.Feedback{Name: asked.Name, Value: ocm.Value{Type: "String", String: value}})
-			case int64:
-				manifest.Feedback.Values = append(manifest.Feedback.Values, ocm.Feedback{Name: asked.Name, Value: ocm.Value{Type: "Integer", Integer: value}})
-			}
-		}
-	}
-	status := ocm.WorkStatus{Conditions: condition(ocm.WorkApplied, result.Error() == nil, "", work.Generation)}
+	manifest := ocm.ManifestStatus{Conditions: condition(ocm.WorkApplied, applied, fmt.Sprint(result.Error()), 0)}
+	manifest.Feedback.Values = values
+	status := ocm.WorkStatus{Conditions: condition(ocm.WorkApplied, applied, "", work.Generation)}
 	status.Resources.Manifests = []ocm.ManifestStatus{manifest}
 	return merge(s.hub, `{"status": `+fixture.JSON(status)+`}`, workPath, "status")
+}
+
+// feedback returns the strings and integers that a ManifestWork asks for, from the JSON of its Module.
+func feedback(work *ocm.ManifestWork, moduleJSON []byte) ([]ocm.Feedback, error) {
+	var module any
+	if err := utiljson.Unmarshal(moduleJSON, &module); err != nil {
+		return nil, err
+	}
+	var values []ocm.Feedback
+	for _, asked := range work.Spec.Configs[0].FeedbackRules[0].Paths {
+		finder := jsonpath.New(asked.Name).AllowMissingKeys(true)
+		if err := finder.Parse("{" + asked.Path + "}"); err != nil {
+			return nil, err
+		}
+		found, _ := finder.FindResults(module)
+		if len(found) == 0 || len(found[0]) == 0 {
+			continue
+		}
+		switch value := found[0][0].Interface().(type) {
+		case string:
+			values = append(values, ocm.Feedback{Name: asked.Name, Value: ocm.Value{Type: "String", String: value}})
+		case int64:
+			values = append(values, ocm.Feedback{Name: asked.Name, Value: ocm.Value{Type: "Integer", Integer: value}})
+		}
+	}
+	return values, nil
 }

@@ -18,18 +18,21 @@ import (
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 )
 
-// tryInvalid has the API server ask the webhook about an invalid Module.
+// tryInvalid creates an invalid Module as a dry run, which fails if the webhook is working.
 func tryInvalid() error {
-	_, err := k.Kubectl(ctx, `{apiVersion: kmm.sigs.x-k8s.io/v1beta1, kind: Module, metadata: {name: invalid, namespace: `+ns+`}, spec: {selector: {"a b": c}}}`,
-		"create", "--dry-run=server", "-f", "-")
+	manifest := `{apiVersion: kmm.sigs.x-k8s.io/v1beta1, kind: Module,
+  metadata: {name: invalid, namespace: ` + ns + `}, spec: {selector: {"a b": c}}}`
+	_, err := k.Kubectl(ctx, manifest, "create", "--dry-run=server", "-f", "-")
 	return err
 }
 
-// bypassWebhook lets the spec's namespace store invalid Modules, as an outage of the webhook would. It returns the way back.
+// bypassWebhook lets the spec's namespace store invalid Modules, as an outage of the webhook would.
+// It returns a function that makes the webhook apply again.
 func bypassWebhook() func() {
 	GinkgoHelper()
 	set := func(selector string) {
-		k.Run(`patch validatingwebhookconfiguration d8-kernel-modules --type=json --patch [{"op":"add","path":"/webhooks/0/namespaceSelector","value":` + selector + `}]`)
+		patch := `[{"op":"add","path":"/webhooks/0/namespaceSelector","value":` + selector + `}]`
+		k.Run("patch validatingwebhookconfiguration d8-kernel-modules --type=json --patch " + patch)
 	}
 	set(`{"matchExpressions":[{"key":"kubernetes.io/metadata.name","operator":"NotIn","values":["` + ns + `"]}]}`)
 	Eventually(tryInvalid).Should(Succeed())
@@ -46,13 +49,16 @@ var _ = Describe("Admission", func() {
 	BeforeEach(func() { node = addNode("a") })
 
 	It("refuses an invalid Module, a long name, a large plugin and an added version", func() {
-		Expect(k.TryCreate(module("acme", "untagged"))).To(MatchError(ContainSubstring("kernelMappings[0].containerImage")))
-		Expect(k.TryCreate(module(strings.Repeat("a", 41-len(ns)), "a:1"))).To(MatchError(ContainSubstring("41 characters")))
+		untagged := module("acme", "untagged")
+		Expect(k.TryCreate(untagged)).To(MatchError(ContainSubstring("kernelMappings[0].containerImage")))
+		longName := module(strings.Repeat("a", 41-len(ns)), "a:1")
+		Expect(k.TryCreate(longName)).To(MatchError(ContainSubstring("41 characters")))
 		large := withPlugin(module("acme", "a:1"))
 		large.Spec.DevicePlugin.Container.Args = []string{strings.Repeat("x", 40<<10)}
 		Expect(k.TryCreate(large)).To(MatchError(ContainSubstring("the limit is 32768")))
 		ref := k.Create(module("acme", "a:1"))
-		Expect(k.TryEdit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader.Container.Version = "1" })).To(MatchError(ContainSubstring("cannot be added")))
+		addVersion := func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader.Container.Version = "1" }
+		Expect(k.TryEdit(ref, addVersion)).To(MatchError(ContainSubstring("cannot be added")))
 	})
 
 	It("lets an invalid Module lose its finalizer", func() {
@@ -66,14 +72,16 @@ var _ = Describe("Admission", func() {
 
 	It("refuses to delete a namespace for as long as it holds Modules", func() {
 		deleteNamespace := func() error {
-			return k.Core.CoreV1().Namespaces().Delete(ctx, ns, metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
+			dryRun := metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}
+			return k.Core.CoreV1().Namespaces().Delete(ctx, ns, dryRun)
 		}
 		ref := loaded(module("acme", "a:1"))
 		Expect(deleteNamespace()).To(MatchError(ContainSubstring("holds Modules")))
 		k.Delete(ref)
 		k.WaitGone(ref)
 		Expect(deleteNamespace()).To(Succeed())
-		Eventually(k.Run).WithArguments("get namespace " + ns + " --show-labels").ShouldNot(ContainSubstring("contains-modules"))
+		Eventually(k.Run).WithArguments("get namespace " + ns + " --show-labels").
+			ShouldNot(ContainSubstring("contains-modules"))
 	})
 
 	It("leaves a terminating namespace's plugin out of the release", func() {
@@ -83,38 +91,48 @@ var _ = Describe("Admission", func() {
 		m.Namespace = other
 		loaded(m)
 		box.Fleet.Kernel(node).Hold("acme", true)
-		// The label comes back at once, so the deletion has to slip through right behind its removal.
+		// The hooks restore the label at once, so the deletion has to come immediately after its removal.
+		removeLabel := []byte(`{"metadata":{"labels":{"` + v1beta1.NamespaceLabel + `":null}}}`)
+		namespaces := k.Core.CoreV1().Namespaces()
 		Eventually(func() error {
-			Must(k.Core.CoreV1().Namespaces().Patch(ctx, other, types.MergePatchType, []byte(`{"metadata":{"labels":{"`+v1beta1.NamespaceLabel+`":null}}}`), metav1.PatchOptions{}))
-			return k.Core.CoreV1().Namespaces().Delete(ctx, other, metav1.DeleteOptions{})
+			Must(namespaces.Patch(ctx, other, types.MergePatchType, removeLabel, metav1.PatchOptions{}))
+			return namespaces.Delete(ctx, other, metav1.DeleteOptions{})
 		}).Should(Succeed())
 		loaded(withPlugin(module("later", "b:1")))
 		box.Fleet.Kernel(node).Hold("acme", false)
 		k.WaitGone(m.Ref())
 	})
 
-	It("loads nothing from a namespace that refuses privileged pods, says which label to set, and is not stopped by a quota", func() {
+	It("loads nothing where privileged pods are refused, names the label to set, and ignores a pod quota", func() {
 		const enforce = "pod-security.kubernetes.io/enforce"
 		k.Run("label namespace " + ns + " " + enforce + "=baseline")
 		k.Run("create quota none --hard=pods=0 --namespace " + ns)
 		ref := k.Create(module("acme", "a:1"))
-		k.Status(ref, Counts(0, 0, 0), Condition(v1beta1.ConditionReady, metav1.ConditionFalse, v1beta1.ReasonAdmissionRefused, enforce+"=privileged"))
+		k.Status(ref, Counts(0, 0, 0), Condition(
+			v1beta1.ConditionReady, metav1.ConditionFalse, v1beta1.ReasonAdmissionRefused, enforce+"=privileged"))
 		Expect(history(node)).To(BeEmpty())
 		k.Run("label --overwrite namespace " + ns + " " + enforce + "=privileged")
 		k.WaitReady(ref, 1)
 	})
 
-	It("keeps the last verdict while the namespace's admission is down", func() {
+	It("keeps the last accepted spec while the namespace's admission is down", func() {
 		ref := loaded(module("acme", "a:1"))
-		k.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: down}, webhooks: [{name: down.example.com,
-  admissionReviewVersions: [v1], sideEffects: None, namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + ns + `}},
-  rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}], clientConfig: {service: {namespace: default, name: absent}}}]}`)
+		k.Apply(`apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: down}
+webhooks:
+  - name: down.example.com
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + ns + `}}
+    rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+    clientConfig: {service: {namespace: default, name: absent}}`)
 		Eventually(func() error {
 			_, err := k.Kubectl(ctx, "", "run", "pod", "--image=a", "--dry-run=server", "--namespace", ns)
 			return err
 		}).ShouldNot(Succeed())
 		k.SetImage(ref, "a:2")
-		k.Status(ref, Counts(1, 1, 1), Condition(v1beta1.ConditionAccepted, metav1.ConditionUnknown, v1beta1.ReasonAdmissionUnavailable, "down.example.com"))
+		k.Status(ref, Counts(1, 1, 1), admissionUnavailable("down.example.com"))
 		Expect(history(node)).To(HaveLen(1))
 		k.Run("delete validatingwebhookconfiguration down")
 		k.WaitReady(ref, 1)
@@ -123,14 +141,19 @@ var _ = Describe("Admission", func() {
 	It("confines a worker's token to its own node's status and to one Secret", func() {
 		other := addNode("b")
 		k.WaitReady(k.Create(module("acme", "a:1")), 2)
-		pod := Must(k.Core.CoreV1().Pods(v1beta1.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})).Items[0]
+		onNode := metav1.ListOptions{FieldSelector: "spec.nodeName=" + node}
+		pod := Must(k.Core.CoreV1().Pods(v1beta1.Namespace).List(ctx, onNode)).Items[0]
+		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
+			BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name},
+		}}
+		accounts := k.Core.CoreV1().ServiceAccounts(v1beta1.Namespace)
 		config := k.Config(cluster.Admin)
-		config.BearerToken = Must(k.Core.CoreV1().ServiceAccounts(v1beta1.Namespace).CreateToken(ctx, "worker", &authenticationv1.TokenRequest{
-			Spec: authenticationv1.TokenRequestSpec{BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name}},
-		}, metav1.CreateOptions{})).Status.Token
+		config.BearerToken = Must(accounts.CreateToken(ctx, "worker", request, metav1.CreateOptions{})).Status.Token
+		client := Must(kmmclient.New(config))
 		patch := func(name string, subresources ...string) error {
-			_, err := Must(kmmclient.New(config)).Configs.Patch(ctx, name, types.MergePatchType, []byte(`{"status": {"bootId": "forged"}}`),
-				metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}, subresources...)
+			body := []byte(`{"status": {"bootId": "forged"}}`)
+			dryRun := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
+			_, err := client.Configs.Patch(ctx, name, types.MergePatchType, body, dryRun, subresources...)
 			return err
 		}
 		Expect(patch(node, "status")).To(Succeed())

@@ -28,27 +28,39 @@ var _ = Describe("A cluster that ran KMM", func() {
 		Eventually(box.Fleet.Kernel).WithArguments(node).ShouldNot(BeNil())
 		box.Fleet.Kernel(node).Insert("acme", "a:1")
 		ref := k.Create(withPlugin(module("acme", "a:1")))
-		k.Run("label node " + node + " " + ref.ReadyLabel() + "= kmm.node.kubernetes.io/acme.ready= " +
-			"kmm.node.kubernetes.io/" + ns + ".acme.device-plugin-target= beta.kmm.node.kubernetes.io/version-worker-pod." + ns + ".acme=1")
-		leftovers := strings.NewReplacer("$NS", ns, "$NODE", node, "$KERNEL", sandbox.Kernel, "$UID", string(k.Module(ref).UID), "$BOOT", k.Node(node).Status.NodeInfo.BootID).
-			Replace(string(Must(os.ReadFile("testdata/kmm.yaml"))))
+		kmmLabels := []string{
+			ref.ReadyLabel() + "=",
+			"kmm.node.kubernetes.io/acme.ready=",
+			"kmm.node.kubernetes.io/" + ns + ".acme.device-plugin-target=",
+			"beta.kmm.node.kubernetes.io/version-worker-pod." + ns + ".acme=1",
+		}
+		k.Run("label node " + node + " " + strings.Join(kmmLabels, " "))
+		variables := strings.NewReplacer("$NS", ns, "$NODE", node, "$KERNEL", sandbox.Kernel,
+			"$UID", string(k.Module(ref).UID), "$BOOT", k.Node(node).Status.NodeInfo.BootID)
+		leftovers := variables.Replace(string(Must(os.ReadFile("testdata/kmm.yaml"))))
 		k.Apply(leftovers)
 		DeferCleanup(k.Run, "delete crd preflightvalidations.kmm.sigs.x-k8s.io")
 		DeferCleanup(k.Run, "delete deployments --all --namespace kmm-operator-system")
-		Must(k.Kubectl(ctx, leftovers[strings.LastIndex(leftovers, "---"):], "apply", "--server-side", "--subresource=status", "-f", "-"))
+		lastObject := leftovers[strings.LastIndex(leftovers, "---"):]
+		Must(k.Kubectl(ctx, lastObject, "apply", "--server-side", "--subresource=status", "-f", "-"))
 		Eventually(pods).Should(HaveLen(2))
 
-		Expect(runbook("1. Check")).To(And(ContainSubstring("is running"), ContainSubstring("acme-loader is a v1 loader"), ContainSubstring("acme-plugin will be replaced")))
+		Expect(runbook("1. Check")).To(And(
+			ContainSubstring("is running"),
+			ContainSubstring("acme-loader is a v1 loader"),
+			ContainSubstring("acme-plugin will be replaced"),
+		))
 		k.Run("label namespace " + ns + " pod-security.kubernetes.io/enforce=baseline")
 		output, err := k.Shell("kubectl kmod migrate --check")
 		Expect(err).To(HaveOccurred())
 		Expect(output).To(ContainSubstring("problem: Module " + ref.String() + " would not be admitted"))
 		k.Run("label namespace " + ns + " pod-security.kubernetes.io/enforce-")
 
-		By("not fighting a controller that still runs")
+		By("starting no worker while KMM's controller still runs")
 		applyModuleConfig(`{enabled: true}`)
 		expectNotReady(lifecycle.ReasonKMMRunning, "kmm-operator-controller")
-		Eventually(k.Run).WithArguments("get deployments,daemonsets --namespace " + v1beta1.Namespace).Should(And(ContainSubstring("webhook"), Not(ContainSubstring("worker"))))
+		Eventually(k.Run).WithArguments("get deployments,daemonsets --namespace " + v1beta1.Namespace).
+			Should(And(ContainSubstring("webhook"), Not(ContainSubstring("worker"))))
 		disable()
 		Expect(k.Module(ref).Status.Conditions).To(BeEmpty())
 		Expect(k.Labels(node)).To(HaveKey(ref.ReadyLabel()))
@@ -62,28 +74,39 @@ var _ = Describe("A cluster that ran KMM", func() {
 		}
 		k.WaitReady(ref, 1)
 		Expect(history(node)).To(Equal([]string{"load acme a:1"}))
-		Eventually(k.NMC).WithArguments(node).Should(HaveField("Status.Modules", ConsistOf(HaveField("ImageDigest", Not(BeEmpty())))))
-		Expect(daemonSets()).To(ConsistOf(HaveField("Name", "acme-loader"), HaveField("Name", HavePrefix("acme-device-plugin-"))))
+		pulled := HaveField("ImageDigest", Not(BeEmpty()))
+		Eventually(k.NMC).WithArguments(node).Should(HaveField("Status.Modules", ConsistOf(pulled)))
+		newPlugin := HaveField("Name", HavePrefix("acme-device-plugin-"))
+		Expect(daemonSets()).To(ConsistOf(HaveField("Name", "acme-loader"), newPlugin))
 		Eventually(pods).Should(And(HaveLen(2), HaveEach(HaveField("Finalizers", BeEmpty()))))
-		Expect(marks(node)).To(ConsistOf(ref.ReadyLabel(), ref.PluginReadyLabel("device-plugin"), HaveSuffix(".announced")))
+		pluginLabel := ref.PluginReadyLabel("device-plugin")
+		Expect(marks(node)).To(ConsistOf(ref.ReadyLabel(), pluginLabel, HaveSuffix(".announced")))
 		Expect(k.Labels(node)).NotTo(HaveKey(HavePrefix("beta.")))
 		Expect(k.Run("get validatingwebhookconfigurations")).NotTo(ContainSubstring("kmm-operator"))
-		Expect(k.Run("get crd preflightvalidations.kmm.sigs.x-k8s.io -o jsonpath={.spec.conversion.strategy}")).To(Equal("None"))
+		conversion := k.Run("get crd preflightvalidations.kmm.sigs.x-k8s.io -o jsonpath={.spec.conversion.strategy}")
+		Expect(conversion).To(Equal("None"))
 
 		runbook("The way back")
 		Expect(history(node)).To(Equal([]string{"load acme a:1"}))
 		Expect(k.NMC(node).Status.Modules).To(HaveLen(1))
-		Expect(k.Run("get deployment kmm-operator-controller --namespace kmm-operator-system -o jsonpath={.spec.replicas}")).To(Equal("1"))
+		const getController = "get deployment kmm-operator-controller --namespace kmm-operator-system"
+		Expect(k.Run(getController + " -o jsonpath={.spec.replicas}")).To(Equal("1"))
 		Eventually(k.Run).WithArguments("get namespaces").ShouldNot(ContainSubstring(v1beta1.Namespace))
 	})
 })
 
-var _ = Describe("A neighbour", func() {
-	// deploy returns once the hooks have looked at a Deployment that has the label of most operators.
+var _ = Describe("Another operator's Deployment", func() {
+	// deploy creates a Deployment with the label that most operators have, and waits until the hooks have seen it.
 	deploy := func(name, variables string) {
 		runs := k.HookRuns("adopt", "kubernetes")
-		k.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: ` + name + `, namespace: ` + ns + `, labels: &labels {control-plane: controller-manager}},
-  spec: {selector: {matchLabels: *labels}, template: {metadata: {labels: *labels}, spec: {containers: [{name: manager, image: "a:1", env: ` + variables + `}]}}}}`)
+		k.Apply(`apiVersion: apps/v1
+kind: Deployment
+metadata: {name: ` + name + `, namespace: ` + ns + `, labels: &labels {control-plane: controller-manager}}
+spec:
+  selector: {matchLabels: *labels}
+  template:
+    metadata: {labels: *labels}
+    spec: {containers: [{name: manager, image: "a:1", env: ` + variables + `}]}`)
 		DeferCleanup(k.Run, "delete deployment --ignore-not-found "+name+" --namespace "+ns)
 		Eventually(k.HookRuns).WithArguments("adopt", "kubernetes").Should(BeNumerically(">", runs))
 	}
@@ -91,9 +114,15 @@ var _ = Describe("A neighbour", func() {
 	It("that only has kmm in its name stops no worker, and keeps its webhook", func() {
 		node := addNode("a")
 		ref := loaded(module("acme", "a:1"))
-		k.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: kmm-backend},
-  webhooks: [{name: vmodule.kb.io, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {namespace: ` + ns + `, name: scaled-down}},
-    rules: [{apiGroups: [example.com], apiVersions: [v1], operations: [CREATE], resources: [modules]}]}]}`)
+		k.Apply(`apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: kmm-backend}
+webhooks:
+  - name: vmodule.kb.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig: {service: {namespace: ` + ns + `, name: scaled-down}}
+    rules: [{apiGroups: [example.com], apiVersions: [v1], operations: [CREATE], resources: [modules]}]`)
 		DeferCleanup(k.Run, "delete validatingwebhookconfiguration kmm-backend")
 		deploy("kmm-backend", "[]")
 
@@ -108,7 +137,8 @@ var _ = Describe("A neighbour", func() {
 		ref := k.Create(module("acme", "a:1"))
 		k.WaitReady(ref, 2)
 		deploy("drivers", "[{name: RELATED_IMAGES_BUILD}, {name: RELATED_IMAGES_SIGN}]")
-		k.Status(ref, Condition(v1beta1.ConditionReady, metav1.ConditionUnknown, v1beta1.ReasonKMMRunning, ns+"/drivers"), HaveField("ModuleLoader", BeNil()))
+		stopped := Condition(v1beta1.ConditionReady, metav1.ConditionUnknown, v1beta1.ReasonKMMRunning, ns+"/drivers")
+		k.Status(ref, stopped, HaveField("ModuleLoader", BeNil()))
 		Eventually(box.Fleet.HasWorker).WithArguments(rebooting).Should(BeFalse())
 
 		setStatus(rebooting, rebooted)

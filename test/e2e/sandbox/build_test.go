@@ -20,12 +20,14 @@ const otherKernel = "6.9.0+rt"
 func toBuild(name, image string) *v1beta1.Module {
 	m := module(name, image)
 	loader := &m.Spec.ModuleLoader.Container
-	loader.RegistryTLS, loader.Build = &v1beta1.TLSOptions{Insecure: true}, fixture.FromYAML[v1beta1.Build]("dockerfileConfigMap: {name: acme}")
+	loader.RegistryTLS = &v1beta1.TLSOptions{Insecure: true}
+	loader.Build = fixture.FromYAML[v1beta1.Build]("dockerfileConfigMap: {name: acme}")
 	return m
 }
 
 func signing(glob string) *v1beta1.Sign {
-	return fixture.FromYAML[v1beta1.Sign](`{keySecret: {name: key}, certSecret: {name: cert}, filesToSign: ["` + glob + `"]}`)
+	text := `{keySecret: {name: key}, certSecret: {name: cert}, filesToSign: ["` + glob + `"]}`
+	return fixture.FromYAML[v1beta1.Sign](text)
 }
 
 func setDockerfile(content string) {
@@ -49,7 +51,8 @@ func digestOn(node string, ref v1beta1.ModuleRef) string {
 }
 
 func imageIs(state, message string) OmegaMatcher {
-	return HaveField("Images", ContainElement(And(HaveField("State", state), HaveField("Message", ContainSubstring(message)))))
+	image := And(HaveField("State", state), HaveField("Message", ContainSubstring(message)))
+	return HaveField("Images", ContainElement(image))
 }
 
 var _ = Describe("An image that is made in the cluster", func() {
@@ -61,7 +64,7 @@ var _ = Describe("An image that is made in the cluster", func() {
 		setDockerfile("FROM first")
 	})
 
-	It("is built once for two Modules, signed once when sign is added, and built again when the registry has lost it", func() {
+	It("is built once for two Modules, signed once if sign is added, and rebuilt if the registry loses it", func() {
 		node := addNode("a")
 		m := toBuild("built", image)
 		longName := strings.Repeat("secret.", 9) + "x"
@@ -73,7 +76,8 @@ var _ = Describe("An image that is made in the cluster", func() {
 		Expect(k.NMC(node)).To(BeNil())
 		pod := k.RunJobs(ns, 1)[0]
 		Expect(pod.Spec.NodeSelector).To(HaveKeyWithValue(corev1.LabelArchStable, "amd64"))
-		Expect(pod.Spec.Volumes).To(ContainElement(And(HaveField("Name", HavePrefix("pull-secret-")), HaveField("Secret.SecretName", longName))))
+		pullSecret := And(HaveField("Name", HavePrefix("pull-secret-")), HaveField("Secret.SecretName", longName))
+		Expect(pod.Spec.Volumes).To(ContainElement(pullSecret))
 		k.WaitReady(ref, 1)
 		k.WaitReady(second, 1)
 		Expect(k.Jobs(ns)).To(HaveLen(1))
@@ -93,47 +97,53 @@ var _ = Describe("An image that is made in the cluster", func() {
 		Expect(k.Events("built")).To(ContainElements("BuildCreated", "BuildSucceeded", "SignCreated", "SignSucceeded"))
 		Expect(k.Jobs(ns)).To(HaveLen(2))
 
-		By("losing it")
-		k.Run("delete jobs --all --namespace " + ns) // as their collection would
+		By("deleting the image from the registry")
+		k.Run("delete jobs --all --namespace " + ns) // Finished Jobs are deleted after a while anyway.
 		registry.Wipe()
 		addNode("b")
 		Expect(k.RunJobs(ns, 1)[0].Spec.Volumes).NotTo(ContainElement(HaveField("Name", HavePrefix("signing-"))))
 		k.RunJobs(ns, 1)
 		k.Status(ref, imageIs(v1beta1.ImageReady, ""))
 		k.WaitReady(ref, 2)
-		Expect(registry.Pushed()).To(HaveExactElements(sandbox.Kernel, sandbox.Kernel, HavePrefix("unsigned-"), sandbox.Kernel))
+		tag := sandbox.Kernel
+		Expect(registry.Pushed()).To(HaveExactElements(tag, tag, HavePrefix("unsigned-"), tag))
 	})
 
-	It("fails for one kernel with the end of its log, loads on the other, and is rebuilt for a new Dockerfile or trigger", Label("long"), func() {
-		good, bad := addNode("a"), addNode("b", onKernel(otherKernel))
-		setDockerfile("fail " + otherKernel)
-		ref := k.Create(toBuild("acme", image))
-		k.RunJobs(ns, 2)
-		k.Status(ref, Counts(2, 2, 1), NotReady(v1beta1.ReasonBuildFailed, "kernel "+otherKernel, bad), degraded(v1beta1.ReasonBuildFailed, "implicit declaration"))
-		first := digestOn(good, ref)
-		k.Status(ref, imageIs(v1beta1.ReasonBuildFailed, "-2 tries again"))
+	It("shows the log if one kernel's build fails, loads on the other, and is rebuilt for a new Dockerfile or trigger",
+		Label("long"), func() {
+			good, bad := addNode("a"), addNode("b", onKernel(otherKernel))
+			setDockerfile("fail " + otherKernel)
+			ref := k.Create(toBuild("acme", image))
+			k.RunJobs(ns, 2)
+			k.Status(ref, Counts(2, 2, 1),
+				NotReady(v1beta1.ReasonBuildFailed, "kernel "+otherKernel, bad),
+				degraded(v1beta1.ReasonBuildFailed, "implicit declaration"))
+			first := digestOn(good, ref)
+			k.Status(ref, imageIs(v1beta1.ReasonBuildFailed, "-2 tries again"))
 
-		setDockerfile("FROM corrected")
-		k.Status(ref, NotReady(v1beta1.ReasonBuilding, "", good, bad))
-		Eventually(k.Jobs).WithArguments(ns).ShouldNot(ContainElement(HaveField("Name", HaveSuffix("-2"))))
-		k.RunJobs(ns, 2)
-		k.WaitReady(ref, 2)
-		second := digestOn(good, ref)
-		Expect(second).NotTo(Equal(first))
+			setDockerfile("FROM corrected")
+			k.Status(ref, NotReady(v1beta1.ReasonBuilding, "", good, bad))
+			Eventually(k.Jobs).WithArguments(ns).ShouldNot(ContainElement(HaveField("Name", HaveSuffix("-2"))))
+			k.RunJobs(ns, 2)
+			k.WaitReady(ref, 2)
+			second := digestOn(good, ref)
+			Expect(second).NotTo(Equal(first))
 
-		configure("{builds: {keepFinishedJobs: 0s}}")
-		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ImageRebuildTriggerGeneration = new(int64(1)) })
-		k.RunJobs(ns, 2)
-		k.WaitReady(ref, 2)
-		Expect(k.Status(ref).ImageRebuildTriggerGeneration).To(HaveValue(BeEquivalentTo(1)))
-		Expect(digestOn(good, ref)).NotTo(Equal(second))
-		Eventually(k.Jobs).WithArguments(ns).Should(BeEmpty())
-	})
+			configure("{builds: {keepFinishedJobs: 0s}}")
+			k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ImageRebuildTriggerGeneration = new(int64(1)) })
+			k.RunJobs(ns, 2)
+			k.WaitReady(ref, 2)
+			Expect(k.Status(ref).ImageRebuildTriggerGeneration).To(HaveValue(BeEquivalentTo(1)))
+			Expect(digestOn(good, ref)).NotTo(Equal(second))
+			Eventually(k.Jobs).WithArguments(ns).Should(BeEmpty())
+		})
 
-	It("serves one kernel if its name has none, and leaves no Job when its Module goes", func() {
+	It("serves only one kernel if its name has no variable, and leaves no Job when its Module is deleted", func() {
 		first, second := addNode("a"), addNode("b", onKernel(otherKernel))
 		ref := k.Create(toBuild("acme", registry.Host+"/acme:one"))
-		k.Status(ref, NotReady(v1beta1.ReasonBuilding, "", first), NotReady(v1beta1.ReasonImageConflict, sandbox.Kernel, second))
+		k.Status(ref,
+			NotReady(v1beta1.ReasonBuilding, "", first),
+			NotReady(v1beta1.ReasonImageConflict, sandbox.Kernel, second))
 		k.RunJobs(ns, 1)
 		k.Status(ref, Counts(2, 2, 1), NotReady(v1beta1.ReasonImageConflict, "", second))
 		Expect(historyAfterCatchUp(second)).To(BeEmpty())
@@ -148,8 +158,10 @@ var _ = Describe("An image that is made in the cluster", func() {
 			r.Fail(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
 			return r
 		}
-		k.Status(k.Create(toBuild("denied", answering(http.StatusForbidden).Host+"/a:1")), NotReady(v1beta1.ReasonRegistryDenied, "", node))
-		k.Status(k.Create(toBuild("failing", answering(http.StatusBadGateway).Host+"/a:1")), NotReady(v1beta1.ReasonRegistryUnreachable, "502", node))
+		denied := k.Create(toBuild("denied", answering(http.StatusForbidden).Host+"/a:1"))
+		k.Status(denied, NotReady(v1beta1.ReasonRegistryDenied, "", node))
+		failing := k.Create(toBuild("failing", answering(http.StatusBadGateway).Host+"/a:1"))
+		k.Status(failing, NotReady(v1beta1.ReasonRegistryUnreachable, "502", node))
 
 		hanging := StartRegistry()
 		hanging.Fail(func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() })

@@ -18,17 +18,21 @@ import (
 )
 
 var _ = Describe("bin/sandbox up", func() {
-	It("serves a ready module until SIGTERM, and never reaches the user's own cluster, even with nelm", Label("long"), func() {
+	It("runs until SIGTERM, and never reaches the user's own cluster, even with nelm", Label("long"), func() {
 		var requests atomic.Int32
-		usersCluster := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+		countRequest := http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) })
+		usersCluster := httptest.NewServer(countRequest)
 		DeferCleanup(usersCluster.Close)
 		home, dir := GinkgoT().TempDir(), GinkgoT().TempDir()
-		Expect(cluster.WriteFiles(home, map[string]string{".kube/config": `{current-context: c, contexts: [{name: c, context: {cluster: c}}],
-  clusters: [{name: c, cluster: {server: "` + usersCluster.URL + `"}}]}`})).To(Succeed())
+		content := `{current-context: c, contexts: [{name: c, context: {cluster: c}}],
+  clusters: [{name: c, cluster: {server: "` + usersCluster.URL + `"}}]}`
+		Expect(cluster.WriteFiles(home, map[string]string{".kube/config": content})).To(Succeed())
 		usersConfig, kubeconfig := filepath.Join(home, ".kube", "config"), filepath.Join(dir, "kubeconfig")
 
-		command := exec.CommandContext(ctx, k.Checkout.Path("bin", "sandbox"), "up", "--dir", dir, "--nodes", "2", "--nelm")
-		command.Env = append(os.Environ(), "HOME="+home, "KUBECONFIG="+usersConfig, "KUBE_CONFIG="+usersConfig, "KMOD_CACHE="+filepath.Join(k.Bin, "..", ".."))
+		program, cache := k.Checkout.Path("bin", "sandbox"), filepath.Join(k.Bin, "..", "..")
+		command := exec.CommandContext(ctx, program, "up", "--dir", dir, "--nodes", "2", "--nelm")
+		command.Env = append(os.Environ(),
+			"HOME="+home, "KUBECONFIG="+usersConfig, "KUBE_CONFIG="+usersConfig, "KMOD_CACHE="+cache)
 		session := Must(gexec.Start(command, GinkgoWriter, GinkgoWriter))
 		DeferCleanup(func() { session.Terminate().Wait(time.Minute) })
 		Eventually(kubeconfig).WithTimeout(3 * time.Minute).Should(BeARegularFile())

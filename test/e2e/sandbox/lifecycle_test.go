@@ -25,7 +25,8 @@ func webhook() *appsv1.Deployment {
 
 func expectNotReady(reason, message string) {
 	GinkgoHelper()
-	Eventually(k.Readiness).WithArguments(ctx).Should(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(message))))
+	Eventually(k.Readiness).WithArguments(ctx).
+		Should(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(message))))
 }
 
 // run restarts the operator with a release, and waits until that release is ready.
@@ -39,7 +40,8 @@ func disable() {
 	GinkgoHelper()
 	applyModuleConfig(`{enabled: false}`)
 	expectNotReady(v1beta1.ReasonDisabled, "")
-	Eventually(k.Run).WithArguments("get namespaces").WithTimeout(2 * time.Minute).ShouldNot(ContainSubstring(v1beta1.Namespace))
+	Eventually(k.Run).WithArguments("get namespaces").WithTimeout(2 * time.Minute).
+		ShouldNot(ContainSubstring(v1beta1.Namespace))
 }
 
 func enable() {
@@ -79,7 +81,8 @@ var _ = Describe("The module itself", func() {
 			Expect(marks(node)).To(BeEmpty())
 			Expect(daemonSets()).To(BeEmpty())
 			Expect(k.Run("get namespaces --show-labels")).NotTo(ContainSubstring("contains-modules"))
-			Expect(k.Module(ref).Status).To(Condition(v1beta1.ConditionReady, metav1.ConditionUnknown, v1beta1.ReasonDisabled, ""))
+			disabled := Condition(v1beta1.ConditionReady, metav1.ConditionUnknown, v1beta1.ReasonDisabled, "")
+			Expect(k.Module(ref).Status).To(disabled)
 			k.Delete(doomed)
 			Expect(k.Module(doomed)).To(BeNil())
 			Expect(history(node)).To(HaveLen(2))
@@ -91,9 +94,14 @@ var _ = Describe("The module itself", func() {
 			Expect(workerPod().Containers[0].Image).To(HaveSuffix(second.Digests["worker"]))
 			Expect(webhook().Annotations).To(ContainElement(HaveSuffix(second.Digests["webhook"])))
 			writes := slices.DeleteFunc(Must(k.Writes())[before:], func(w cluster.Write) bool {
-				return w.User.Name != cluster.OperatorUser || strings.Contains(w.URI, "moduleconfigs") || strings.Contains(w.URI, "customresourcedefinitions")
+				isConfig := strings.Contains(w.URI, "moduleconfigs")
+				isCRD := strings.Contains(w.URI, "customresourcedefinitions")
+				return w.User.Name != cluster.OperatorUser || isConfig || isCRD
 			})
-			Expect(writes[:2]).To(HaveExactElements(HaveField("URI", ContainSubstring("daemonsets/worker")), HaveField("URI", ContainSubstring("deployments/webhook"))))
+			Expect(writes[:2]).To(HaveExactElements(
+				HaveField("URI", ContainSubstring("daemonsets/worker")),
+				HaveField("URI", ContainSubstring("deployments/webhook")),
+			))
 			Expect(historyAfterCatchUp(node)).To(Equal([]string{"load acme a:1", "load doomed b:1", "unload doomed"}))
 			Expect(pods()).To(ConsistOf(HaveField("UID", plugin)))
 		},
@@ -101,11 +109,12 @@ var _ = Describe("The module itself", func() {
 		Entry("with nelm", Label("long"), true),
 	)
 
-	DescribeTable("says that a release's image is missing or cannot be pulled, and takes the next release", func(nelm bool) {
+	DescribeTable("says that an image is missing or cannot be pulled, and takes the next release", func(nelm bool) {
 		DeferCleanup(run, release)
 		release := release
 		release.Nelm = nelm
-		if release.Engine == "" { // Deckhouse always has the bundle's digests, and its probe would wait behind the hook that fails
+		// Deckhouse always has the bundle's digests. Its readiness probe would also be stuck behind the failing hook.
+		if release.Engine == "" {
 			Expect(k.LaunchOperator(ctx, withDigest(release, "webhook", ""))).To(Succeed())
 			expectNotReady(lifecycle.ReasonImageMissing, "no webhook image")
 		}
@@ -124,16 +133,22 @@ var _ = Describe("The module itself", func() {
 
 		k.StopOperator()
 		secrets := k.Core.CoreV1().Secrets(v1beta1.Namespace)
-		secret, old := Must(secrets.Get(ctx, certificate.SecretName, metav1.GetOptions{})), Must(new(certificate.Bundle).Renew(time.Now().AddDate(0, -11, 0)))
-		secret.Data = map[string][]byte{"tls.crt": []byte(old.Certificate), "tls.key": []byte(old.Key), "ca.crt": []byte(old.CA)}
+		secret := Must(secrets.Get(ctx, certificate.SecretName, metav1.GetOptions{}))
+		old := Must(new(certificate.Bundle).Renew(time.Now().AddDate(0, -11, 0)))
+		secret.Data = map[string][]byte{
+			"tls.crt": []byte(old.Certificate),
+			"tls.key": []byte(old.Key),
+			"ca.crt":  []byte(old.CA),
+		}
 		Must(secrets.Update(ctx, secret, metav1.UpdateOptions{}))
 		run(release)
 		Expect(checksum()).NotTo(Equal(before))
-		Expect(string(Must(secrets.Get(ctx, certificate.SecretName, metav1.GetOptions{})).Data["ca.crt"])).To(HaveSuffix("-\n" + old.Certificate))
+		renewed := Must(secrets.Get(ctx, certificate.SecretName, metav1.GetOptions{}))
+		Expect(string(renewed.Data["ca.crt"])).To(HaveSuffix("-\n" + old.Certificate))
 		Eventually(tryInvalid).ShouldNot(Succeed())
 	})
 
-	It("runs two webhooks with a budget where there are two nodes, unless told not to", func() {
+	It("runs two webhooks with a PodDisruptionBudget if there are two nodes, unless that is switched off", func() {
 		replicas := func() int32 { return *webhook().Spec.Replicas }
 		Eventually(replicas).Should(BeEquivalentTo(1))
 		addNode("b")

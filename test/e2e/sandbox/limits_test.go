@@ -27,7 +27,7 @@ func noise(length int) string {
 	return string(text)
 }
 
-// word returns noise that may stand in a label.
+// word returns random text that is valid in a label.
 func word(length int) string {
 	const letters = "abcdefghijklmnopqrstuvwxyz0123456789"
 	text := make([]byte, length)
@@ -47,9 +47,11 @@ var _ = It("fits the release in its Secret with the plugins and the settings at 
 	for i := range 32 {
 		labels[i%2][word(253)+"/"+word(63)] = word(63)
 	}
-	configure(fmt.Sprintf(`{trustedCA: %q, proxy: {httpProxy: %q, httpsProxy: %q, noProxy: %s}, monitoring: {labels: %s},
-  ecr: {roleARN: "arn:aws:iam::111122223333:role/%s"}, worker: {nodeSelector: %s, imageArchiveDirectory: /%s}}`,
-		ca+noise(128<<10-len(ca)), noise(2048), noise(2048), fixture.JSON(noProxy), fixture.JSON(labels[0]), word(2000), fixture.JSON(labels[1]), word(4095)))
+	const settings = `{trustedCA: %q, proxy: {httpProxy: %q, httpsProxy: %q, noProxy: %s}, monitoring: {labels: %s},
+  ecr: {roleARN: "arn:aws:iam::111122223333:role/%s"}, worker: {nodeSelector: %s, imageArchiveDirectory: /%s}}`
+	configure(fmt.Sprintf(settings,
+		ca+noise(128<<10-len(ca)), noise(2048), noise(2048), fixture.JSON(noProxy), fixture.JSON(labels[0]),
+		word(2000), fixture.JSON(labels[1]), word(4095)))
 	Eventually(workerEnv).Should(HaveKey("SSL_CERT_DIR"))
 
 	for i, reason := 0, v1beta1.ReasonValid; reason == v1beta1.ReasonValid; i++ {
@@ -62,7 +64,8 @@ var _ = It("fits the release in its Secret with the plugins and the settings at 
 		}
 	}
 	largest := 0
-	for _, secret := range Must(k.Core.CoreV1().Secrets("").List(ctx, metav1.ListOptions{LabelSelector: "owner=helm"})).Items {
+	helmReleases := metav1.ListOptions{LabelSelector: "owner=helm"}
+	for _, secret := range Must(k.Core.CoreV1().Secrets("").List(ctx, helmReleases)).Items {
 		largest = max(largest, len(secret.Data["release"]))
 	}
 	AddReportEntry("bytes of the release", largest)

@@ -32,13 +32,18 @@ var _ = Describe("A Module", func() {
 
 		k.SetImage(ref, "r.io/acme:2")
 		k.WaitReady(ref, 1)
-		Expect(k.NMC(node).Status.Modules[0].LastTransitionTime.Time).To(BeTemporally(">", first.Status.Modules[0].LastTransitionTime.Time))
+		firstLoad := first.Status.Modules[0].LastTransitionTime.Time
+		Expect(k.NMC(node).Status.Modules[0].LastTransitionTime.Time).To(BeTemporally(">", firstLoad))
 
 		k.Delete(ref)
 		k.WaitGone(ref)
-		Expect(history(node)).To(Equal([]string{"load acme r.io/acme:1-" + sandbox.Kernel, "unload acme", "load acme r.io/acme:2", "unload acme"}))
+		Expect(history(node)).To(Equal([]string{
+			"load acme r.io/acme:1-" + sandbox.Kernel, "unload acme",
+			"load acme r.io/acme:2", "unload acme",
+		}))
 		Expect(marks(node)).To(BeEmpty())
-		Eventually(k.Events).WithArguments(node).Should(Equal([]string{"ModuleLoaded", "ModuleUnloaded", "ModuleLoaded", "ModuleUnloaded"}))
+		events := []string{"ModuleLoaded", "ModuleUnloaded", "ModuleLoaded", "ModuleUnloaded"}
+		Eventually(k.Events).WithArguments(node).Should(Equal(events))
 	})
 
 	It("is not reloaded by an edit of its tolerations, pull secret, ServiceAccount or pull policy", func() {
@@ -68,7 +73,11 @@ var _ = Describe("A Module", func() {
 		k.Status(ref, Counts(1, 1, 0), NotReady(v1beta1.ReasonImagePullFailed, "missing:1", node))
 		k.Delete(ref)
 		k.WaitGone(ref)
-		Expect(k.NMC(node)).To(And(HaveField("Spec.Modules", BeEmpty()), HaveField("Status.Modules", BeEmpty()), HaveField("Status.Pending", BeEmpty())))
+		Expect(k.NMC(node)).To(And(
+			HaveField("Spec.Modules", BeEmpty()),
+			HaveField("Status.Modules", BeEmpty()),
+			HaveField("Status.Pending", BeEmpty()),
+		))
 		Expect(marks(node)).To(BeEmpty())
 	})
 
@@ -79,7 +88,7 @@ var _ = Describe("A Module", func() {
 		k.WaitReady(ref, 1)
 	})
 
-	It("does not go while a load is under way", func() {
+	It("stays after its deletion until a running load has finished and been undone", func() {
 		ref := k.Create(module("acme", "slow:1"))
 		k.Status(ref, NotReady(v1beta1.ReasonLoading, "", node))
 		k.Delete(ref)
@@ -98,8 +107,9 @@ var _ = Describe("A Module", func() {
 	It("tells two architectures with one release apart by a mapping's nodeSelector", func() {
 		arm := addNode("arm", func(n *corev1.Node) { n.Labels[corev1.LabelArchStable] = "arm64" })
 		m := module("acme", "")
+		armNodes := fixture.Selector{corev1.LabelArchStable: "arm64"}
 		m.Spec.ModuleLoader.Container.KernelMappings = []v1beta1.KernelMapping{
-			{Literal: sandbox.Kernel, NodeSelector: fixture.Selector{corev1.LabelArchStable: "arm64"}, ContainerImage: "arm:1"},
+			{Literal: sandbox.Kernel, NodeSelector: armNodes, ContainerImage: "arm:1"},
 			{Literal: sandbox.Kernel, ContainerImage: "x86:1"},
 		}
 		k.WaitReady(k.Create(m), 2)
@@ -121,8 +131,10 @@ var _ = Describe("A Module", func() {
 	DescribeTable("takes a null in its selector for the empty string",
 		func(verb string) {
 			k.Run("label node " + addNode("gpu") + " gpu=")
-			Must(k.Kubectl(ctx, `{apiVersion: kmm.sigs.x-k8s.io/v1beta1, kind: Module, metadata: {name: nbd, namespace: `+ns+`},
-  spec: {selector: {gpu: null}, moduleLoader: {container: {modprobe: {moduleName: nbd}}}}}`, verb, "-f", "-"))
+			manifest := `{apiVersion: kmm.sigs.x-k8s.io/v1beta1, kind: Module,
+  metadata: {name: nbd, namespace: ` + ns + `},
+  spec: {selector: {gpu: null}, moduleLoader: {container: {modprobe: {moduleName: nbd}}}}}`
+			Must(k.Kubectl(ctx, manifest, verb, "-f", "-"))
 			k.WaitReady(v1beta1.ModuleRef{Namespace: ns, Name: "nbd"}, 1)
 			Expect(k.NMC(node)).To(BeNil())
 		},
@@ -138,7 +150,7 @@ var _ = Describe("A Module", func() {
 			spec.ModuleLoader.Container.KernelMappings[0].Regexp = "("
 		})
 		const field = "spec.moduleLoader.container.kernelMappings[0].regexp"
-		k.Status(ref, Counts(1, 1, 1), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonInvalidSpec, field),
+		k.Status(ref, Counts(1, 1, 1), notAccepted(v1beta1.ReasonInvalidSpec, field),
 			Condition(v1beta1.ConditionReady, metav1.ConditionFalse, v1beta1.ReasonInvalidSpec, field))
 
 		Expect(k.StartOperator(ctx, release)).To(Succeed())
@@ -159,6 +171,10 @@ var _ = Describe("A Module", func() {
 		Eventually(history).WithArguments(node).Should(HaveLen(6))
 		k.Delete(base.Ref())
 		k.WaitGone(base.Ref())
-		Expect(history(node)[2:]).To(Equal([]string{"unload upper", "unload base", "load base base:2", "load upper upper:1", "unload upper", "unload base"}))
+		Expect(history(node)[2:]).To(Equal([]string{
+			"unload upper", "unload base",
+			"load base base:2", "load upper upper:1",
+			"unload upper", "unload base",
+		}))
 	})
 })

@@ -27,7 +27,7 @@ var _ = Describe("A node with a loaded module", func() {
 	})
 
 	It("is not counted after a reboot until it has loaded it again", func() {
-		configure(`{worker: {nodeSelector: {worker: here}}}`) // so that the load waits
+		configure(`{worker: {nodeSelector: {worker: here}}}`) // This removes the worker, so that the load has to wait.
 		Eventually(box.Fleet.HasWorker).WithArguments(node).Should(BeFalse())
 		setStatus(node, rebooted)
 		k.Status(ref, Counts(1, 1, 0), NotReady(v1beta1.ReasonWaitingForWorker, "", node))
@@ -45,7 +45,8 @@ var _ = Describe("A node with a loaded module", func() {
 
 	It("ignores a cordon and pressure, and loads it again after a reboot while cordoned", func() {
 		k.Run("cordon " + node)
-		k.Run("taint node " + node + " node.kubernetes.io/unschedulable:NoSchedule node.kubernetes.io/disk-pressure:NoSchedule")
+		const taints = "node.kubernetes.io/unschedulable:NoSchedule node.kubernetes.io/disk-pressure:NoSchedule"
+		k.Run("taint node " + node + " " + taints)
 		Expect(historyAfterCatchUp(node)).To(Equal([]string{firstLoad}))
 		setStatus(node, rebooted)
 		Eventually(history).WithArguments(node).Should(Equal([]string{firstLoad}))
@@ -54,11 +55,12 @@ var _ = Describe("A node with a loaded module", func() {
 
 	It("unloads it for a NoExecute taint", func() {
 		k.Run("taint node " + node + " reserved:NoExecute")
-		k.Status(ref, Counts(0, 0, 0), HaveField("NotReady", HaveLen(1)), NotReady(v1beta1.ReasonUntoleratedTaint, "reserved:NoExecute", node))
+		excluded := NotReady(v1beta1.ReasonUntoleratedTaint, "reserved:NoExecute", node)
+		k.Status(ref, Counts(0, 0, 0), HaveField("NotReady", HaveLen(1)), excluded)
 		Expect(history(node)).To(Equal([]string{firstLoad, "unload acme"}))
 	})
 
-	It("stops trying to unload a busy module once it is wanted again", func() {
+	It("stops trying to unload a busy module when the Module selects it again", func() {
 		box.Fleet.Kernel(node).Hold("acme", true)
 		k.Run("label node " + node + " pool-")
 		k.Status(ref, NotReady(v1beta1.ReasonUnloadFailed, "in use", node))
@@ -78,7 +80,7 @@ var _ = Describe("A node with a loaded module", func() {
 		k.WaitGone(ref)
 	})
 
-	It("takes its config along when it is deleted", func() {
+	It("loses its NodeModulesConfig when it is deleted", func() {
 		k.Run("delete node " + node)
 		k.Status(ref, Counts(0, 0, 0))
 		Eventually(k.NMC).WithArguments(node).Should(BeNil())

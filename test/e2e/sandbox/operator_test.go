@@ -28,7 +28,8 @@ func configure(settings string) {
 	applyModuleConfig(`{enabled: true, version: 1, settings: ` + settings + `}`)
 	DeferCleanup(func() {
 		applyModuleConfig(`{enabled: true}`)
-		Eventually(workerPod).Should(And(HaveField("NodeSelector", BeEmpty()), HaveField("Containers", ConsistOf(HaveField("Env", HaveLen(variables))))))
+		containers := HaveField("Containers", ConsistOf(HaveField("Env", HaveLen(variables))))
+		Eventually(workerPod).Should(And(HaveField("NodeSelector", BeEmpty()), containers))
 		Eventually(workerEnv).Should(HaveKeyWithValue("LOG_LEVEL", "Info"))
 	})
 }
@@ -38,7 +39,8 @@ func moduleConfigStatus() deckhouse.ModuleConfigStatus {
 }
 
 func workerPod() corev1.PodSpec {
-	return Must(k.Core.AppsV1().DaemonSets(v1beta1.Namespace).Get(ctx, "worker", metav1.GetOptions{})).Spec.Template.Spec
+	workers := Must(k.Core.AppsV1().DaemonSets(v1beta1.Namespace).Get(ctx, "worker", metav1.GetOptions{}))
+	return workers.Spec.Template.Spec
 }
 
 func workerEnv() map[string]string {
@@ -51,16 +53,20 @@ func workerEnv() map[string]string {
 
 var _ = Describe("The operator", func() {
 	It("takes a setting from the schema, then from a values file, then from the ModuleConfig", func() {
-		Expect(workerEnv()).To(And(HaveKeyWithValue("LOG_LEVEL", "Info"), HaveKeyWithValue("HOST_FIRMWARE_DIR", "/var/lib/firmware")))
+		haveSettings := func(logLevel, firmwareDirectory string) OmegaMatcher {
+			firmware := HaveKeyWithValue("HOST_FIRMWARE_DIR", firmwareDirectory)
+			return And(HaveKeyWithValue("LOG_LEVEL", logLevel), firmware)
+		}
+		Expect(workerEnv()).To(haveSettings("Info", "/var/lib/firmware"))
 
 		overridden := release
 		overridden.Overrides = "logLevel: Warn\nworker: {firmwareDirectory: /opt/firmware}"
 		Expect(k.StartOperator(ctx, overridden)).To(Succeed())
-		Expect(workerEnv()).To(And(HaveKeyWithValue("LOG_LEVEL", "Warn"), HaveKeyWithValue("HOST_FIRMWARE_DIR", "/opt/firmware")))
+		Expect(workerEnv()).To(haveSettings("Warn", "/opt/firmware"))
 
 		configure(`{logLevel: Debug, worker: {resources: {limits: {memory: 1Gi}}}}`)
 		DeferCleanup(k.StartOperator, ctx, release)
-		Eventually(workerEnv).Should(And(HaveKeyWithValue("LOG_LEVEL", "Debug"), HaveKeyWithValue("HOST_FIRMWARE_DIR", "/opt/firmware")))
+		Eventually(workerEnv).Should(haveSettings("Debug", "/opt/firmware"))
 		Expect(workerPod().Containers[0].Resources.Limits.Memory().String()).To(Equal("1Gi"))
 	})
 
@@ -69,7 +75,9 @@ var _ = Describe("The operator", func() {
 		Eventually(workerEnv).Should(HaveKeyWithValue("LOG_LEVEL", "Debug"))
 		Expect(k.Run("get daemonset worker --show-labels -n " + v1beta1.Namespace)).To(ContainSubstring("heritage="))
 		revisions := func() string {
-			return k.Run("get secrets --all-namespaces -l owner=helm,status!=superseded,status!=failed -o jsonpath={..labels.version},{..labels.status}")
+			const current = "owner=helm,status!=superseded,status!=failed"
+			const versionAndStatus = "jsonpath={..labels.version},{..labels.status}"
+			return k.Run("get secrets --all-namespaces -l " + current + " -o " + versionAndStatus)
 		}
 		Eventually(revisions).Should(MatchRegexp(`^\d+,deployed$`))
 		before := revisions()
@@ -97,10 +105,12 @@ var _ = Describe("The operator", func() {
 		DeferCleanup(run, release)
 		run(elected)
 		holder := func() string {
-			return k.Run("get lease kernel-modules --namespace kernel-modules-operator -o jsonpath={.spec.holderIdentity}")
+			const getLease = "get lease kernel-modules --namespace kernel-modules-operator"
+			return k.Run(getLease + " -o jsonpath={.spec.holderIdentity}")
 		}
 		first := holder()
-		Expect(k.LaunchOperator(ctx, elected)).To(Succeed()) // which kills the first, so its Lease has to run out
+		// This kills the first operator, so the second has to wait until the Lease expires.
+		Expect(k.LaunchOperator(ctx, elected)).To(Succeed())
 		Eventually(func(g Gomega) {
 			_, err := k.OperatorGet(ctx, "/healthz")
 			if holder() == first && err == nil {
@@ -120,7 +130,7 @@ var _ = Describe("The operator", func() {
 		k.WaitReady(k.Create(withPlugin(module("plugged", "p:1"))), 1)
 		refused := module("refused", "a:1")
 		refused.Spec.ModuleLoader.ServiceAccountName = "absent"
-		k.Status(k.Create(refused), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonAdmissionRefused, "absent"))
+		k.Status(k.Create(refused), notAccepted(v1beta1.ReasonAdmissionRefused, "absent"))
 		Expect(k.WaitUntilReady(ctx)).To(Succeed())
 		scheduledRun := func() {
 			modules, nodes := k.HookRuns("_modules", "schedule"), k.HookRuns("nodes", "schedule")
@@ -136,7 +146,9 @@ var _ = Describe("The operator", func() {
 		scheduledRun()
 		for _, write := range Must(k.Writes())[before:] {
 			ours := write.User.Name == cluster.OperatorUser || write.User.Name == cluster.Simulator
-			isProbe := release.Engine != "" && (strings.Contains(write.URI, "/deckhouse.io/v1alpha1/modules/") || strings.Contains(write.URI, v1beta1.Namespace+"/modules?dryRun"))
+			isProbeResult := strings.Contains(write.URI, "/deckhouse.io/v1alpha1/modules/")
+			isProbeDryRun := strings.Contains(write.URI, v1beta1.Namespace+"/modules?dryRun")
+			isProbe := release.Engine != "" && (isProbeResult || isProbeDryRun)
 			Expect(ours && !isProbe && !strings.Contains(write.URI, "/leases")).To(BeFalse(), "%+v", write)
 		}
 		Expect(k.HookRuns("nodes", "kubernetes")).To(Equal(eventRuns))

@@ -36,7 +36,8 @@ func pods() []corev1.Pod {
 	return Must(k.Core.CoreV1().Pods(ns).List(ctx, metav1.ListOptions{})).Items
 }
 
-// holdPod keeps the namespace's one pod from going, as a plugin that is slow to stop. It returns the way to let go.
+// holdPod keeps the namespace's only pod from being deleted, like a plugin that is slow to stop.
+// It returns a function that releases the pod.
 func holdPod() func() {
 	GinkgoHelper()
 	Eventually(pods).Should(ConsistOf(HaveField("DeletionTimestamp", BeNil())))
@@ -46,7 +47,16 @@ func holdPod() func() {
 }
 
 func counted(field string, matching, desired, available int32) OmegaMatcher {
-	return HaveField(field, Equal(&v1beta1.NodeCounts{NodesMatchingSelectorNumber: matching, DesiredNumber: desired, AvailableNumber: available}))
+	return HaveField(field, Equal(&v1beta1.NodeCounts{
+		NodesMatchingSelectorNumber: matching,
+		DesiredNumber:               desired,
+		AvailableNumber:             available,
+	}))
+}
+
+// onlyContainerRuns matches a list of containers that has exactly one, with this image.
+func onlyContainerRuns(image string) OmegaMatcher {
+	return ConsistOf(HaveField("Image", image))
 }
 
 var _ = Describe("A Module's plugin", func() {
@@ -59,16 +69,24 @@ var _ = Describe("A Module's plugin", func() {
 		k.Status(ref, Counts(2, 2, 1), counted("DevicePlugin", 2, 2, 1), counted("DRA", 0, 0, 0))
 		Expect(k.Labels(node)).To(HaveKey("kmm.node.kubernetes.io/" + ns + ".acme.device-plugin-ready"))
 		Expect(marks(failing)).To(BeEmpty())
-		Expect(pods()).To(ConsistOf(And(HaveField("Spec.NodeName", node), HaveField("Spec.PriorityClassName", "system-node-critical"),
+		container := And(
+			HaveField("SecurityContext.Privileged", HaveValue(BeTrue())),
+			HaveField("VolumeMounts", ContainElement(HaveField("MountPath", "/var/lib/kubelet/device-plugins"))),
+		)
+		Expect(pods()).To(ConsistOf(And(
+			HaveField("Spec.NodeName", node),
+			HaveField("Spec.PriorityClassName", "system-node-critical"),
 			HaveField("Labels", HaveKeyWithValue("kmm.node.kubernetes.io/role", "device-plugin")),
-			HaveField("Spec.Containers", ConsistOf(And(HaveField("SecurityContext.Privileged", HaveValue(BeTrue())),
-				HaveField("VolumeMounts", ContainElement(HaveField("MountPath", "/var/lib/kubelet/device-plugins")))))))))
+			HaveField("Spec.Containers", ConsistOf(container)),
+		)))
 	})
 
-	It("has gone before a swap, and before the unload", func() {
+	It("stops before the kernel module is replaced, and before it is unloaded", func() {
 		ref := loaded(withPlugin(module("acme", "a:1")))
 		letGo := holdPod()
-		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader.Container.Modprobe.Parameters = []string{"a=1"} })
+		k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
+			spec.ModuleLoader.Container.Modprobe.Parameters = []string{"a=1"}
+		})
 		k.Status(ref, Counts(1, 1, 0), NotReady(string(v1beta1.StepStopping), "acme", node))
 		Expect(historyAfterCatchUp(node)).To(HaveLen(1))
 		letGo()
@@ -90,7 +108,8 @@ var _ = Describe("A Module's plugin", func() {
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader = nil })
 		k.Status(ref, Counts(0, 0, 0), counted("DevicePlugin", 1, 1, 1), HaveField("NotReady", BeEmpty()))
 		Expect(history(node)).To(Equal([]string{"load acme a:1", "unload acme"}))
-		Expect(daemonSets()).To(ConsistOf(HaveField("Spec.Template.Spec.NodeSelector", Equal(map[string]string{"pool": ns}))))
+		poolOnly := Equal(map[string]string{"pool": ns})
+		Expect(daemonSets()).To(ConsistOf(HaveField("Spec.Template.Spec.NodeSelector", poolOnly)))
 
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin = nil })
 		k.Status(ref, counted("DevicePlugin", 0, 0, 0), HaveField("NotReady", BeEmpty()))
@@ -104,19 +123,27 @@ var _ = Describe("A Module's plugin", func() {
 			spec.DevicePlugin, spec.DRA = nil, withDRA(&v1beta1.Module{}, ns).Spec.DRA
 		})
 		k.Status(ref, counted("DRA", 1, 1, 1), counted("DevicePlugin", 0, 0, 0))
-		Expect(k.Labels(node)).To(And(HaveKey(ref.PluginReadyLabel("dra")), Not(HaveKey(ref.PluginReadyLabel("device-plugin")))))
-		Eventually(daemonSets).Should(ConsistOf(HaveField("Spec.Template.Spec", And(HaveField("HostNetwork", true), HaveField("Volumes", HaveLen(3)),
-			HaveField("Containers", ConsistOf(And(HaveField("Env", HaveLen(6)), HaveField("LivenessProbe.GRPC.Port", int32(51515)))))))))
-		Eventually(k.Run).WithArguments("get deviceclasses -o yaml").Should(ContainSubstring("device.driver == 'acme.example.com'"))
+		draLabel, pluginLabel := ref.PluginReadyLabel("dra"), ref.PluginReadyLabel("device-plugin")
+		Expect(k.Labels(node)).To(And(HaveKey(draLabel), Not(HaveKey(pluginLabel))))
+		container := And(HaveField("Env", HaveLen(6)), HaveField("LivenessProbe.GRPC.Port", int32(51515)))
+		Eventually(daemonSets).Should(ConsistOf(HaveField("Spec.Template.Spec", And(
+			HaveField("HostNetwork", true),
+			HaveField("Volumes", HaveLen(3)),
+			HaveField("Containers", ConsistOf(container)),
+		))))
+		Eventually(k.Run).WithArguments("get deviceclasses -o yaml").
+			Should(ContainSubstring("device.driver == 'acme.example.com'"))
 		Expect(history(node)).To(HaveLen(1))
 
-		k.Status(k.Create(withDRA(module("second", "b:1"), ns)), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonNameTaken, ref.String()))
+		sameClass := k.Create(withDRA(module("second", "b:1"), ns))
+		k.Status(sameClass, notAccepted(v1beta1.ReasonNameTaken, ref.String()))
 	})
 
 	It("lifts a startup taint only once it and the module are ready", func() {
 		k.Run("taint node " + node + " acme/starting=yes:NoSchedule other:PreferNoSchedule")
 		m := withPlugin(module("acme", "a:1"))
-		m.Spec.StartupTaint, m.Spec.DevicePlugin.Container.Image = &v1beta1.StartupTaint{Key: "acme/starting"}, "missing:1"
+		m.Spec.StartupTaint = &v1beta1.StartupTaint{Key: "acme/starting"}
+		m.Spec.DevicePlugin.Container.Image = "missing:1"
 		ref := k.Create(m)
 		k.Status(ref, Counts(1, 1, 1), NotReady(v1beta1.ReasonPluginNotReady, "ImagePullBackOff", node))
 		Expect(k.Node(node).Spec.Taints).To(HaveLen(2))
@@ -125,10 +152,10 @@ var _ = Describe("A Module's plugin", func() {
 		Expect(k.Node(node).Spec.Taints).To(ConsistOf(HaveField("Key", "other")))
 	})
 
-	It("waits for room in a quota on DaemonSets, and holds up no other Module", func() {
+	It("waits until a quota allows its DaemonSet, and holds up no other Module", func() {
 		k.Run("create quota none --hard=count/daemonsets.apps=0 --namespace " + ns)
 		ref := k.Create(withPlugin(module("acme", "a:1")))
-		k.Status(ref, Condition(v1beta1.ConditionAccepted, metav1.ConditionUnknown, v1beta1.ReasonAdmissionUnavailable, "quota"))
+		k.Status(ref, admissionUnavailable("quota"))
 		other := withPlugin(module("other", "b:1"))
 		other.Namespace = metav1.NamespaceDefault
 		k.Delete(loaded(other))
@@ -137,18 +164,18 @@ var _ = Describe("A Module's plugin", func() {
 		k.WaitReady(ref, 1)
 	})
 
-	It("does not hold up the release when another has taken a quota's last place", func() {
+	It("does not hold up the release when another plugin has used up the quota", func() {
 		k.Run("create quota one --hard=count/daemonsets.apps=1 --namespace " + ns)
-		Eventually(k.Run).WithArguments("get quota one -o jsonpath={.status.used} --namespace " + ns).ShouldNot(BeEmpty())
-		// A new operator meets both in one run, where each passes its dry run.
+		Eventually(k.Run).WithArguments("get quota one -o jsonpath={.status.used} --namespace " + ns).
+			ShouldNot(BeEmpty())
+		// After a restart, the hooks see both Modules in one run, so each of them passes its dry run.
 		k.StopOperator()
 		first, second := k.Create(withPlugin(module("first", "a:1"))), k.Create(withPlugin(module("second", "b:1")))
 		Expect(k.StartOperator(ctx, release)).To(Succeed())
 		statuses := func() []v1beta1.ModuleStatus {
 			return []v1beta1.ModuleStatus{k.Module(first).Status, k.Module(second).Status}
 		}
-		Eventually(statuses).Should(ConsistOf(counted("DevicePlugin", 1, 1, 1),
-			Condition(v1beta1.ConditionAccepted, metav1.ConditionUnknown, v1beta1.ReasonAdmissionUnavailable, "quota")))
+		Eventually(statuses).Should(ConsistOf(counted("DevicePlugin", 1, 1, 1), admissionUnavailable("quota")))
 		k.Run("delete quota one --namespace " + ns)
 		k.WaitReady(first, 1)
 		k.WaitReady(second, 1)
@@ -156,36 +183,50 @@ var _ = Describe("A Module's plugin", func() {
 
 	It("keeps its last spec when a policy refuses only the update", func() {
 		ref := loaded(withPlugin(module("acme", "a:1")))
-		policy := `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: frozen}, spec: {
-  matchConstraints: {resourceRules: [{apiGroups: [apps], apiVersions: [v1], resources: [daemonsets], operations: [UPDATE]}]},
-  validations: [{expression: "request.namespace != '` + ns + `'", message: "it is frozen"}]}}
+		policy := `apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: frozen}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [apps], apiVersions: [v1], resources: [daemonsets], operations: [UPDATE]}]
+  validations: [{expression: "request.namespace != '` + ns + `'", message: "it is frozen"}]
 ---
-{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: frozen}, spec: {policyName: frozen, validationActions: [Deny]}}`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: frozen}
+spec: {policyName: frozen, validationActions: [Deny]}`
 		k.Apply(policy)
 		DeferCleanup(k.Run, "delete validatingadmissionpolicybinding,validatingadmissionpolicy frozen")
 		Eventually(func() error {
-			_, err := k.Kubectl(ctx, "", "annotate", "daemonsets", "--all", "a=b", "--dry-run=server", "--namespace", ns)
+			_, err := k.Kubectl(ctx, "", "annotate", "daemonsets", "--all", "a=b", "--dry-run=server", "-n", ns)
 			return err
 		}).Should(MatchError(ContainSubstring("it is frozen")))
 
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin.Container.Image = "plugin:2" })
-		k.Status(ref, Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonAdmissionRefused, "it is frozen"))
-		Expect(pods()).To(ConsistOf(HaveField("Spec.Containers", ConsistOf(HaveField("Image", "plugin:1")))))
+		k.Status(ref, notAccepted(v1beta1.ReasonAdmissionRefused, "it is frozen"))
+		Expect(pods()).To(ConsistOf(HaveField("Spec.Containers", onlyContainerRuns("plugin:1"))))
 	})
 
 	It("is refused for a number that the templates would round out of range", func() {
 		m := withPlugin(module("acme", "a:1"))
-		m.Spec.Tolerations = []corev1.Toleration{{Key: "a", Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(math.MaxInt64))}}
+		m.Spec.Tolerations = []corev1.Toleration{{
+			Key:               "a",
+			Operator:          corev1.TolerationOpExists,
+			Effect:            corev1.TaintEffectNoExecute,
+			TolerationSeconds: new(int64(math.MaxInt64)),
+		}}
 		object := plugin.Objects(v1beta1.ModuleRef{Namespace: ns, Name: m.Name}, &m.Spec)[0]
-		Expect(admission.Gate{Core: k.Core}.DryRun(ctx, object)).To(And(Satisfy(admission.IsRefusal), MatchError(ContainSubstring("tolerationSeconds"))))
+		err := admission.Gate{Core: k.Core}.DryRun(ctx, object)
+		Expect(err).To(And(Satisfy(admission.IsRefusal), MatchError(ContainSubstring("tolerationSeconds"))))
 	})
 
 	It("is deleted when Helm has lost track of it, and a user's copy is not", func() {
 		ref := loaded(withPlugin(module("acme", "a:1")))
-		for name, manager := range map[string]string{"stray": "helm", "copy": "kubectl"} {
+		for name, manager := range map[string]string{"orphan": "helm", "copy": "kubectl"} {
 			set := daemonSets()[0]
 			set.ObjectMeta = metav1.ObjectMeta{Name: name, Labels: set.Labels, Annotations: set.Annotations}
-			set.Spec.Selector.MatchLabels[v1beta1.ModuleNameLabel], set.Spec.Template.Labels[v1beta1.ModuleNameLabel] = name, name
+			set.Spec.Selector.MatchLabels[v1beta1.ModuleNameLabel] = name
+			set.Spec.Template.Labels[v1beta1.ModuleNameLabel] = name
 			set.Spec.Template.Spec.NodeSelector = map[string]string{"pool": "none"}
 			Must(k.Core.AppsV1().DaemonSets(ns).Create(ctx, &set, metav1.CreateOptions{FieldManager: manager}))
 		}
@@ -195,7 +236,8 @@ var _ = Describe("A Module's plugin", func() {
 
 	It("harms no other Module, whatever it holds", func() {
 		failedReleases := func() []string {
-			return strings.Fields(k.Run("get secrets --namespace kernel-modules-operator --selector=status=failed -o name"))
+			names := k.Run("get secrets --namespace kernel-modules-operator --selector=status=failed -o name")
+			return strings.Fields(names)
 		}
 		earlier := failedReleases()
 		k.Apply(`{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: theirs}, spec: {}}`)
@@ -204,13 +246,16 @@ var _ = Describe("A Module's plugin", func() {
 		rejected.Spec.DevicePlugin.Container.VolumeMounts = []corev1.VolumeMount{{Name: "undeclared", MountPath: "/x"}}
 		k.Create(rejected)
 		odd := withPlugin(module("odd", "c:1"))
-		args := []string{`{{ fail "x" }}`, "\n---\nkind: Secret\n", "  a: [b, #c\n\td", `'"\`, "<no value>", "yes", "1e3", "", "é😀\u2028"}
+		args := []string{
+			`{{ fail "x" }}`, "\n---\nkind: Secret\n", "  a: [b, #c\n\td", `'"\`,
+			"<no value>", "yes", "1e3", "", "é😀\u2028",
+		}
 		odd.Spec.DevicePlugin.Container.Args = args
 		loaded(odd)
 		Expect(pods()).To(ConsistOf(HaveField("Spec.Containers", ConsistOf(HaveField("Args", args)))))
 
-		k.Status(taken, Counts(0, 0, 0), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonNameTaken, "DeviceClass theirs"))
-		k.Status(rejected.Ref(), Counts(0, 0, 0), Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, v1beta1.ReasonAdmissionRefused, "undeclared"))
+		k.Status(taken, Counts(0, 0, 0), notAccepted(v1beta1.ReasonNameTaken, "DeviceClass theirs"))
+		k.Status(rejected.Ref(), Counts(0, 0, 0), notAccepted(v1beta1.ReasonAdmissionRefused, "undeclared"))
 		loaded(withPlugin(module("later", "d:1")))
 		Expect(earlier).To(ContainElements(failedReleases()))
 	})

@@ -23,7 +23,9 @@ var _ = It("checks every Module against a future kernel, and pushes only when as
 	built.Spec.ModuleLoader.Container.Sign = signing("/opt/lib/modules/$KERNEL_FULL_VERSION/*.ko")
 	ref := loaded(built)
 	for name, image := range map[string]string{
-		"good": registry.Push("good:1", "good", otherKernel), "old": registry.Push("old:1", "old", "6.1.0"), "absent": registry.Host + "/absent:1",
+		"good":   registry.Push("good:1", "good", otherKernel),
+		"old":    registry.Push("old:1", "old", "6.1.0"),
+		"absent": registry.Host + "/absent:1",
 	} {
 		m := module(name, image)
 		m.Spec.ModuleLoader.Container.RegistryTLS = &v1beta1.TLSOptions{Insecure: true}
@@ -35,7 +37,8 @@ var _ = It("checks every Module against a future kernel, and pushes only when as
 	k.Create(empty)
 
 	apply := func(push bool) {
-		k.Apply(fmt.Sprintf(`{apiVersion: kmm.sigs.x-k8s.io/v1beta2, kind: PreflightValidation, metadata: {name: next}, spec: {kernelVersion: "%s", pushBuiltImage: %t}}`, otherKernel, push))
+		k.Apply(fmt.Sprintf(`{apiVersion: kmm.sigs.x-k8s.io/v1beta2, kind: PreflightValidation, metadata: {name: next},
+  spec: {kernelVersion: "%s", pushBuiltImage: %t}}`, otherKernel, push))
 	}
 	results := func() map[string]string {
 		results := map[string]string{}

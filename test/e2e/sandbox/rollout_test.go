@@ -39,9 +39,14 @@ func degraded(reason, message string) OmegaMatcher {
 	return Condition(v1beta1.ConditionDegraded, metav1.ConditionTrue, reason, message)
 }
 
-var complete = progressing(metav1.ConditionFalse, v1beta1.ReasonComplete)
+var (
+	complete = progressing(metav1.ConditionFalse, v1beta1.ReasonComplete)
+	// noSlotInUse matches a status in which no node counts against the rollout's budget.
+	noSlotInUse = HaveField("Rollout.Places", BeEmpty())
+)
 
-// mostWithoutLabel follows the Nodes. Its result gives the most that have been without a label at one time.
+// mostWithoutLabel starts to watch the Nodes. The function that it returns ends the watch,
+// and gives the largest number of Nodes that lacked the label at the same time.
 func mostWithoutLabel(label string) func() int {
 	nodes := Must(k.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{}))
 	watch := Must(k.Core.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{ResourceVersion: nodes.ResourceVersion}))
@@ -67,7 +72,7 @@ func mostWithoutLabel(label string) func() int {
 }
 
 var _ = Describe("A rollout", func() {
-	It("takes 100 nodes through a good, a missing and a broken image within its budget, though the operator is killed", Label("long"), func() {
+	It("keeps its budget on 100 nodes with a good, a missing and a broken image, and a restart", Label("long"), func() {
 		var nodes []string
 		for i := range 100 {
 			nodes = append(nodes, addNode(fmt.Sprintf("%03d", i)))
@@ -85,7 +90,9 @@ var _ = Describe("A rollout", func() {
 		most := mostWithoutLabel(ref.ReadyLabel())
 
 		k.SetImage(ref, "a:2")
-		k.Status(ref, progressing(metav1.ConditionTrue, v1beta1.ReasonRollingOut), HaveField("Rollout.UpdatedNumber", BeNumerically(">", 10)))
+		k.Status(ref,
+			progressing(metav1.ConditionTrue, v1beta1.ReasonRollingOut),
+			HaveField("Rollout.UpdatedNumber", BeNumerically(">", 10)))
 		k.StopOperator()
 		Expect(histories()).To(And(HaveKey(1), HaveKey(3)))
 		Expect(k.StartOperator(ctx, release)).To(Succeed())
@@ -93,13 +100,14 @@ var _ = Describe("A rollout", func() {
 		Expect(histories()).To(Equal(map[int]int{3: 100}))
 
 		k.SetImage(ref, "missing:3")
-		k.Status(ref, Counts(100, 100, 100), degraded(v1beta1.ReasonImagePullFailed, "missing:3"), HaveField("NotReady", ConsistOf(HaveField("Count", int32(100)))))
+		oneGroupOfAll := HaveField("NotReady", ConsistOf(HaveField("Count", int32(100))))
+		k.Status(ref, Counts(100, 100, 100), degraded(v1beta1.ReasonImagePullFailed, "missing:3"), oneGroupOfAll)
 		Expect(kmod(1, "rollout status acme --watch=false")).To(ContainSubstring("ImagePullFailed"))
 		Expect(histories()).To(Equal(map[int]int{3: 100}))
 
 		k.SetImage(ref, "broken:4")
 		Expect(kmod(1, "rollout status acme --timeout=5m")).To(ContainSubstring("No such device"))
-		k.Status(ref, Counts(100, 100, 100), degraded(v1beta1.ReasonRolledBack, ns+"-0"), HaveField("Rollout.Places", BeEmpty()))
+		k.Status(ref, Counts(100, 100, 100), degraded(v1beta1.ReasonRolledBack, ns+"-0"), noSlotInUse)
 		halted := histories()
 		Expect(halted).To(And(HaveLen(2), HaveKeyWithValue(5, BeNumerically("<=", 10))))
 
@@ -108,7 +116,10 @@ var _ = Describe("A rollout", func() {
 		kmod(0, "rollout status acme --timeout=5m")
 		Expect(histories()).To(Equal(halted))
 		Expect(most()).To(BeNumerically("<=", 10))
-		Expect(k.Events("acme")).To(ContainElements(v1beta1.EventRolloutStarted, v1beta1.EventRolloutComplete, v1beta1.EventRolloutHalted, v1beta1.EventDegraded))
+		Expect(k.Events("acme")).To(ContainElements(
+			v1beta1.EventRolloutStarted, v1beta1.EventRolloutComplete,
+			v1beta1.EventRolloutHalted, v1beta1.EventDegraded,
+		))
 	})
 
 	It("can be planned, paused, explained, resumed, retried and undone from the command line", func() {
@@ -117,23 +128,30 @@ var _ = Describe("A rollout", func() {
 		k.WaitReady(ref, 2)
 		Expect(kmod(1, "rollout undo acme")).To(ContainSubstring("no earlier revision"))
 		Expect(kmod(0, "plan -f -", fixture.JSON(module("acme", "a:1")))).To(HavePrefix("No node"))
-		Expect(kmod(0, "plan -f -", fixture.JSON(module("acme", "broken:2")))).To(MatchRegexp(second + ` +` + ref.String() + ` +Reload +a:1 +broken:2`))
+		plan := kmod(0, "plan -f -", fixture.JSON(module("acme", "broken:2")))
+		Expect(plan).To(MatchRegexp(second + ` +` + ref.String() + ` +Reload +a:1 +broken:2`))
 
 		kmod(0, "rollout pause kmod/acme")
 		k.SetImage(ref, "broken:2")
 		k.Status(ref, NotReady(v1beta1.ReasonPaused, "", first, second))
-		Expect(kmod(2, "rollout status acme --timeout=1ms -o json")).To(HavePrefix(`{"state":"Waiting","reason":"Paused"`))
-		Expect(kmod(0, "explain acme "+first)).To(And(ContainSubstring("is ready, and not up to date"), ContainSubstring("the rollout is paused")))
+		progress := kmod(2, "rollout status acme --timeout=1ms -o json")
+		Expect(progress).To(HavePrefix(`{"state":"Waiting","reason":"Paused"`))
+		Expect(kmod(0, "explain acme "+first)).To(And(
+			ContainSubstring("is ready, and not up to date"),
+			ContainSubstring("the rollout is paused"),
+		))
 
 		kmod(0, "rollout resume acme")
-		halted := And(Counts(2, 2, 2), NotReady(v1beta1.ReasonHalted, first, second), HaveField("Rollout.Places", BeEmpty()))
-		k.Status(ref, halted)
-		Expect(kmod(0, "status")).To(And(MatchRegexp(`acme +False +2/2 +0/2 +4 +Halted`), ContainSubstring("RolledBack on "+first)))
+		k.Status(ref, Counts(2, 2, 2), NotReady(v1beta1.ReasonHalted, first, second), noSlotInUse)
+		Expect(kmod(0, "status")).To(And(
+			MatchRegexp(`acme +False +2/2 +0/2 +4 +Halted`),
+			ContainSubstring("RolledBack on "+first),
+		))
 		Expect(historyAfterCatchUp(first)).To(Equal([]string{"load acme a:1", "unload acme", "load acme a:1"}))
 
 		kmod(0, "rollout retry acme")
 		kmod(1, "rollout status acme --timeout=1m")
-		k.Status(ref, Counts(2, 2, 2), progressing(metav1.ConditionFalse, v1beta1.ReasonHalted), HaveField("Rollout.Places", BeEmpty()))
+		k.Status(ref, Counts(2, 2, 2), progressing(metav1.ConditionFalse, v1beta1.ReasonHalted), noSlotInUse)
 		Expect(append(historyAfterCatchUp(first), history(second)...)).To(HaveLen(6))
 
 		kmod(0, "rollout undo acme")
@@ -147,7 +165,8 @@ var _ = Describe("A rollout", func() {
 		ref := k.Create(withRollout(module("acme", "a:1"), "drain: {podSelector: {matchLabels: {uses: acme}}}"))
 		k.WaitReady(ref, 2)
 		for name, uses := range map[string]string{"user": "acme", "bystander": "nothing"} {
-			k.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: %s, labels: {uses: %s}}, spec: {nodeName: %s, containers: [{name: c, image: "c:1"}]}}`, name, ns, uses, plain))
+			k.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: %s, labels: {uses: %s}},
+  spec: {nodeName: %s, containers: [{name: c, image: "c:1"}]}}`, name, ns, uses, plain))
 		}
 		k.Run("wait pod user --for=condition=Ready --namespace " + ns)
 		k.Run("create pdb guard --selector=uses=acme --min-available=1 --namespace " + ns)
@@ -158,7 +177,7 @@ var _ = Describe("A rollout", func() {
 		Expect(k.Node(plain).Spec.Unschedulable).To(BeTrue())
 		Expect(pods()).To(HaveLen(2))
 		k.Run("delete pdb guard --namespace " + ns)
-		catchUp(plain) // which is quicker than the schedule
+		catchUp(plain) // This runs the hooks sooner than their schedule would.
 		k.Status(ref, complete)
 		Expect(pods()).To(ConsistOf(HaveField("Name", "bystander")))
 		Expect(k.Node(plain).Spec.Unschedulable).To(BeFalse())
@@ -171,7 +190,7 @@ var _ = Describe("A rollout", func() {
 			ref := loaded(withRollout(module("acme", "busy:1"), rollout))
 			most := mostWithoutLabel(ref.ReadyLabel())
 			k.SetImage(ref, "a:2")
-			k.Status(ref, Counts(1, 1, 1), NotReady(v1beta1.ReasonRebootRequired, why, node), HaveField("Rollout.Places", BeEmpty()))
+			k.Status(ref, Counts(1, 1, 1), NotReady(v1beta1.ReasonRebootRequired, why, node), noSlotInUse)
 			Expect(history(node)).NotTo(ContainElement("unload acme"))
 			Expect(most()).To(Equal(labelsLost))
 			setStatus(node, rebooted)
@@ -179,35 +198,44 @@ var _ = Describe("A rollout", func() {
 			Expect(history(node)).To(Equal([]string{"load acme a:2"}))
 		},
 		Entry("by its strategy", "strategy: OnReboot", "OnReboot", 0),
-		Entry("when the swap finds it held", "{}", "in use by an open device", 1),
+		Entry("when the worker finds it in use", "{}", "in use by an open device", 1),
 	)
 
 	It("rolls an edit of the plugin alone with the same budget, and reloads nothing", func() {
 		node := addNode("a")
 		ref := loaded(withRollout(withPlugin(module("acme", "a:1")), "{maxUnavailable: 3, paused: true}"))
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.DevicePlugin.Container.Image = "plugin:2" })
-		Eventually(daemonSets).Should(ConsistOf(HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Image", "plugin:2")))))
+		newPlugin := onlyContainerRuns("plugin:2")
+		Eventually(daemonSets).Should(ConsistOf(HaveField("Spec.Template.Spec.Containers", newPlugin)))
 		k.Status(ref, NotReady(v1beta1.ReasonPaused, "", node))
 		kmod(0, "rollout resume acme")
 		k.Status(ref, complete)
-		Expect(pods()).To(ConsistOf(HaveField("Spec.Containers", ConsistOf(HaveField("Image", "plugin:2")))))
-		Expect(daemonSets()).To(ConsistOf(HaveField("Spec.UpdateStrategy.RollingUpdate.MaxUnavailable.IntVal", int32(3))))
+		Expect(pods()).To(ConsistOf(HaveField("Spec.Containers", newPlugin)))
+		sameBudget := HaveField("Spec.UpdateStrategy.RollingUpdate.MaxUnavailable.IntVal", int32(3))
+		Expect(daemonSets()).To(ConsistOf(sameBudget))
 		Expect(history(node)).To(HaveLen(1))
 	})
 
-	It("follows version labels past the budget, with a plugin for each version in use and the right labels for a name with a dot", func() {
+	It("follows version labels regardless of the budget, and runs a plugin for each version in use", func() {
 		nodes := []string{addNode("a"), addNode("b"), addNode("c")}
+		// The dot in the name checks that the labels are still built and read correctly.
 		m := withPlugin(module("acme.net", "a:1-$KERNEL_XYZ"))
 		m.Spec.ModuleLoader.Container.Version, m.Spec.ModuleLoader.Container.Modprobe.ModuleName = "v1", "acme"
 		ref := k.Create(m)
 		prefix := "kmm.node.kubernetes.io/" + ns + ".acme.net"
 		move := func(version string, nodes ...string) {
-			k.Run("label --overwrite node " + strings.Join(nodes, " ") + " kmm.node.kubernetes.io/version-module." + ns + ".acme.net=" + version)
+			label := "kmm.node.kubernetes.io/version-module." + ns + ".acme.net=" + version
+			k.Run("label --overwrite node " + strings.Join(nodes, " ") + " " + label)
 		}
 		runs := func(node, version, plugin string) {
 			GinkgoHelper()
-			Eventually(k.Labels).WithArguments(node).Should(And(HaveKeyWithValue(prefix+".version.ready", version), HaveKey(prefix+".ready"), HaveKey(prefix+".device-plugin-ready")))
-			Eventually(pods).Should(ContainElement(And(HaveField("Spec.NodeName", node), HaveField("Spec.Containers", ConsistOf(HaveField("Image", plugin))))))
+			Eventually(k.Labels).WithArguments(node).Should(And(
+				HaveKeyWithValue(prefix+".version.ready", version),
+				HaveKey(prefix+".ready"),
+				HaveKey(prefix+".device-plugin-ready"),
+			))
+			pod := And(HaveField("Spec.NodeName", node), HaveField("Spec.Containers", onlyContainerRuns(plugin)))
+			Eventually(pods).Should(ContainElement(pod))
 		}
 		move("v1", nodes...)
 		k.WaitReady(ref, 3)
@@ -215,21 +243,24 @@ var _ = Describe("A rollout", func() {
 
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
 			loader := &spec.ModuleLoader.Container
-			loader.Version, loader.KernelMappings[0].ContainerImage, spec.DevicePlugin.Container.Image = "v2", "a:2-$KERNEL_XYZ", "plugin:2"
+			loader.Version, loader.KernelMappings[0].ContainerImage = "v2", "a:2-$KERNEL_XYZ"
+			spec.DevicePlugin.Container.Image = "plugin:2"
 		})
 		k.Status(ref, Counts(3, 3, 3), NotReady(v1beta1.ReasonWaitingForVersionLabel, `"v1"`, nodes...))
 		Eventually(daemonSets).Should(HaveLen(2))
 		Expect(pods()).To(Equal(before))
 
-		most := mostWithoutLabel(ref.ReadyLabel())
-		for _, pod := range before {
-			k.Run("patch pod " + pod.Name + " --namespace " + ns + ` --type=merge --patch {"metadata":{"finalizers":["example.com/hold"]}}`)
+		setFinalizers := func(finalizers string) {
+			patch := `{"metadata":{"finalizers":` + finalizers + `}}`
+			for _, pod := range before {
+				k.Run("patch pod " + pod.Name + " --namespace " + ns + " --type=merge --patch " + patch)
+			}
 		}
+		most := mostWithoutLabel(ref.ReadyLabel())
+		setFinalizers(`["example.com/hold"]`)
 		move("v2", nodes[:2]...)
 		k.Status(ref, Counts(3, 3, 1), NotReady(string(v1beta1.StepStopping), "", nodes[:2]...))
-		for _, pod := range before {
-			k.Run("patch pod " + pod.Name + " --namespace " + ns + ` --type=merge --patch {"metadata":{"finalizers":null}}`)
-		}
+		setFinalizers("null")
 		runs(nodes[0], "v2", "plugin:2")
 		runs(nodes[1], "v2", "plugin:2")
 		Expect(most()).To(Equal(2))

@@ -36,10 +36,11 @@ var (
 	specs int
 )
 
-// ownOperator labels the specs about what this project's operator does in Deckhouse's place. make test-engine leaves them out.
+// ownOperator labels the specs about work that this project's operator does, and that Deckhouse otherwise does itself.
+// make test-engine leaves them out.
 var ownOperator = Label("own-operator")
 
-// releaseOf runs under the stock engine that the environment names, and else under this project's operator.
+// releaseOf returns a release for the stock engine that the environment names, or else for this project's operator.
 func releaseOf(version string) cluster.Release {
 	r := sandbox.Release(version)
 	r.Engine = os.Getenv(cluster.EngineVariable)
@@ -55,12 +56,15 @@ var _ = BeforeSuite(func() {
 var _ = BeforeEach(func() {
 	specs++
 	ns = fmt.Sprint("t", specs)
-	Must(k.Core.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, metav1.CreateOptions{}))
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}
+	Must(k.Core.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}))
 	DeferCleanup(func() {
-		Expect(k.Core.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})).To(Succeed())
+		nodes := k.Core.CoreV1().Nodes()
+		Expect(nodes.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})).To(Succeed())
 		k.Run("delete kmod --all --timeout=1m --namespace " + ns)
-		// The pod collector would take a minute over the pods of deleted nodes.
-		Expect(k.Core.CoreV1().Pods(v1beta1.Namespace).DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{LabelSelector: "app=worker"})).To(Succeed())
+		// Kubernetes would take a minute to delete the pods of the deleted nodes.
+		atOnce, workers := *metav1.NewDeleteOptions(0), metav1.ListOptions{LabelSelector: "app=worker"}
+		Expect(k.Core.CoreV1().Pods(v1beta1.Namespace).DeleteCollection(ctx, atOnce, workers)).To(Succeed())
 	})
 })
 
@@ -120,6 +124,16 @@ func loaded(m *v1beta1.Module) v1beta1.ModuleRef {
 	return m.Ref()
 }
 
+// notAccepted matches the status of a Module whose latest spec has been refused.
+func notAccepted(reason, message string) OmegaMatcher {
+	return Condition(v1beta1.ConditionAccepted, metav1.ConditionFalse, reason, message)
+}
+
+// admissionUnavailable matches the status of a Module whose latest spec waits for the admission check.
+func admissionUnavailable(message string) OmegaMatcher {
+	return Condition(v1beta1.ConditionAccepted, metav1.ConditionUnknown, v1beta1.ReasonAdmissionUnavailable, message)
+}
+
 // history returns what has happened in a node's kernel since it booted.
 func history(node string) []string {
 	if kernel := box.Fleet.Kernel(node); kernel != nil {
@@ -142,17 +156,18 @@ func marks(name string) []string {
 	return keys
 }
 
-// catchUp returns once the hooks and a node's worker have acted on all that came before:
-// it sends a Module of its own through them. So a spec can say "nothing happened" without waiting on a clock.
+// catchUp returns when the hooks and a node's worker have handled every earlier change. To find that out, it loads and
+// unloads a Module of its own. A spec can then check that nothing happened, without sleeping.
 func catchUp(node string) {
 	GinkgoHelper()
-	probe := fixture.Module(ns, "probe", "probe:1", fixture.Selector{corev1.LabelHostname: v1beta1.LabelValue(k.Labels(node)[corev1.LabelHostname])})
+	hostname := v1beta1.LabelValue(k.Labels(node)[corev1.LabelHostname])
+	probe := fixture.Module(ns, "probe", "probe:1", fixture.Selector{corev1.LabelHostname: hostname})
 	probe.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	k.Delete(loaded(probe))
 	k.WaitGone(probe.Ref())
 }
 
-// historyAfterCatchUp is a node's history without catchUp's own Module.
+// historyAfterCatchUp calls catchUp, and returns the node's history without the steps that catchUp caused.
 func historyAfterCatchUp(node string) []string {
 	GinkgoHelper()
 	catchUp(node)

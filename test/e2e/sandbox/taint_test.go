@@ -20,13 +20,21 @@ func tainted(keys ...string) func(*corev1.Node) {
 
 var _ = Describe("On Deckhouse's nodes, a Module", func() {
 	It("loads on a new node, and names a dedicated one until it tolerates that", func() {
-		addNode("new", tainted(v1beta1.TaintUninitialized, v1beta1.TaintBashibleUninitialized, v1beta1.TaintCSINotBootstrapped))
+		addNode("new",
+			tainted(v1beta1.TaintUninitialized, v1beta1.TaintBashibleUninitialized, v1beta1.TaintCSINotBootstrapped))
 		dedicated := addNode("dedicated", tainted("dedicated.deckhouse.io"))
 		m := withPlugin(module("acme", "a:1"))
-		m.Spec.Tolerations = []corev1.Toleration{{Key: "other", Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(60))}}
+		m.Spec.Tolerations = []corev1.Toleration{{
+			Key:               "other",
+			Operator:          corev1.TolerationOpExists,
+			Effect:            corev1.TaintEffectNoExecute,
+			TolerationSeconds: new(int64(60)),
+		}}
 		ref := k.Create(m)
-		k.Status(ref, Counts(1, 1, 1), NotReady(v1beta1.ReasonUntoleratedTaint, "dedicated.deckhouse.io:NoSchedule", dedicated),
-			Condition(v1beta1.ConditionReady, metav1.ConditionTrue, v1beta1.ReasonLoaded, "taints keep the Module off 1"))
+		excluded := NotReady(v1beta1.ReasonUntoleratedTaint, "dedicated.deckhouse.io:NoSchedule", dedicated)
+		const message = "taints keep the Module off 1"
+		ready := Condition(v1beta1.ConditionReady, metav1.ConditionTrue, v1beta1.ReasonLoaded, message)
+		k.Status(ref, Counts(1, 1, 1), excluded, ready)
 
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
 			spec.Tolerations = []corev1.Toleration{{Key: "dedicated.deckhouse.io", Operator: corev1.TolerationOpExists}}

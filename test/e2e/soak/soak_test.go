@@ -32,22 +32,27 @@ var (
 )
 
 func TestSoak(t *testing.T) {
-	RunSuite(t, "faults", 6*time.Minute, 100*time.Millisecond) // a worker backs off for up to five
+	// A worker may wait up to five minutes before it tries again.
+	RunSuite(t, "faults", 6*time.Minute, 100*time.Millisecond)
 }
 
-// liar answers one in three requests with a status of its own. Half of the writes among those go through all the same.
-type liar struct {
-	status, told atomic.Int32
-	requests     atomic.Int64
+// flakyAPI stands in front of the API server. While status is not zero, it answers one in three requests with that
+// HTTP status. With the status 500, half of those writes still reach the API server.
+type flakyAPI struct {
+	status atomic.Int32
+	// injected counts the requests that were answered with status, and requests counts all of them.
+	injected atomic.Int32
+	requests atomic.Int64
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return r(request) }
 
-func (l *liar) wrap(next http.RoundTripper) http.RoundTripper {
+func (f *flakyAPI) wrap(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
-		status, number, isWrite := int(l.status.Load()), l.requests.Add(1), request.Method != http.MethodGet
+		number := f.requests.Add(1)
+		status, isWrite := int(f.status.Load()), request.Method != http.MethodGet
 		if status == 0 || number%3 != 0 || status == http.StatusConflict && !isWrite {
 			return next.RoundTrip(request)
 		}
@@ -56,16 +61,17 @@ func (l *liar) wrap(next http.RoundTripper) http.RoundTripper {
 				_ = response.Body.Close()
 			}
 		}
-		l.told.Add(1)
+		f.injected.Add(1)
 		answer := httptest.NewRecorder()
 		http.Error(answer, "an injected fault", status)
 		return answer.Result(), nil
 	})
 }
 
-var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails while Modules change", func() {
+var _ = It("unloads nothing by mistake, and ends with correct labels, whatever fails while Modules change", func() {
 	const nodes = 6
-	ctx, dice, api, release := context.Background(), rand.New(rand.NewPCG(*seed, 0)), &liar{}, sandbox.Release("first")
+	ctx, api, release := context.Background(), &flakyAPI{}, sandbox.Release("first")
+	dice := rand.New(rand.NewPCG(*seed, 0))
 	box := Must(sandbox.UpWith(ctx, cluster.Options{Dir: SuiteDir(), Intercept: api.wrap}, nodes, release))
 	DeferCleanup(box.Stop)
 	k := Kit{Cluster: box.Cluster}
@@ -75,7 +81,7 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 		m.Spec.Rollout = fixture.FromYAML[v1beta1.Rollout]("maxUnavailable: 2")
 		return m
 	}
-	// Each plugin that comes or goes is a Helm upgrade for a fault to land in.
+	// Adding or removing a plugin causes a Helm upgrade, which a fault can interrupt.
 	plugged := func(name string) *v1beta1.Module {
 		m := module(name)
 		m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec]("container: {image: 'plugin:1'}")
@@ -100,7 +106,7 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 			Expect(strings.Count(history, "unload moving")).To(BeNumerically("<=", edits))
 		}
 	}
-	// change gives the hooks and the workers something to be cut off in.
+	// change gives the hooks and the workers some work, which a fault can interrupt.
 	change := func() {
 		checkKernels()
 		edits++
@@ -113,20 +119,21 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 			Must(k.Core.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{}))
 		}
 	}
-	// aWhile lets a number of requests pass.
-	aWhile := func() {
-		Eventually(api.requests.Load).WithPolling(time.Millisecond).Should(BeNumerically(">", api.requests.Load()+5+dice.Int64N(60)))
+	// waitForRequests waits until the API server has had a random number of further requests.
+	waitForRequests := func() {
+		target := api.requests.Load() + 5 + dice.Int64N(60)
+		Eventually(api.requests.Load).WithPolling(time.Millisecond).Should(BeNumerically(">", target))
 	}
-	lie := func(status int32) func() {
+	answerWith := func(status int32) func() {
 		return func() {
-			told := api.told.Load()
+			before := api.injected.Load()
 			api.status.Store(status)
 			change()
-			Eventually(api.told.Load).Should(BeNumerically(">", told+10))
+			Eventually(api.injected.Load).Should(BeNumerically(">", before+10))
 			api.status.Store(0)
 		}
 	}
-	// during keeps a fault up until it shows in what is said of a new Module.
+	// during keeps a fault switched on until the status of a new Module contains the text shows.
 	during := func(set func(bool), shows string) func() {
 		return func() {
 			set(true)
@@ -138,17 +145,18 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 	after := func(fault func()) func() {
 		return func() {
 			change()
-			aWhile()
+			waitForRequests()
 			fault()
 		}
 	}
+	killHook := func() { Eventually(k.KillHooks).WithPolling(5 * time.Millisecond).ShouldNot(BeZero()) }
 	faults := map[string]func(){
 		"the operator is killed":   after(func() { Expect(k.StartOperator(ctx, release)).To(Succeed()) }),
-		"a hook is killed":         after(func() { Eventually(k.KillHooks).WithPolling(5 * time.Millisecond).ShouldNot(BeZero()) }),
+		"a hook is killed":         after(killHook),
 		"the API server is killed": after(func() { Expect(k.RestartAPIServer(ctx)).To(Succeed()) }),
-		"the API answers 429":      lie(http.StatusTooManyRequests),
-		"the API answers 409":      lie(http.StatusConflict),
-		"the API answers 500":      lie(http.StatusInternalServerError),
+		"the API answers 429":      answerWith(http.StatusTooManyRequests),
+		"the API answers 409":      answerWith(http.StatusConflict),
+		"the API answers 500":      answerWith(http.StatusInternalServerError),
 		"the registry is away":     during(box.Fleet.RegistryDown.Store, "connection refused"),
 		"the webhook is away":      during(box.WebhookDown.Store, v1beta1.ReasonValid),
 		"half of the disks are full": during(func(full bool) {
@@ -157,7 +165,7 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 			}
 		}, "no space left"),
 		"workers are killed": func() {
-			// The first dies in this change. The others may live into the next fault.
+			// The first worker is killed during this change. The others may be killed during the next fault.
 			killed := box.Fleet.Killed.Load()
 			for i := range nodes {
 				box.Fleet.KillWorker(name(i), 1+dice.Int64N(3*int64(i+1)))
@@ -187,11 +195,15 @@ var _ = It("unloads nothing unasked, tells no lie, and converges, whatever fails
 			g.Expect(strings.Fields(k.Run("get daemonsets -o name"))).To(HaveLen(2))
 			for i := range nodes {
 				kernel, labels := box.Fleet.Kernel(name(i)), slices.Collect(maps.Keys(k.Labels(name(i))))
-				g.Expect(slices.Sorted(maps.Keys(Must(kernel.Residents())))).To(Equal([]string{"moving", passing.Name, "steady"}))
+				loaded := slices.Sorted(maps.Keys(Must(kernel.Residents())))
+				g.Expect(loaded).To(Equal([]string{"moving", passing.Name, "steady"}))
 				g.Expect(kernel.Identity("moving").SrcVersion).To(Equal(fmt.Sprint("moving:", edits)))
-				g.Expect(slices.DeleteFunc(labels, func(key string) bool { return !nodeplan.IsReadyLabel(key) })).To(
-					ConsistOf(steady.Ref().ReadyLabel(), steady.Ref().PluginReadyLabel(v1beta1.RoleDevicePlugin), moving.ReadyLabel(),
-						passing.ReadyLabel(), passing.PluginReadyLabel(v1beta1.RoleDevicePlugin)))
+				readyLabels := slices.DeleteFunc(labels, func(key string) bool { return !nodeplan.IsReadyLabel(key) })
+				g.Expect(readyLabels).To(ConsistOf(
+					steady.Ref().ReadyLabel(), steady.Ref().PluginReadyLabel(v1beta1.RoleDevicePlugin),
+					moving.ReadyLabel(),
+					passing.ReadyLabel(), passing.PluginReadyLabel(v1beta1.RoleDevicePlugin),
+				))
 			}
 		}).Should(Succeed())
 		checkKernels()

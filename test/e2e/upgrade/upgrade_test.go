@@ -33,20 +33,23 @@ var _ = BeforeSuite(func() {
 	DeferCleanup(box.Stop)
 })
 
-var _ = It("takes over a rollout that the previous release left with one node updated, one draining and one waiting", func() {
+var _ = It("takes over the previous release's rollout, with one node updated, one draining and one waiting", func() {
 	k := Kit{Cluster: box.Cluster}
 	m := fixture.Module("default", "acme", "a:1", fixture.Selector{})
 	m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec](`container: {image: "plugin:1"}`)
 	m.Spec.Rollout = fixture.FromYAML[v1beta1.Rollout](`{maxUnavailable: 1, drain: {}}`)
 	ref := k.Create(m)
 	k.WaitReady(ref, 3)
-	k.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: user, labels: {app: user}}, spec: {nodeName: node-1, containers: [{name: c, image: "c:1"}]}}`)
+	k.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: user, labels: {app: user}},
+  spec: {nodeName: node-1, containers: [{name: c, image: "c:1"}]}}`)
 	k.Run("wait pod user --for=condition=Ready")
 	k.Run("create pdb guard --selector=app=user --min-available=1")
 	k.SetImage(ref, "a:2")
 	halfway := []OmegaMatcher{
-		HaveField("Rollout.UpdatedNumber", int32(1)), HaveField("DevicePlugin.AvailableNumber", int32(3)),
-		NotReady(string(v1beta1.StepDraining), "default/user", "node-1"), NotReady(v1beta1.ReasonWaitingForTurn, "", "node-2"),
+		HaveField("Rollout.UpdatedNumber", int32(1)),
+		HaveField("DevicePlugin.AvailableNumber", int32(3)),
+		NotReady(string(v1beta1.StepDraining), "default/user", "node-1"),
+		NotReady(v1beta1.ReasonWaitingForTurn, "", "node-2"),
 	}
 	rollout := k.Status(ref, halfway...).Rollout
 	before := k.Lasting()
@@ -57,7 +60,8 @@ var _ = It("takes over a rollout that the previous release left with one node up
 	Expect(k.Lasting()).To(Equal(before))
 
 	k.Run("delete pdb guard")
-	k.Status(ref, Counts(3, 3, 3), Condition(v1beta1.ConditionProgressing, metav1.ConditionFalse, v1beta1.ReasonComplete, "3 of 3"))
+	complete := Condition(v1beta1.ConditionProgressing, metav1.ConditionFalse, v1beta1.ReasonComplete, "3 of 3")
+	k.Status(ref, Counts(3, 3, 3), complete)
 	for _, node := range []string{"node-0", "node-1", "node-2"} {
 		Expect(box.Fleet.Kernel(node).History()).To(Equal([]string{"load acme a:1", "unload acme", "load acme a:2"}))
 		Eventually(k.Node).WithArguments(node).Should(HaveField("Spec.Unschedulable", false))

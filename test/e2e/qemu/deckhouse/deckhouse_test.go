@@ -51,18 +51,21 @@ func onNode(script string) (string, error) {
 
 var _ = Describe("On a node that Deckhouse has set up, the bundle", Ordered, func() {
 	const greeting = "cat /sys/module/hello/parameters/greeting"
-	hello, widget := v1beta1.ModuleRef{Namespace: "drivers", Name: "hello"}, v1beta1.ModuleRef{Namespace: "drivers", Name: "widget"}
+	hello := v1beta1.ModuleRef{Namespace: "drivers", Name: "hello"}
+	widget := v1beta1.ModuleRef{Namespace: "drivers", Name: "widget"}
 	expectNoPodNetwork := func() {
 		GinkgoHelper()
-		Eventually(k.Node).WithArguments(guest.NodeName).Should(HaveField("Status.Conditions", ContainElement(HaveField("Message", ContainSubstring("NetworkReady=false")))))
+		noNetwork := ContainElement(HaveField("Message", ContainSubstring("NetworkReady=false")))
+		Eventually(k.Node).WithArguments(guest.NodeName).Should(HaveField("Status.Conditions", noNetwork))
 		_, err := onNode("ip route get " + strings.TrimSuffix(k.Address, ":443"))
 		Expect(err).To(HaveOccurred(), "the API server's Service can be reached")
 	}
 
-	It("loads a module before the node has a pod network or has lost its first taints, through the node's own registry login", func() {
+	It("loads a module with the node's registry login, while the node has no pod network and is tainted", func() {
 		Must(k.Shell(k.Commands("installation.md", "A namespace for Modules")))
 		Expect(lab.PushModule(ctx, "hello", "hello")).To(Succeed())
-		m := fixture.Module(hello.Namespace, hello.Name, guest.InClusterRegistry+"/hello:${KERNEL_FULL_VERSION}", fixture.Selector{corev1.LabelOSStable: "linux"})
+		image := guest.InClusterRegistry + "/hello:${KERNEL_FULL_VERSION}"
+		m := fixture.Module(hello.Namespace, hello.Name, image, fixture.Selector{corev1.LabelOSStable: "linux"})
 		m.Spec.ModuleLoader.Container.Modprobe.Parameters = []string{"greeting=first"}
 		k.WaitReady(k.Create(m), 1)
 		Expect(onNode(greeting)).To(Equal("first"))
@@ -73,7 +76,11 @@ var _ = Describe("On a node that Deckhouse has set up, the bundle", Ordered, fun
 	It("reports through the readiness probe that it is ready, once the webhook can run", func() {
 		Eventually(k.Readiness).WithArguments(ctx).Should(HaveField("Message", HavePrefix("WebhookNotReady: ")))
 		Expect(lab.StartPodNetwork(ctx)).To(Succeed())
-		k.Run("taint node " + guest.NodeName + " " + v1beta1.TaintUninitialized + "- " + v1beta1.TaintBashibleUninitialized + "- " + v1beta1.TaintCSINotBootstrapped + "-")
+		k.Run("taint node " + guest.NodeName + " " + strings.Join([]string{
+			v1beta1.TaintUninitialized + "-",
+			v1beta1.TaintBashibleUninitialized + "-",
+			v1beta1.TaintCSINotBootstrapped + "-",
+		}, " "))
 		Expect(k.WaitUntilReady(ctx)).To(Succeed())
 		Expect(k.Run("get modules.deckhouse.io kernel-modules -o jsonpath={.status.phase}")).To(Equal("Ready"))
 	})
@@ -89,7 +96,8 @@ var _ = Describe("On a node that Deckhouse has set up, the bundle", Ordered, fun
 	It("loads it again after a reboot, before the pod network is back", func() {
 		Expect(lab.BootNode(ctx, "6.1")).To(Succeed())
 		Eventually(onNode).WithArguments(greeting).Should(Equal("second"))
-		Eventually(k.NMC).WithArguments(guest.NodeName).Should(HaveField("Status.BootID", k.Node(guest.NodeName).Status.NodeInfo.BootID))
+		bootID := k.Node(guest.NodeName).Status.NodeInfo.BootID
+		Eventually(k.NMC).WithArguments(guest.NodeName).Should(HaveField("Status.BootID", bootID))
 		k.WaitReady(hello, 1)
 		expectNoPodNetwork()
 		Expect(lab.StartPodNetwork(ctx)).To(Succeed())
@@ -105,17 +113,20 @@ var _ = Describe("On a node that Deckhouse has set up, the bundle", Ordered, fun
 		example := Must(lab.PushWidget(ctx, guest.InClusterRegistry))
 		Must(k.Kubectl(ctx, example, "apply", "--namespace", widget.Namespace, "-f", "-"))
 		k.WaitReady(widget, 1)
-		Eventually(k.Node).WithArguments(guest.NodeName).Should(HaveField("Status.Allocatable", HaveKey(BeEquivalentTo("example.com/widget"))))
+		offersWidget := HaveField("Status.Allocatable", HaveKey(BeEquivalentTo("example.com/widget")))
+		Eventually(k.Node).WithArguments(guest.NodeName).Should(offersWidget)
 		Expect(onNode("cat /sys/module/widget/refcnt")).To(Equal("1"))
 	})
 
 	It("is disabled by the manual's commands, and leaves only the kernel as it was", func() {
 		Must(k.Shell(k.Commands("settings.md", "Disabling")))
 		Eventually(k.Readiness).WithArguments(ctx).Should(HaveField("Reason", v1beta1.ReasonDisabled))
-		Eventually(k.Run).WithArguments("get namespaces,daemonsets,clusterroles,validatingwebhookconfigurations --all-namespaces").
+		const kinds = "namespaces,daemonsets,clusterroles,validatingwebhookconfigurations"
+		Eventually(k.Run).WithArguments("get " + kinds + " --all-namespaces").
 			ShouldNot(Or(ContainSubstring("kernel-modules"), ContainSubstring("widget")))
 		node := k.Node(guest.NodeName)
-		Expect([]map[string]string{node.Labels, node.Annotations}).NotTo(ContainElement(HaveKey(HavePrefix(v1beta1.LabelPrefix))))
+		Expect(node.Labels).NotTo(HaveKey(HavePrefix(v1beta1.LabelPrefix)))
+		Expect(node.Annotations).NotTo(HaveKey(HavePrefix(v1beta1.LabelPrefix)))
 		Expect(k.Module(widget).Finalizers).To(BeEmpty())
 		Eventually(onNode).WithArguments("cat /sys/module/widget/refcnt").Should(Equal("0"))
 		Expect(k.Failure()).To(Succeed())

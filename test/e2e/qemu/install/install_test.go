@@ -28,10 +28,12 @@ var _ = Describe("The chart that is pushed from dist/", Ordered, Label("long"), 
 		dir, chart, tool string
 	)
 	helm := func(args string) (string, error) {
-		return Output(dir, []string{"KUBECONFIG=" + filepath.Join(lab.Dir, "admin.kubeconfig")}, tool, strings.Fields(args+" --namespace=operator --timeout=20m")...)
+		env := []string{"KUBECONFIG=" + filepath.Join(lab.Dir, "admin.kubeconfig")}
+		return Output(dir, env, tool, strings.Fields(args+" --namespace=operator --timeout=20m")...)
 	}
-	// The emulated CPU is slow, and shared with other tests.
-	const flags = " --create-namespace --set replicas=1,imageTimeoutSeconds=900,readyTimeoutSeconds=900,settings.monitoring.enabled=false"
+	// The timeouts are long because the emulated CPU is slow, and is shared with other tests.
+	const timeouts = "imageTimeoutSeconds=900,readyTimeoutSeconds=900"
+	const flags = " --create-namespace --set replicas=1," + timeouts + ",settings.monitoring.enabled=false"
 
 	BeforeAll(func() {
 		lab = Must(guest.StartLab(ctx, SuiteDir()))
@@ -48,10 +50,12 @@ var _ = Describe("The chart that is pushed from dist/", Ordered, Label("long"), 
 	It("takes a Module as soon as it is installed, and leaves nothing stuck when it goes", func() {
 		module := filepath.Join(dir, "hello.ko")
 		Expect(os.WriteFile(module, Must(lab.Guest.Module(lab.Guest.Series, "hello")), 0o600)).To(Succeed())
-		Must(Output(dir, nil, "bin/linux-amd64/kubectl-kmod", "pack", "--insecure", "--tag", guest.RegistryHost+"/hello:${KERNEL_FULL_VERSION}", module))
+		const tag = guest.RegistryHost + "/hello:${KERNEL_FULL_VERSION}"
+		Must(Output(dir, nil, "bin/linux-amd64/kubectl-kmod", "pack", "--insecure", "--tag", tag, module))
 
 		Must(helm("install kernel-modules " + chart + flags))
-		k.Apply(strings.ReplaceAll(string(Must(os.ReadFile(filepath.Join(dir, "examples", "hello.yaml")))), "registry.example.com", guest.RegistryHost))
+		example := string(Must(os.ReadFile(filepath.Join(dir, "examples", "hello.yaml"))))
+		k.Apply(strings.ReplaceAll(example, "registry.example.com", guest.RegistryHost))
 		ref := v1beta1.ModuleRef{Namespace: "default", Name: "hello"}
 		k.WaitReady(ref, 1)
 		Expect(lab.Guest.Run(ctx, "cat /sys/module/hello/parameters/greeting")).To(Equal("kubernetes"))
@@ -60,7 +64,8 @@ var _ = Describe("The chart that is pushed from dist/", Ordered, Label("long"), 
 		Expect(k.Labels(guest.NodeName)).NotTo(HaveKey(ref.ReadyLabel()))
 		k.Delete(ref)
 		Expect(k.Module(ref)).To(BeNil())
-		Eventually(k.Run).WithArguments("get namespaces,clusterroles,validatingwebhookconfigurations,moduleconfigs").ShouldNot(ContainSubstring("kernel-modules"))
+		const getClusterObjects = "get namespaces,clusterroles,validatingwebhookconfigurations,moduleconfigs"
+		Eventually(k.Run).WithArguments(getClusterObjects).ShouldNot(ContainSubstring("kernel-modules"))
 		Expect(lab.Guest.Run(ctx, "cat /proc/modules")).To(ContainSubstring("hello"))
 	})
 })

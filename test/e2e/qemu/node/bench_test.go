@@ -33,6 +33,8 @@ func BenchmarkRealNode(b *testing.B) {
 	Expect(lab.BootNode(ctx, "6.1")).To(Succeed())
 	Eventually(onNode).WithArguments("dmesg").WithPolling(2 * time.Second).Should(ContainSubstring("hello: "))
 	seconds := func(script string) float64 { return Must(strconv.ParseFloat(Must(onNode(script)), 64)) }
-	b.ReportMetric(seconds(`dmesg | sed -n 's/^\[ *\([0-9.]*\)\] hello: .*/\1/p' | tail -n 1`)-seconds(`awk '{ print $22 / 100 }' /proc/$(pidof kubelet)/stat`), "s-kubelet-to-reloaded")
+	reloaded := seconds(`dmesg | sed -n 's/^\[ *\([0-9.]*\)\] hello: .*/\1/p' | tail -n 1`)
+	kubeletStarted := seconds(`awk '{ print $22 / 100 }' /proc/$(pidof kubelet)/stat`)
+	b.ReportMetric(reloaded-kubeletStarted, "s-kubelet-to-reloaded")
 	b.ReportMetric(0, "ns/op")
 }

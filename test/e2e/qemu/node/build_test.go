@@ -15,11 +15,16 @@ import (
 
 var key, certificate = fixture.SigningKey("kernel-modules test")
 
-// The base image has the module compiled: the emulated CPU would take minutes over that.
+// buildStep checks that a build has its Secret and the node's headers. It then only compresses the kernel module that
+// is in the base image, because compiling one on the emulated CPU would take minutes.
+const buildStep = "/bin/busybox grep -q open /run/secrets/licence.key/word; " +
+	"/bin/busybox ls /host/lib/modules/$KERNEL_FULL_VERSION/kernel /lib/modules/$KERNEL_FULL_VERSION/build/Makefile; " +
+	"/bin/busybox gzip /$MOD_NAME.ko"
+
 const dockerfile = `ARG BASE
 FROM ${BASE} AS compiled
 ARG KERNEL_FULL_VERSION MOD_NAME
-RUN ["/bin/busybox", "sh", "-ec", "/bin/busybox grep -q open /run/secrets/licence.key/word; /bin/busybox ls /host/lib/modules/$KERNEL_FULL_VERSION/kernel /lib/modules/$KERNEL_FULL_VERSION/build/Makefile; /bin/busybox gzip /$MOD_NAME.ko"]
+RUN ["/bin/busybox", "sh", "-ec", "` + buildStep + `"]
 FROM scratch
 ARG KERNEL_FULL_VERSION
 COPY --from=compiled /*.ko.gz /opt/lib/modules/${KERNEL_FULL_VERSION}/
@@ -27,7 +32,9 @@ COPY --from=compiled /*.ko.gz /opt/lib/modules/${KERNEL_FULL_VERSION}/
 
 func buildsAndSigns() {
 	Must(onNode(`echo 1 >/sys/module/module/parameters/sig_enforce
-		mkdir -p /usr/src/headers; touch /usr/src/headers/Makefile; ln -sfn /usr/src/headers /lib/modules/$(uname -r)/build`))
+		mkdir -p /usr/src/headers
+		touch /usr/src/headers/Makefile
+		ln -sfn /usr/src/headers /lib/modules/$(uname -r)/build`))
 	base := Must(lab.Push(ctx, "base:v1", Must(images.New(nil,
 		images.File{Name: "bin/busybox", Data: Must(os.ReadFile(lab.Guest.Busybox()))},
 		images.File{Name: "kbase.ko", Data: Must(lab.Guest.Module(lab.Guest.Series, "kbase"))}))))
@@ -38,25 +45,38 @@ func buildsAndSigns() {
 	m := fixture.Module("default", "kbase", guest.RegistryHost+"/built:${KERNEL_FULL_VERSION}", fixture.Selector{})
 	loader := &m.Spec.ModuleLoader.Container
 	loader.RegistryTLS = &v1beta1.TLSOptions{Insecure: true}
-	loader.Build = fixture.FromYAML[v1beta1.Build](`{dockerfileConfigMap: {name: kbase}, secrets: [{name: licence.key}], useNodeHeaders: true,
-		baseImageRegistryTLS: {insecure: true}, buildArgs: [{name: BASE, value: "` + base + `"}, {name: MOD_NAME, value: overridden}]}`)
+	loader.Build = fixture.FromYAML[v1beta1.Build](`
+dockerfileConfigMap: {name: kbase}
+secrets: [{name: licence.key}]
+useNodeHeaders: true
+baseImageRegistryTLS: {insecure: true}
+buildArgs: [{name: BASE, value: "` + base + `"}, {name: MOD_NAME, value: overridden}]`)
 	ref := k.Create(m)
 	built := func() {
 		GinkgoHelper()
-		status := k.Status(ref, HaveField("Images", ConsistOf(HaveField("State", Or(Equal(v1beta1.ImageReady), HaveSuffix("Failed"))))))
+		finished := HaveField("State", Or(Equal(v1beta1.ImageReady), HaveSuffix("Failed")))
+		status := k.Status(ref, HaveField("Images", ConsistOf(finished)))
 		Expect(status.Images[0].Message).To(BeEmpty())
 	}
 	built()
-	k.Status(ref, NotReady(v1beta1.ReasonLoadFailed, "Key was rejected", guest.NodeName), NotReady(v1beta1.ReasonLoadFailed, "unsigned module", guest.NodeName))
+	k.Status(ref,
+		NotReady(v1beta1.ReasonLoadFailed, "Key was rejected", guest.NodeName),
+		NotReady(v1beta1.ReasonLoadFailed, "unsigned module", guest.NodeName))
 
 	k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
-		spec.ModuleLoader.Container.Sign = fixture.FromYAML[v1beta1.Sign](`{keySecret: {name: signing}, certSecret: {name: signing}, filesToSign: ["/opt/lib/modules/*/*"]}`)
+		const sign = `{keySecret: {name: signing}, certSecret: {name: signing}, filesToSign: ["/opt/lib/modules/*/*"]}`
+		spec.ModuleLoader.Container.Sign = fixture.FromYAML[v1beta1.Sign](sign)
 	})
 	built()
 	k.WaitReady(ref, 1)
 	Expect(onNode("cat /sys/module/kbase/taint")).To(Equal("O"), "E would mean unsigned")
 	Expect(k.Events("kbase")).To(ContainElements("BuildCreated", "BuildSucceeded", "SignCreated", "SignSucceeded"))
-	Expect(onNode("for file in $(find /var/lib/kernel-modules/images -name kbase.ko.gz); do zcat $file >/tmp/m.ko; /sbin/modinfo /tmp/m.ko; done")).To(MatchRegexp(`sig_id: +PKCS#7\nsigner: +kernel-modules test\n(?s:.*)sig_hashalgo: +sha256`))
+	const modinfo = `for file in $(find /var/lib/kernel-modules/images -name kbase.ko.gz); do
+		zcat $file >/tmp/m.ko
+		/sbin/modinfo /tmp/m.ko
+	done`
+	const signature = `sig_id: +PKCS#7\nsigner: +kernel-modules test\n(?s:.*)sig_hashalgo: +sha256`
+	Expect(onNode(modinfo)).To(MatchRegexp(signature))
 	k.Delete(ref)
 	k.WaitGone(ref)
 }

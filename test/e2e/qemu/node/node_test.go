@@ -51,7 +51,8 @@ func onNode(script string) (string, error) {
 func module(name string) *v1beta1.Module {
 	GinkgoHelper()
 	Expect(lab.PushModule(ctx, name, name)).To(Succeed())
-	return fixture.Module("default", name, guest.RegistryHost+"/"+name+":${KERNEL_FULL_VERSION}", fixture.Selector{corev1.LabelHostname: guest.NodeName})
+	image := guest.RegistryHost + "/" + name + ":${KERNEL_FULL_VERSION}"
+	return fixture.Module("default", name, image, fixture.Selector{corev1.LabelHostname: guest.NodeName})
 }
 
 var _ = Describe("A node with containerd and the kubelet", Ordered, func() {
@@ -69,8 +70,11 @@ var _ = Describe("A node with containerd and the kubelet", Ordered, func() {
 
 	It("unloads nothing when the worker's pod is replaced", func() {
 		k.Run("delete pods --selector=app=worker --timeout=3m --namespace " + v1beta1.Namespace)
-		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader.Container.ImagePullPolicy = corev1.PullIfNotPresent })
-		Eventually(func() corev1.PullPolicy { return k.NMC(guest.NodeName).Status.Modules[0].Config.ImagePullPolicy }).Should(Equal(corev1.PullIfNotPresent))
+		k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
+			spec.ModuleLoader.Container.ImagePullPolicy = corev1.PullIfNotPresent
+		})
+		reported := func() corev1.PullPolicy { return k.NMC(guest.NodeName).Status.Modules[0].Config.ImagePullPolicy }
+		Eventually(reported).Should(Equal(corev1.PullIfNotPresent))
 		Expect(onNode("dmesg")).NotTo(ContainSubstring("hello: goodbye"))
 	})
 
@@ -82,7 +86,7 @@ var _ = Describe("A node with containerd and the kubelet", Ordered, func() {
 		Expect(onNode(greeting)).To(Equal("second"))
 	})
 
-	// Only a reboot ends the enforcement.
+	// This spec makes the kernel enforce signatures, which only the reboot in the next spec undoes.
 	It("builds, signs and loads a module where the kernel refuses it unsigned", Label("long"), buildsAndSigns)
 
 	It("loads the other kernel's image after a reboot into it", Label("long"), func() {

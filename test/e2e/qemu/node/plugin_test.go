@@ -11,12 +11,20 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/images"
 )
 
-var _ = It("runs the example plugin, gives a pod its device, upgrades, rolls back, and deletes the Module while the plugin holds it", func() {
-	Expect(k.WaitUntilReady(ctx)).To(Succeed()) // which takes the real webhook's pod
+var _ = It("gives a pod the example plugin's device, and upgrades, rolls back and unloads under that plugin", func() {
+	Expect(k.WaitUntilReady(ctx)).To(Succeed()) // This waits for the real webhook's pod.
 	busybox := Must(lab.Push(ctx, "busybox:v1", Must(images.Program(lab.Guest.Busybox()))))
 	k.Apply(Must(lab.PushWidget(ctx, guest.RegistryHost)))
-	k.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: user}, spec: {restartPolicy: Never, containers: [{name: user, image: "` + busybox + `",
-  args: [dd, if=/dev/widget, of=/dev/termination-log], resources: {limits: {example.com/widget: 1}}}]}}`)
+	k.Apply(`apiVersion: v1
+kind: Pod
+metadata: {name: user}
+spec:
+  restartPolicy: Never
+  containers:
+    - name: user
+      image: "` + busybox + `"
+      args: [dd, if=/dev/widget, of=/dev/termination-log]
+      resources: {limits: {example.com/widget: 1}}`)
 	Eventually(k.Run).WithArguments("get pod user -o jsonpath={..terminated.message}").Should(Equal("widget\n"))
 	Expect(k.Node(guest.NodeName).Status.Allocatable).To(HaveKey(BeEquivalentTo("example.com/widget")))
 
@@ -33,9 +41,12 @@ var _ = It("runs the example plugin, gives a pod its device, upgrades, rolls bac
 
 	By("rolling back from a module whose init fails")
 	k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader = module("kfail").Spec.ModuleLoader })
-	k.Status(ref, Counts(1, 1, 1), HaveField("DevicePlugin.AvailableNumber", int32(1)), HaveField("Rollout.Places", BeEmpty()),
+	k.Status(ref, Counts(1, 1, 1),
+		HaveField("DevicePlugin.AvailableNumber", int32(1)),
+		HaveField("Rollout.Places", BeEmpty()),
 		Condition(v1beta1.ConditionDegraded, metav1.ConditionTrue, v1beta1.ReasonRolledBack, "kfail"))
-	Expect(k.NMC(guest.NodeName).Status.Find(ref)).To(And(HaveField("Config", upgraded.Config), Not(HaveField("LastTransitionTime", upgraded.LastTransitionTime))))
+	loadedAgain := Not(HaveField("LastTransitionTime", upgraded.LastTransitionTime))
+	Expect(k.NMC(guest.NodeName).Status.Find(ref)).To(And(HaveField("Config", upgraded.Config), loadedAgain))
 	Eventually(onNode).WithArguments("cat /sys/module/widget/refcnt").Should(Equal("1"))
 
 	k.Delete(ref)

@@ -13,11 +13,12 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/guest"
 )
 
-var _ = It("pulls from a private registry with the trusted CA of the settings, and picks up a rotated secret", Label("long"), func() {
+var _ = It("pulls from a private registry with the setting trustedCA, and a rotated secret", Label("long"), func() {
 	address, ca, err := lab.StartPrivateRegistry("new")
 	Expect(err).NotTo(HaveOccurred())
 	setPassword := func(password string) {
-		k.Apply(k.Run("create secret docker-registry login --dry-run=client -o yaml --docker-username=u --docker-server=" + address + " --docker-password=" + password))
+		login := "--docker-username=u --docker-server=" + address + " --docker-password=" + password
+		k.Apply(k.Run("create secret docker-registry login --dry-run=client -o yaml " + login))
 	}
 	setPassword("old")
 	m := module("kbase")

@@ -11,7 +11,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 )
 
-var fixtures = flag.String("fixtures", "", "a directory to save what the previous release has stored in, for test/released")
+var fixtures = flag.String("fixtures", "", "a directory in test/released, to save what the previous release stored")
 
 // saveFixtures copies the node's state and the API's objects. A line of text stands for each compiled module.
 func saveFixtures() {
@@ -19,8 +19,11 @@ func saveFixtures() {
 		return
 	}
 	files := map[string]string{}
-	for name := range strings.FieldsSeq(sh("cd /var/lib; find kernel-modules/journal.json kernel-modules/images firmware -type f")) {
-		if files[name] = "a kernel module\n"; path.Ext(name) != ".ko" {
+	names := sh("cd /var/lib; find kernel-modules/journal.json kernel-modules/images firmware -type f")
+	for name := range strings.FieldsSeq(names) {
+		if path.Ext(name) == ".ko" {
+			files[name] = "a kernel module\n"
+		} else {
 			files[name] = sh("cat /var/lib/" + name)
 		}
 	}

@@ -49,8 +49,9 @@ const blob = "/var/lib/firmware/acme/blob.bin"
 // withFirmware returns a Module whose firmware displaces a file of the host's.
 func withFirmware() *v1beta1.Module {
 	sh("mkdir -p " + path.Dir(blob) + "; echo -n host >" + blob)
+	moduleFile := path.Join("opt/lib/modules", lab.Guest.Release, "kfirmware.ko")
 	image := Must(images.New(nil,
-		images.File{Name: path.Join("opt/lib/modules", lab.Guest.Release, "kfirmware.ko"), Data: Must(lab.Guest.Module("6.1", "kfirmware"))},
+		images.File{Name: moduleFile, Data: Must(lab.Guest.Module("6.1", "kfirmware"))},
 		images.File{Name: "firmware/acme/blob.bin", Data: []byte("image")}))
 	m := fixture.Module("default", "kfirmware", Must(lab.Push(ctx, "kfirmware:v1", image)), fixture.Selector{})
 	m.Spec.ModuleLoader.Container.Modprobe.FirmwarePath = "/firmware"
@@ -60,8 +61,17 @@ func withFirmware() *v1beta1.Module {
 // startHolder runs a pod that selects on a ready label and ignores SIGTERM, so that a rollout waits for it.
 func startHolder(ref v1beta1.ModuleRef) {
 	busybox := Must(lab.Push(ctx, "busybox:v1", Must(images.Program(lab.Guest.Busybox()))))
-	k.Apply(`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: holder}, spec: {selector: {matchLabels: {app: holder}}, template: {metadata: {labels: {app: holder}},
-  spec: {nodeSelector: {` + ref.ReadyLabel() + `: ""}, terminationGracePeriodSeconds: 3600, containers: [{name: c, image: "` + busybox + `", args: [sleep, "3600"]}]}}}}`)
+	k.Apply(`apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: holder}
+spec:
+  selector: {matchLabels: {app: holder}}
+  template:
+    metadata: {labels: {app: holder}}
+    spec:
+      nodeSelector: {` + ref.ReadyLabel() + `: ""}
+      terminationGracePeriodSeconds: 3600
+      containers: [{name: c, image: "` + busybox + `", args: [sleep, "3600"]}]`)
 	Eventually(k.Run).WithArguments("get daemonset holder -o jsonpath={.status.numberReady}").Should(Equal("1"))
 }
 
@@ -88,11 +98,13 @@ var _ = Describe("On a node that the previous release has set up, this one", Ord
 		k.WaitReady(widget, 1)
 
 		k.Edit(hello, func(spec *v1beta1.ModuleSpec) {
-			spec.ModuleLoader.Container.Modprobe.Parameters = []string{"greeting=second"}
-			spec.ModuleLoader.Container.KernelMappings[0].ContainerImage = guest.RegistryHost + "/hello-next:${KERNEL_FULL_VERSION}"
+			loader := &spec.ModuleLoader.Container
+			loader.Modprobe.Parameters = []string{"greeting=second"}
+			loader.KernelMappings[0].ContainerImage = guest.RegistryHost + "/hello-next:${KERNEL_FULL_VERSION}"
 		})
 		k.Status(hello, waitsForHolder)
-		Eventually(k.NMC).WithArguments(guest.NodeName).Should(Satisfy(func(c *v1beta1.NodeModulesConfig) bool { return c.Status.ObservedGeneration == c.Generation }))
+		isReported := func(c *v1beta1.NodeModulesConfig) bool { return c.Status.ObservedGeneration == c.Generation }
+		Eventually(k.NMC).WithArguments(guest.NodeName).Should(Satisfy(isReported))
 		saveFixtures()
 	})
 
@@ -100,7 +112,9 @@ var _ = Describe("On a node that the previous release has set up, this one", Ord
 		before, current := k.Lasting(), Must(lab.PushRelease(ctx))
 		Expect(k.StartOperator(ctx, current)).To(Succeed())
 		Expect(k.WaitUntilReady(ctx)).To(Succeed())
-		Expect(k.Run("get pods --selector=app=worker -o jsonpath={..spec.containers[*].image} --namespace " + v1beta1.Namespace)).To(HaveSuffix(current.Digests["worker"]))
+		const getWorkers = "get pods --selector=app=worker --namespace " + v1beta1.Namespace
+		workerImage := k.Run(getWorkers + " -o jsonpath={..spec.containers[*].image}")
+		Expect(workerImage).To(HaveSuffix(current.Digests["worker"]))
 
 		k.WaitReady(widget, 1)
 		k.WaitReady(firmware, 1)
@@ -113,7 +127,8 @@ var _ = Describe("On a node that the previous release has set up, this one", Ord
 	It("finishes the rollout from the image that the previous worker had fetched", func() {
 		lab.StopRegistry()
 		k.Run("delete pods --selector=app=holder --force")
-		k.Status(hello, Counts(1, 1, 1), Condition(v1beta1.ConditionProgressing, metav1.ConditionFalse, v1beta1.ReasonComplete, "1 of 1"))
+		complete := Condition(v1beta1.ConditionProgressing, metav1.ConditionFalse, v1beta1.ReasonComplete, "1 of 1")
+		k.Status(hello, Counts(1, 1, 1), complete)
 		Expect(sh(kernelLog)).To(Equal(loadedOnce + "\nhello: goodbye\nhello: second"))
 	})
 
