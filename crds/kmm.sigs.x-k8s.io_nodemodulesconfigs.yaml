@@ -739,12 +739,17 @@ spec:
                   get.
                 properties:
                   loaded:
+                    description: Loaded is the number of Modules that are loaded.
                     format: int32
                     type: integer
                   pending:
+                    description: Pending is the number of Modules that are not yet
+                      in the state that the spec asks for.
                     format: int32
                     type: integer
                   wanted:
+                    description: Wanted is the number of Modules that the node should
+                      have.
                     format: int32
                     type: integer
                 required:

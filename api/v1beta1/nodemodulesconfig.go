@@ -112,8 +112,13 @@ type NodeModulesConfigStatus struct {
 
 // NodeSummary counts the entries of a NodeModulesConfig.
 type NodeSummary struct {
-	Wanted  int32 `json:"wanted"`
-	Loaded  int32 `json:"loaded"`
+	// Wanted is the number of Modules that the node should have.
+	Wanted int32 `json:"wanted"`
+
+	// Loaded is the number of Modules that are loaded.
+	Loaded int32 `json:"loaded"`
+
+	// Pending is the number of Modules that are not yet in the state that the spec asks for.
 	Pending int32 `json:"pending"`
 }
 
