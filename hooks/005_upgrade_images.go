@@ -12,20 +12,21 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 )
 
-// upgrade images moves the running webhook and worker to this release's images, before any other hook writes.
+// This hook gives the running webhook and worker this release's images, before any other hook writes.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnBeforeHelm: &pkg.OrderedConfig{Order: 5},
 }, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
-	images, err := run.Current.Images()
-	if err == nil {
-		err = run.Lifecycle.UpgradeImages(ctx, images)
+	release, err := run.Current.Images()
+	if err != nil {
+		return err
 	}
+	err = ownWorkloads(run).UpgradeImages(ctx, release)
 	if errors.Is(err, lifecycle.ErrNotRolledOut) {
-		// Readiness reports it. Failing here would keep the next, corrected release out too.
+		// The module's readiness reports this. Failing here would also block the next release, which may fix it.
 		run.Logger.Warn("going on without the new webhook", "error", err.Error())
 	} else if err != nil {
 		return err
 	}
-	run.Set(values.UpgradedTo, images.String())
+	run.Set(values.UpgradedTo, release.String())
 	return nil
 }))

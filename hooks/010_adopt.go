@@ -7,37 +7,38 @@ import (
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
-	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/migration"
 	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
 	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 )
 
-// adopt clears away what KMM left, and holds the other hooks back for as long as KMM's controller runs.
-// The worker takes over what KMM loaded, and the modules hook replaces its plugins.
+// This hook removes what KMM has left behind. While KMM's controller is running, it keeps the other hooks from writing.
+// The worker takes over what KMM has loaded, and the modules hook replaces KMM's plugins.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnBeforeHelm: &pkg.OrderedConfig{Order: 10},
 	Queue:        "/modules/kernel-modules/lifecycle",
 	Kubernetes:   []pkg.KubernetesConfig{snapshot.KMMDeployments},
 	Schedule:     []pkg.ScheduleConfig{{Name: "leftovers", Crontab: "*/5 * * * *"}},
 }, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
-	rival, err := run.Lifecycle.Rival(ctx)
+	client := run.Client.Client
+	controller, err := migration.RunningController(ctx, client)
 	if err != nil {
 		return err
 	}
-	run.Set(values.Rival, rival)
-	if rival != "" || !run.Current.IsUpgraded() {
+	run.Set(values.KMMController, controller)
+	if controller != "" || !run.Current.IsUpgraded() {
 		run.Set(values.Adopted, false)
 		return nil
 	}
 	if run.Current.Internal.Adopted && run.IsBeforeHelm() {
-		return nil // the rest reads every node, and its schedule sees to it
+		return nil // the rest reads every Node, so after the first time it is left to the scheduled runs
 	}
-	err = errors.Join(run.Lifecycle.RemoveDeadWebhooks(ctx), run.Lifecycle.FreePods(ctx, "", v1beta1.ModuleNameLabel))
+	err = errors.Join(migration.RemoveDeadWebhooks(ctx, client), migration.CleanUpPods(ctx, client))
 	if !run.Current.IsUnmanaged() {
-		err = errors.Join(err, run.Lifecycle.RemoveOldLabels(ctx))
+		err = errors.Join(err, migration.RemoveOldLabels(ctx, client))
 	}
-	run.Retry(err, "clear away what KMM left")
+	run.RetryLater(err, "remove what KMM has left behind")
 	run.Set(values.Adopted, true)
 	return nil
 }))

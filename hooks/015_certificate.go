@@ -2,24 +2,24 @@ package hooks
 
 import (
 	"context"
-	"time"
 
+	tlscertificate "github.com/deckhouse/module-sdk/common-hooks/tls-certificate"
 	"github.com/deckhouse/module-sdk/pkg"
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
+	"github.com/kernelmodules/kernel-modules/internal/controller/certificate"
 	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
-	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 )
 
-// certificate issues the webhook's certificate, and renews it.
-var _ = registry.RegisterFunc(&pkg.HookConfig{
-	OnBeforeHelm: &pkg.OrderedConfig{Order: 15},
-	Queue:        "/modules/kernel-modules/lifecycle",
-	Schedule:     []pkg.ScheduleConfig{{Name: "renewal", Crontab: "17 4 * * *"}},
-}, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
-	bundle, err := run.Lifecycle.Certificate(ctx, run.Current.Internal.Certificate, time.Now())
-	if err == nil {
-		run.Set(values.Certificate, bundle)
-	}
-	return err
+// This hook issues the webhook's certificate, and renews it.
+var _ = registry.RegisterFunc(certificateConfig(), hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
+	return certificate.Reconcile(ctx, run.HookInput)
 }))
+
+// certificateConfig has module-sdk's bindings: the Secret, and a daily run.
+func certificateConfig() *pkg.HookConfig {
+	config := tlscertificate.GenSelfSignedTLSConfig(certificate.Settings)
+	config.OnBeforeHelm.Order = 15
+	config.Queue = "/modules/kernel-modules/lifecycle"
+	return config
+}

@@ -10,6 +10,8 @@ import (
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
 	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hub"
+	"github.com/kernelmodules/kernel-modules/internal/controller/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
 	"github.com/kernelmodules/kernel-modules/internal/controller/values"
@@ -17,43 +19,55 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 )
 
-// nodes turns Modules and Nodes into NodeModulesConfigs, paces rollouts, and turns the reports of
-// workers and plugins into ready labels, events and the Modules' status.
+// This hook turns Modules and Nodes into NodeModulesConfigs, and paces rollouts.
+// It also turns the workers' reports and the plugins' pods into ready labels, events and each Module's status.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnBeforeHelm: &pkg.OrderedConfig{Order: 30},
 	Queue:        "/modules/kernel-modules/nodes",
-	Kubernetes:   []pkg.KubernetesConfig{snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs, snapshot.PluginPods},
-	Schedule:     retries,
+	Kubernetes: []pkg.KubernetesConfig{
+		snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs, snapshot.PluginPods,
+	},
+	Schedule: retries,
 }, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
 	run.Set(values.MultiNode, len(run.Cluster.Nodes) > 1)
 	if !run.Current.MayWrite() {
-		standAside(ctx, run)
+		whileInactive(ctx, run)
 		return nil
 	}
 	if run.Current.Serves(ocm.ClusterClaimCRD) {
-		run.Retry(run.Writer.Claim(ctx, run.Cluster.Nodes, run.Current.Role == values.RoleSpoke), "publish the kernels")
+		run.RetryLater(updateClaim(ctx, run), "publish the kernels")
 	}
-	ownNamespace := cmp.Or(os.Getenv(settings.PodNamespaceVariable), os.Getenv("ADDON_OPERATOR_NAMESPACE"))
-	options := nodeplan.Options{Frozen: run.Current.IsUnmanaged(), OwnNamespace: ownNamespace}
-	run.Writer.Nodes(ctx, run.Cluster, options, writeBudget(run))
+	options := nodeplan.Options{
+		Frozen:       run.Current.IsUnmanaged(),
+		OwnNamespace: cmp.Or(os.Getenv(settings.PodNamespaceVariable), os.Getenv("ADDON_OPERATOR_NAMESPACE")),
+	}
+	nodes.Reconcile(ctx, run.Client, run.Cluster, options, writeTime(run))
 	return nil
 }))
 
-// standAside runs while KMM's controller does, and until the hooks that come first have succeeded.
-// Neither may leave a node labelled as ready after a reboot.
-func standAside(ctx context.Context, run *hookrun.Run) {
+// whileInactive runs while KMM's controller does, and until the first hooks have succeeded.
+// Even then, a node must not keep its ready label after a reboot.
+func whileInactive(ctx context.Context, run *hookrun.Run) {
 	if !run.Current.IsUnmanaged() {
-		run.Writer.ExpireLabels(ctx, run.Cluster)
+		nodes.ExpireLabels(ctx, run.Client, run.Cluster)
 	}
-	if rival := run.Current.Internal.Rival; rival != "" {
-		run.Writer.YieldStatus(ctx, run.Cluster.Modules, rival)
+	if controller := run.Current.Internal.KMMController; controller != "" {
+		nodes.ReportKMMRunning(ctx, run.Client, run.Cluster.Modules, controller)
 	}
 }
 
-// writeBudget grows with the snapshots, so that reading them stays a small part of a run.
-// Before Helm, a run holds the queue of all Deckhouse modules, and only has to set the others going.
-func writeBudget(run *hookrun.Run) time.Duration {
+func updateClaim(ctx context.Context, run *hookrun.Run) error {
+	if run.Current.Role == values.RoleSpoke {
+		return hub.PublishKernels(ctx, run.Client, run.Cluster.Nodes)
+	}
+	return hub.WithdrawKernels(ctx, run.Client)
+}
+
+// writeTime returns for how long a run may start writes to nodes.
+// It grows with the fleet, so that reading the snapshots stays a small part of a run.
+func writeTime(run *hookrun.Run) time.Duration {
 	if run.IsBeforeHelm() {
+		// This run blocks the queue of all Deckhouse modules. Its first writes start runs in the hook's own queue.
 		return 300 * time.Millisecond
 	}
 	entries := time.Duration(len(run.Cluster.Nodes) * len(run.Cluster.Modules))

@@ -11,18 +11,21 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
 )
 
-// readiness reports on the ModuleConfig whether the module is ready. On Deckhouse, ReadinessProbe reports in its place.
+// This hook reports on the ModuleConfig whether the module is ready. On Deckhouse, ReadinessProbe is used instead.
 var _ = !hookrun.OnDeckhouse() && registry.RegisterFunc(&pkg.HookConfig{
 	OnAfterHelm: &pkg.OrderedConfig{Order: 50},
 	Queue:       "/modules/kernel-modules/readiness",
-	Kubernetes:  []pkg.KubernetesConfig{snapshot.Workload("DaemonSet", lifecycle.Worker), snapshot.Workload("Deployment", lifecycle.Webhook)},
-	Schedule:    retries,
+	Kubernetes: []pkg.KubernetesConfig{
+		snapshot.Workload("DaemonSet", lifecycle.Worker), snapshot.Workload("Deployment", lifecycle.Webhook),
+	},
+	Schedule: retries,
 }, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
-	run.Retry(run.Lifecycle.ReportReadiness(ctx, run.Current), "report readiness")
+	run.RetryLater(ownWorkloads(run).ReportReadiness(ctx, run.Current), "report readiness")
 	return nil
 }))
 
-// ReadinessProbe is for Deckhouse, which runs it every 15 seconds. Elsewhere the SDK would fail on it for ever.
+// ReadinessProbe is the probe that Deckhouse runs every 15 seconds.
+// The SDK writes its result to an object that only Deckhouse has, so it is not registered elsewhere.
 var ReadinessProbe = hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
-	return run.Lifecycle.Probe(ctx, run.Current)
+	return ownWorkloads(run).Probe(ctx, run.Current)
 })

@@ -7,31 +7,34 @@ import (
 	"github.com/deckhouse/module-sdk/pkg/registry"
 
 	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/hub"
+	"github.com/kernelmodules/kernel-modules/internal/controller/lifecycle"
+	"github.com/kernelmodules/kernel-modules/internal/controller/migration"
 	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 )
 
-// release runs when the module is disabled. It leaves no object stuck, and the kernels as they are.
+// This hook runs when the module is disabled. It removes the finalizers and labels, and leaves the kernels as they are.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnAfterDeleteHelm: &pkg.OrderedConfig{Order: 90},
 }, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
-	// A run that is under way could put back what this removes.
+	// A run that is still under way could put back what this one removes.
 	if err := run.WaitForOtherRuns(); err != nil {
 		return err
 	}
-	// Values outlive a disable, and the next start has to be a whole one.
+	// addon-operator keeps the values of a disabled module. Without these, the next start runs every step again.
 	for _, path := range []string{values.UpgradedTo, values.Adopted, values.Plugins} {
 		run.Values.Remove(path)
 	}
-	rival, err := run.Lifecycle.Rival(ctx)
-	if err == nil && rival == "" { // or else the labels and the finalizers are KMM's
-		err = run.Writer.Release(ctx)
+	controller, err := migration.RunningController(ctx, run.Client.Client)
+	if err == nil && controller == "" { // if KMM is running, the labels and the finalizers are its own
+		err = lifecycle.Release(ctx, run.Client)
 	}
 	if err == nil && run.Current.Serves(ocm.ClusterClaimCRD) {
-		err = run.Writer.Claim(ctx, nil, false)
+		err = hub.WithdrawKernels(ctx, run.Client)
 	}
 	if err != nil || hookrun.OnDeckhouse() {
 		return err
 	}
-	return run.Lifecycle.ReportDisabled(ctx)
+	return ownWorkloads(run).ReportDisabled(ctx)
 }))

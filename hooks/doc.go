@@ -1,16 +1,28 @@
-// Package hooks registers the module's hooks. A file's number is its order before or after Helm,
-// and a hook without one runs only in its own queue.
+// Package hooks registers the module's hooks with addon-operator. Each file says when one hook runs,
+// and calls the package in internal/controller that does the work.
+//
+// If a file's name starts with a number, the hook also runs before or after Helm, in that order.
+// The other hooks run only in their own queues.
 package hooks
 
-import "github.com/deckhouse/module-sdk/pkg"
+import (
+	"github.com/deckhouse/module-sdk/pkg"
 
-// retries picks up failed writes and time-outs, which no event announces.
+	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
+	"github.com/kernelmodules/kernel-modules/internal/controller/lifecycle"
+)
+
+// retries runs a hook every 15 seconds. That picks up failed writes and timeouts, which cause no event.
 var retries = []pkg.ScheduleConfig{{Name: "retries", Crontab: "*/15 * * * * *"}}
 
-// inBackground spares a hook its first run, for which the module's start would wait.
+// inBackground skips a hook's first run for these bindings, so that the module's start does not wait for it.
 func inBackground(bindings ...pkg.KubernetesConfig) []pkg.KubernetesConfig {
 	for i := range bindings {
 		bindings[i].ExecuteHookOnSynchronization = new(false)
 	}
 	return bindings
+}
+
+func ownWorkloads(run *hookrun.Run) lifecycle.Cluster {
+	return lifecycle.Cluster{Client: run.Client.Client}
 }

@@ -26,9 +26,9 @@ properties:
       adopted:
         type: boolean
         description: Whether what KMM left has been taken over.
-      rival:
+      kmmController:
         type: string
-        description: KMM's controller, while it runs.
+        description: The namespace and the name of KMM's controller while it is running.
         x-examples: [""]
       served:
         type: array
@@ -42,7 +42,7 @@ properties:
         description: Whether the cluster has the nodes for a second webhook.
       certificate:
         type: object
-        description: The webhook's, as PEM.
+        description: The certificate of the webhook and the exporter, as PEM.
         properties:
           crt: {type: string}
           key: {type: string}

@@ -9,26 +9,23 @@ import (
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/decide/revision"
-	"github.com/kernelmodules/kernel-modules/internal/kmmclient"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/kube/kubeclient"
 )
 
 // cluster is a client for the cluster that kubectl's usual flags select. Call connect before any other method.
 type cluster struct {
-	flags *genericclioptions.ConfigFlags
-	core  kubernetes.Interface
-	kmm   *kmmclient.Client
+	flags  *genericclioptions.ConfigFlags
+	client *kubeclient.Client
 	// namespace comes from --namespace, or else from the kubeconfig's context.
 	namespace string
 }
@@ -54,11 +51,7 @@ func (c *cluster) connect() error {
 	if err != nil {
 		return err
 	}
-	c.core, err = kubernetes.NewForConfig(config)
-	if err != nil {
-		return err
-	}
-	c.kmm, err = kmmclient.New(config)
+	c.client, err = kubeclient.New(config)
 	return err
 }
 
@@ -110,7 +103,7 @@ func (c *cluster) module(ctx context.Context, arg string) (*accept.Module, error
 		return nil, fmt.Errorf("%q is not a Module's name; give the namespace with --namespace", arg)
 	}
 	m := &accept.Module{}
-	response := c.kmm.Get().Namespace(c.namespace).Resource(kube.Modules).Name(name).Do(ctx)
+	response := c.client.KMM.Get().Namespace(c.namespace).Resource(kube.Modules).Name(name).Do(ctx)
 	if err := kube.Decode(response, m); err != nil {
 		return nil, fmt.Errorf("in namespace %s: %w", c.namespace, err)
 	}
@@ -119,13 +112,13 @@ func (c *cluster) module(ctx context.Context, arg string) (*accept.Module, error
 
 // modules lists the Modules of a namespace, or of all namespaces if it is empty.
 func (c *cluster) modules(ctx context.Context, namespace string) ([]*accept.Module, error) {
-	request := c.kmm.Get().NamespaceIfScoped(namespace, namespace != "").Resource(kube.Modules)
+	request := c.client.KMM.Get().NamespaceIfScoped(namespace, namespace != "").Resource(kube.Modules)
 	return kube.List[accept.Module](ctx, request)
 }
 
 func (c *cluster) revisions(ctx context.Context, namespace string) ([]*appsv1.ControllerRevision, error) {
 	options := metav1.ListOptions{LabelSelector: revision.Label}
-	list, err := c.core.AppsV1().ControllerRevisions(namespace).List(ctx, options)
+	list, err := c.client.Core.AppsV1().ControllerRevisions(namespace).List(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +139,7 @@ func (c *cluster) acceptedModules(ctx context.Context) ([]*nodeplan.Module, erro
 }
 
 func (c *cluster) nodes(ctx context.Context) ([]*corev1.Node, error) {
-	list, err := c.core.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	list, err := c.client.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -155,16 +148,16 @@ func (c *cluster) nodes(ctx context.Context) ([]*corev1.Node, error) {
 
 // nodeConfig returns a node's NodeModulesConfig, or nil if it has none.
 func (c *cluster) nodeConfig(ctx context.Context, node string) (*v1beta1.NodeModulesConfig, error) {
-	config, err := c.kmm.Configs.Get(ctx, node, metav1.GetOptions{})
+	config, err := c.client.Configs.Get(ctx, node, metav1.GetOptions{})
 	if err != nil {
-		return nil, ignoreNotFound(err)
+		return nil, kube.IgnoreNotFound(err)
 	}
 	return config, nil
 }
 
 // nodeConfigs returns every NodeModulesConfig, by the name of its node.
 func (c *cluster) nodeConfigs(ctx context.Context) (map[string]*v1beta1.NodeModulesConfig, error) {
-	list, err := c.kmm.Configs.List(ctx, metav1.ListOptions{})
+	list, err := c.client.Configs.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +170,7 @@ func (c *cluster) nodeConfigs(ctx context.Context) (map[string]*v1beta1.NodeModu
 
 func (c *cluster) podsOn(ctx context.Context, node string) ([]*corev1.Pod, error) {
 	options := metav1.ListOptions{FieldSelector: "spec.nodeName=" + node}
-	list, err := c.core.CoreV1().Pods(metav1.NamespaceAll).List(ctx, options)
+	list, err := c.client.Core.CoreV1().Pods(metav1.NamespaceAll).List(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -190,13 +183,6 @@ func (c *cluster) patch(ctx context.Context, m *accept.Module, patchType types.P
 	if err != nil {
 		return err
 	}
-	request := c.kmm.Patch(patchType).Namespace(m.Namespace).Resource(kube.Modules).Name(m.Name)
+	request := c.client.KMM.Patch(patchType).Namespace(m.Namespace).Resource(kube.Modules).Name(m.Name)
 	return kube.Decode(request.Body(data).Do(ctx), m)
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

@@ -21,7 +21,7 @@ type explanation struct {
 	Kernel string            `json:"kernel"`
 	// Refusal says why the hooks have not accepted the latest spec.
 	Refusal string `json:"refusal,omitempty"`
-	nodeplan.Outlook
+	nodeplan.ModuleState
 }
 
 func explainCommand() *cobra.Command {
@@ -47,7 +47,7 @@ func explain(ctx context.Context, c *cluster, m *accept.Module, nodeName string)
 	if err != nil {
 		return nil, err
 	}
-	live, err := c.core.CoreV1().Nodes().Get(ctx, nodeName, metav1.GetOptions{})
+	live, err := c.client.Core.CoreV1().Nodes().Get(ctx, nodeName, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func explain(ctx context.Context, c *cluster, m *accept.Module, nodeName string)
 	}
 	planner := nodeplan.New(modules, time.Now())
 	plan := planner.Node(node.WithPods(node.Workloads), config)
-	e := &explanation{Module: m.Ref(), Node: node.Name, Kernel: node.Kernel, Outlook: plan.Outlook(m.Ref())}
+	e := &explanation{Module: m.Ref(), Node: node.Name, Kernel: node.Kernel, ModuleState: plan.StateOf(m.Ref())}
 	if accepted := condition(m, v1beta1.ConditionAccepted); accepted.Status != metav1.ConditionTrue {
 		e.Refusal = accepted.Message
 	}
@@ -78,8 +78,8 @@ func (e *explanation) print(t *table) {
 		t.row("  Latest spec:\tnot in force: %s", e.Refusal)
 	}
 	t.row("  Kernel:\t%s", e.Kernel)
-	if e.Wanted != nil {
-		t.row("  Wanted:\t%s", describe(e.Wanted))
+	if e.Desired != nil {
+		t.row("  Wanted:\t%s", describe(e.Desired))
 	}
 	if loaded := e.Loaded; loaded != nil {
 		since := loaded.LastTransitionTime.UTC().Format(time.RFC3339)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/controller/admission"
-	"github.com/kernelmodules/kernel-modules/internal/controller/lifecycle"
+	"github.com/kernelmodules/kernel-modules/internal/controller/migration"
 	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/kmm"
 )
@@ -79,7 +79,7 @@ func (m *migrationCheck) checkModules(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	results := accept.Judge(modules, nil)
+	results := accept.Evaluate(modules, nil)
 	for _, result := range results {
 		ref := result.Module.Ref()
 		if result.Spec == nil {
@@ -95,8 +95,8 @@ func (m *migrationCheck) checkModules(ctx context.Context) error {
 }
 
 func (m *migrationCheck) checkSpec(ctx context.Context, ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) {
-	gate := admission.Gate{Core: m.cluster.core}
-	if err := gate.Check(ctx, ref, spec); err != nil {
+	checker := admission.Checker{Client: m.cluster.client}
+	if err := checker.Check(ctx, ref, spec); err != nil {
 		m.problem("Module %s would not be admitted: %v", ref, err)
 	}
 	for label := range spec.Selector {
@@ -108,8 +108,7 @@ func (m *migrationCheck) checkSpec(ctx context.Context, ref v1beta1.ModuleRef, s
 
 // checkInstallation looks for KMM's controller and for the DaemonSets that it made.
 func (m *migrationCheck) checkInstallation(ctx context.Context) error {
-	installation := lifecycle.Cluster{Core: m.cluster.core}
-	controller, err := installation.Rival(ctx)
+	controller, err := migration.RunningController(ctx, m.cluster.client)
 	if err != nil {
 		return err
 	}
@@ -118,7 +117,7 @@ func (m *migrationCheck) checkInstallation(ctx context.Context) error {
 			"that deletes its CRDs, and every Module with them", controller)
 	}
 	options := metav1.ListOptions{LabelSelector: v1beta1.ModuleNameLabel}
-	sets, err := m.cluster.core.AppsV1().DaemonSets(metav1.NamespaceAll).List(ctx, options)
+	sets, err := m.cluster.client.Core.AppsV1().DaemonSets(metav1.NamespaceAll).List(ctx, options)
 	if err != nil {
 		return err
 	}

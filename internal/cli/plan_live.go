@@ -65,9 +65,9 @@ func planChanges(cmd *cobra.Command, c *cluster, edits []*manifest.Module) ([]ch
 	for _, node := range nodes {
 		plan := planner.Node(nodeplan.NodeFrom(node), configs[node.Name])
 		for _, m := range edits {
-			outlook := plan.Outlook(m.Ref())
-			if action := actionFor(&outlook); action != "" {
-				from, to := describe(loadedConfig(&outlook)), describe(outlook.Wanted)
+			state := plan.StateOf(m.Ref())
+			if action := actionFor(&state); action != "" {
+				from, to := describe(loadedConfig(&state)), describe(state.Desired)
 				changes = append(changes, change{Node: node.Name, Module: m.Ref(), Action: action, From: from, To: to})
 			}
 		}
@@ -92,16 +92,16 @@ func withEdits(modules []*nodeplan.Module, edits []*manifest.Module) ([]*nodepla
 	return modules, nil
 }
 
-func loadedConfig(outlook *nodeplan.Outlook) *v1beta1.ModuleConfig {
-	if outlook.Loaded == nil {
+func loadedConfig(state *nodeplan.ModuleState) *v1beta1.ModuleConfig {
+	if state.Loaded == nil {
 		return nil
 	}
-	return &outlook.Loaded.Config
+	return &state.Loaded.Config
 }
 
 // actionFor returns what the worker would do to the kernel, or "" if it would do nothing.
-func actionFor(outlook *nodeplan.Outlook) string {
-	loaded, desired := loadedConfig(outlook), outlook.Wanted
+func actionFor(state *nodeplan.ModuleState) string {
+	loaded, desired := loadedConfig(state), state.Desired
 	switch {
 	case loaded == nil && desired == nil:
 		return ""
@@ -113,7 +113,7 @@ func actionFor(outlook *nodeplan.Outlook) string {
 		return "Unload"
 	case loaded.Fingerprint() == desired.Fingerprint():
 		return ""
-	case outlook.AtBoot:
+	case state.AtBoot:
 		return "ReloadAtBoot"
 	}
 	return "Reload"

@@ -1,41 +1,43 @@
 package kube
 
 import (
+	"errors"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"golang.org/x/sync/errgroup"
 )
 
-const concurrency = 16
+// maxRequests is how many requests one hook run has open at the API server at a time.
+const maxRequests = 16
 
-// InParallel calls do for each item, as many at a time as the API server is asked to bear.
+// InParallel calls do for each item, and returns when all calls have returned.
+// It is for calls that make requests to the API server, and limits how many run at a time.
 func InParallel[T any](items []T, do func(T)) {
-	queue := make(chan T)
-	var workers sync.WaitGroup
-	for range min(concurrency, len(items)) {
-		workers.Go(func() {
-			for item := range queue {
-				do(item)
-			}
+	InParallelUpTo(maxRequests, items, do)
+}
+
+// InParallelUpTo is InParallel with a limit that the caller chooses.
+func InParallelUpTo[T any](limit int, items []T, do func(T)) {
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for _, item := range items {
+		group.Go(func() error {
+			do(item)
+			return nil
 		})
 	}
-	for _, item := range items {
-		queue <- item
-	}
-	close(queue)
-	workers.Wait()
+	_ = group.Wait()
 }
 
-// IsStale reports whether an error only says that the object has moved on. Its event starts the next run.
-func IsStale(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
-}
-
-// Pointers returns a list's items as pointers into it.
-func Pointers[T any](items []T) []*T {
-	pointers := make([]*T, len(items))
-	for i := range items {
-		pointers[i] = &items[i]
-	}
-	return pointers
+// TryInParallel is InParallel for calls that can fail. It makes every call, and returns all of their errors.
+func TryInParallel[T any](items []T, do func(T) error) error {
+	var mu sync.Mutex
+	var errs error
+	InParallel(items, func(item T) {
+		err := do(item)
+		mu.Lock()
+		defer mu.Unlock()
+		errs = errors.Join(errs, err)
+	})
+	return errs
 }

@@ -1,6 +1,12 @@
-// Package kube reaches the API server for this project's own kinds. It needs
-// no discovery and links none of Kubernetes' typed clients, which keeps a
-// hook's start fast and the worker small.
+// Package kube is the one way to reach the Kubernetes API.
+//
+//   - This package has the basics: the config, a REST client, JSON patches and parallel requests.
+//   - kubeclient adds Kubernetes' typed clients. The hooks, the operator and the command line use it.
+//   - manifest reads objects from YAML and JSON files.
+//   - serve runs the HTTPS servers of the webhook and the exporter.
+//
+// This package itself needs no discovery and links no typed client. That keeps the worker and the webhook small.
+// No package of the group imports decide, controller or worker.
 package kube
 
 import (
@@ -28,14 +34,17 @@ func NewKMM(config *rest.Config) (rest.Interface, error) {
 	return client, err
 }
 
-// NewREST returns a client for one group and version, whose types addToScheme registers.
-func NewREST(config *rest.Config, version schema.GroupVersion, addToScheme func(*runtime.Scheme) error) (*rest.RESTClient, runtime.ParameterCodec, error) {
+// NewREST returns a client for one API group and version. addToScheme registers the Go types of that group.
+func NewREST(
+	config *rest.Config, version schema.GroupVersion, addToScheme func(*runtime.Scheme) error,
+) (*rest.RESTClient, runtime.ParameterCodec, error) {
 	scheme := runtime.NewScheme()
 	if err := addToScheme(scheme); err != nil {
 		return nil, nil, err
 	}
 	config = rest.CopyConfig(config)
-	config.GroupVersion, config.APIPath = &version, "/apis"
+	config.GroupVersion = &version
+	config.APIPath = "/apis"
 	if version.Group == "" {
 		config.APIPath = "/api"
 	}
@@ -44,7 +53,7 @@ func NewREST(config *rest.Config, version schema.GroupVersion, addToScheme func(
 	return client, runtime.NewParameterCodec(scheme), err
 }
 
-// Decode reads an answer into a type that no scheme knows.
+// Decode reads a response as JSON. It is for Go types that are not registered in a scheme.
 func Decode(result rest.Result, into any) error {
 	data, _ := result.Raw()
 	if err := result.Error(); err != nil {
@@ -53,7 +62,7 @@ func Decode(result rest.Result, into any) error {
 	return json.Unmarshal(data, into)
 }
 
-// List reads a collection of a type that no scheme knows.
+// List makes a list request and returns its items. Like Decode, it needs no scheme.
 func List[T any](ctx context.Context, request *rest.Request) ([]*T, error) {
 	var list struct {
 		Items []*T `json:"items"`
@@ -62,9 +71,20 @@ func List[T any](ctx context.Context, request *rest.Request) ([]*T, error) {
 	return list.Items, err
 }
 
-// Write makes a request whose answer is of no use. The API server is spared encoding
-// the object, and looking for unknown fields to warn of: these writes come by the thousand.
+// Pointers returns a pointer to each item of a list.
+func Pointers[T any](items []T) []*T {
+	pointers := make([]*T, len(items))
+	for i := range items {
+		pointers[i] = &items[i]
+	}
+	return pointers
+}
+
+// Write makes a request whose response is not needed. A large fleet makes thousands of such writes,
+// so it asks the API server to send back only the metadata, and not to look for unknown fields.
 func Write(ctx context.Context, request *rest.Request) error {
-	return request.SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").
-		Param("fieldValidation", metav1.FieldValidationIgnore).Do(ctx).Error()
+	return request.
+		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").
+		Param("fieldValidation", metav1.FieldValidationIgnore).
+		Do(ctx).Error()
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
-	"github.com/kernelmodules/kernel-modules/internal/kubeconfig"
+	"github.com/kernelmodules/kernel-modules/internal/kube/kubeclient"
 )
 
 // WhileLeading waits until this process holds the Lease, and then calls run. It releases the Lease only after run has
@@ -50,7 +50,7 @@ func WhileLeading(stopped context.Context, namespace string, run func(stopped co
 }
 
 func newElector(namespace string, callbacks leaderelection.LeaderCallbacks) (*leaderelection.LeaderElector, error) {
-	core, err := kubeconfig.Connect()
+	client, err := kubeclient.Connect()
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func newElector(namespace string, callbacks leaderelection.LeaderCallbacks) (*le
 	return leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: &resourcelock.LeaseLock{
 			LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: settings.ModuleName},
-			Client:     core.CoordinationV1(),
+			Client:     client.Core.CoordinationV1(),
 			LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()},
 		},
 		LeaseDuration:   30 * time.Second,

@@ -8,7 +8,7 @@
       caBundle: {{ b64enc .Values.kernelModules.internal.certificate.ca }}
       service: {namespace: {{ include "kmod.namespace" . }}, name: webhook, port: 9443, path: /validate}
 {{- end }}
-{{- if not .Values.kernelModules.internal.rival }}
+{{- if not .Values.kernelModules.internal.kmmController }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:

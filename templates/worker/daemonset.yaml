@@ -2,7 +2,7 @@
 {{- $worker := $settings.worker }}
 {{- $roleARN := ($settings.ecr).roleARN }}
 {{- $onDeckhouseNodes := include "kmod.onDeckhouseNodes" . }}
-{{- if not $settings.internal.rival }}
+{{- if not $settings.internal.kmmController }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

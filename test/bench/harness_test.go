@@ -176,7 +176,7 @@ func (f *fleet) peakMemory() func() float64 {
 // floor stops the operator and the nodes. It then returns how long a plain client needs to send the same four writes
 // for each node, 16 at a time.
 func (f *fleet) floor() time.Duration {
-	configs, node := kit.Must(f.KMM.Configs.List(ctx, metav1.ListOptions{})).Items, f.Node("node-0")
+	configs, node := kit.Must(f.Configs.List(ctx, metav1.ListOptions{})).Items, f.Node("node-0")
 	oneLoad := metav1.ListOptions{FieldSelector: "reason=" + v1beta1.EventModuleLoaded, Limit: 1}
 	event := kit.Must(f.Core.CoreV1().Events("default").List(ctx, oneLoad)).Items[0]
 	var marks kube.Patch

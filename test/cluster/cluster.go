@@ -16,7 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -24,7 +23,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
-	"github.com/kernelmodules/kernel-modules/internal/kmmclient"
+	"github.com/kernelmodules/kernel-modules/internal/kube/kubeclient"
 )
 
 // The users of a cluster. Each has its own name, so that the audit log tells them apart.
@@ -64,10 +63,10 @@ type Cluster struct {
 	Options
 	Checkout Checkout
 	// Bin holds kubectl and the other Kubernetes binaries.
-	Bin  string
-	Core kubernetes.Interface
-	KMM  *kmmclient.Client
-	CA   []byte
+	Bin string
+	CA  []byte
+	// Client has the administrator's rights.
+	*kubeclient.Client
 
 	tokens       map[string]string
 	processes    []*Process
@@ -129,11 +128,7 @@ func (c *Cluster) makeAdminClients() (err error) {
 	if err := c.WriteKubeconfig(Admin, filepath.Join(c.Dir, "admin.kubeconfig")); err != nil {
 		return err
 	}
-	c.Core, err = kubernetes.NewForConfig(c.Config(Admin))
-	if err != nil {
-		return err
-	}
-	c.KMM, err = kmmclient.New(c.Config(Admin))
+	c.Client, err = kubeclient.New(c.Config(Admin))
 	return err
 }
 

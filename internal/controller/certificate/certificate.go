@@ -1,74 +1,83 @@
-// Package certificate issues the webhook's certificate.
+// Package certificate issues and renews the certificate of the webhook and the exporter, with module-sdk's hook.
 package certificate
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
+	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
-	"time"
 
-	"k8s.io/client-go/util/keyutil"
+	tlscertificate "github.com/deckhouse/module-sdk/common-hooks/tls-certificate"
+	"github.com/deckhouse/module-sdk/pkg"
+	sdkcertificate "github.com/deckhouse/module-sdk/pkg/certificate"
+	certificatesv1 "k8s.io/api/certificates/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 )
 
 const (
-	// SecretName is the Secret that holds the Bundle.
+	// SecretName is the Secret in which Helm stores the certificate, its key and its CA.
 	SecretName = "webhook-tls"
 	// DNSName is the name under which the API server calls the webhook.
 	DNSName = "webhook." + v1beta1.Namespace + ".svc"
-	// MetricsDNSName is the exporter's, which serves the same certificate.
+	// MetricsDNSName is the name under which Prometheus calls the exporter.
 	MetricsDNSName = "metrics." + v1beta1.Namespace + ".svc"
-
-	lifetime    = 365 * 24 * time.Hour
-	renewBefore = 90 * 24 * time.Hour
 )
 
-// Bundle is a self-signed certificate with its key, as PEM.
-type Bundle struct {
-	Certificate string `json:"crt"`
-	Key         string `json:"key"`
-	// CA holds the certificate and the one before it, which pods serve until they have restarted.
-	CA string `json:"ca"`
+// Settings tell module-sdk's hook what to issue.
+var Settings = tlscertificate.GenSelfSignedTLSHookConf{
+	CN:                   DNSName,
+	SANs:                 func(*pkg.HookInput) []string { return []string{DNSName, MetricsDNSName} },
+	Usages:               []certificatesv1.KeyUsage{certificatesv1.UsageSigning, certificatesv1.UsageServerAuth},
+	Namespace:            v1beta1.Namespace,
+	TLSSecretName:        SecretName,
+	FullValuesPathPrefix: values.Certificate,
 }
 
-func (b *Bundle) leaf() *x509.Certificate {
-	pair, err := tls.X509KeyPair([]byte(b.Certificate), []byte(b.Key))
-	if err != nil || pair.Leaf.VerifyHostname(DNSName) != nil || pair.Leaf.VerifyHostname(MetricsDNSName) != nil {
+// Reconcile puts the Secret's certificate into the values, or a new one if that is about to expire.
+// It runs module-sdk's hook, and keeps the webhook answering in two cases that that hook does not cover:
+//
+//   - If the Secret is deleted or damaged, the certificate in the values stays, and Helm writes it back.
+//   - After a renewal, the CA bundle still trusts the old certificate, which pods serve until they have restarted.
+func Reconcile(ctx context.Context, input *pkg.HookInput) error {
+	secret, stored := usableSecret(input.Snapshots)
+	if secret == nil && input.Values.Exists(values.Certificate+".crt") {
 		return nil
 	}
-	return pair.Leaf
+	adapted := *input
+	adapted.Snapshots = secret
+	adapted.Values = trustingValues{OutputPatchableValuesCollector: input.Values, previous: stored}
+	return tlscertificate.GenSelfSignedTLS(Settings)(ctx, &adapted)
 }
 
-// IsGood reports whether the Bundle is whole, and is not yet due for renewal.
-func (b *Bundle) IsGood(now time.Time) bool {
-	leaf := b.leaf()
-	return leaf != nil && b.CA != "" && now.After(leaf.NotBefore) && now.Add(renewBefore).Before(leaf.NotAfter)
+// usableSecret returns the Secret's snapshot and its certificate, or nil if the Secret has no matching key pair.
+func usableSecret(all pkg.Snapshots) (secret secretSnapshot, certificatePEM string) {
+	for _, item := range all.Get(tlscertificate.InternalTLSSnapshotKey) {
+		var stored sdkcertificate.Certificate
+		if item.UnmarshalTo(&stored) != nil {
+			continue
+		}
+		if _, err := tls.X509KeyPair(stored.Cert, stored.Key); err == nil {
+			return secretSnapshot{item}, string(stored.Cert)
+		}
+	}
+	return nil, ""
 }
 
-// Renew returns the Bundle that follows this one, which may be empty.
-func (b *Bundle) Renew(now time.Time) (Bundle, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return Bundle{}, err
+// secretSnapshot implements pkg.Snapshots for a hook that has one binding.
+type secretSnapshot []pkg.Snapshot
+
+func (s secretSnapshot) Get(string) []pkg.Snapshot { return s }
+
+// trustingValues adds the previous certificate to the CA bundle of a new one.
+type trustingValues struct {
+	pkg.OutputPatchableValuesCollector
+	previous string
+}
+
+func (v trustingValues) Set(path string, value any) {
+	if issued, ok := value.(tlscertificate.CertValues); ok && issued.Crt != v.previous {
+		issued.CA += v.previous
+		value = issued
 	}
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: DNSName}, DNSNames: []string{DNSName, MetricsDNSName},
-		NotBefore: now.Add(-time.Hour), NotAfter: now.Add(lifetime),
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	if err != nil {
-		return Bundle{}, err
-	}
-	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
-	next := Bundle{Certificate: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})), Key: string(keyPEM)}
-	if next.CA = next.Certificate; b.leaf() != nil {
-		next.CA += b.Certificate
-	}
-	return next, err
+	v.OutputPatchableValuesCollector.Set(path, value)
 }

@@ -1,4 +1,5 @@
-// Package chartjob is what the Jobs of the standalone chart run. It is part of the hooks' program, which starts far sooner than the operator.
+// Package chartjob is what the Jobs of the Helm chart run, in a cluster without Deckhouse.
+// It is part of the hooks' program, because that starts much faster than the operator's.
 package chartjob
 
 import (
@@ -11,14 +12,15 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/internal/controller/lifecycle"
 	"github.com/kernelmodules/kernel-modules/internal/controller/values"
-	"github.com/kernelmodules/kernel-modules/internal/kubeconfig"
+	"github.com/kernelmodules/kernel-modules/internal/kube/kubeclient"
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
-// hopeless is how long an image may fail before the wait ends early. The kubelet has tried three times by then.
-const hopeless = 40 * time.Second
+// imageFailureTimeout is how long an image may keep failing before the wait gives up.
+// The kubelet has tried three times by then.
+const imageFailureTimeout = 40 * time.Second
 
-// Run runs "wait", "disable" or "nothing", which only shows that the image runs.
+// Run runs one of the commands "wait", "disable" and "nothing". The last only shows that the image can be pulled.
 func Run(args []string) error {
 	flags := flag.NewFlagSet("chart", flag.ExitOnError)
 	valuesFile := flags.String("values", "", "the values file that names the images")
@@ -39,7 +41,7 @@ func Run(args []string) error {
 	return fmt.Errorf("%q is not wait, disable or nothing", flags.Arg(0))
 }
 
-// waitUntilReady returns once a Module can be applied, or else with what is in the way.
+// waitUntilReady returns nil once a Module can be applied. If that does not happen, it returns the reason.
 func waitUntilReady(ctx context.Context, valuesFile, deployment string, timeout time.Duration) error {
 	release, err := values.ReadFile(valuesFile)
 	if err != nil {
@@ -49,31 +51,33 @@ func waitUntilReady(ctx context.Context, valuesFile, deployment string, timeout 
 		return err
 	}
 	failingSince := time.Now()
-	return poll(ctx, timeout, func(ctx context.Context, c lifecycle.Cluster) (bool, error) {
+	return poll(ctx, timeout, func(c lifecycle.Cluster) (bool, error) {
 		err := c.Installed(ctx, release, deployment)
 		if err == nil || !lifecycle.IsImageFailure(err) {
 			failingSince = time.Now()
 		}
-		return err == nil || statusmsg.ReasonOf(err, "") == lifecycle.ReasonInvalidSettings || time.Since(failingSince) > hopeless, err
+		invalidSettings := statusmsg.ReasonOf(err, "") == lifecycle.ReasonInvalidSettings
+		return err == nil || invalidSettings || time.Since(failingSince) > imageFailureTimeout, err
 	})
 }
 
 // disable returns once the module has removed its workloads, labels and finalizers.
 func disable(ctx context.Context, timeout time.Duration) error {
-	return poll(ctx, timeout, func(ctx context.Context, c lifecycle.Cluster) (bool, error) {
+	return poll(ctx, timeout, func(c lifecycle.Cluster) (bool, error) {
 		err := c.Disable(ctx)
 		return err == nil, err
 	})
 }
 
-// poll returns what check last said.
-func poll(ctx context.Context, timeout time.Duration, check func(context.Context, lifecycle.Cluster) (final bool, err error)) error {
-	core, err := kubeconfig.Connect()
+// poll calls check every second until its answer is final or the time is up. It returns check's last error.
+func poll(ctx context.Context, timeout time.Duration, check func(lifecycle.Cluster) (final bool, err error)) error {
+	client, err := kubeclient.Connect()
 	if err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(timeout); ; {
-		final, err := check(ctx, lifecycle.Cluster{Core: core})
+	deadline := time.Now().Add(timeout)
+	for {
+		final, err := check(lifecycle.Cluster{Client: client})
 		if final {
 			return err
 		} else if time.Now().After(deadline) {

@@ -3,11 +3,13 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/kube/kubeclient"
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/deckhouse"
 )
@@ -40,7 +43,7 @@ var (
 	moduleConfigPath = "/apis/" + deckhouse.GroupVersion.String() + "/" + deckhouse.Resource + "/" + settings.ModuleName
 )
 
-// Ready returns nil if the module is ready, and else an error with a reason.
+// Ready returns nil if the module is ready. Otherwise it returns an error that carries one of those reasons.
 func (c Cluster) Ready(ctx context.Context, v *values.Values) error {
 	if _, err := c.workloadsReady(ctx, v); err != nil {
 		return err
@@ -60,76 +63,103 @@ func (c Cluster) Probe(ctx context.Context, v *values.Values) error {
 	return nil
 }
 
-// workloadsReady only reads. It returns a description of the webhook that changes with each rollout.
-func (c Cluster) workloadsReady(ctx context.Context, v *values.Values) (string, error) {
-	images, err := v.Images()
-	switch {
-	case err != nil:
+// workloadsReady makes the checks that need no write.
+// It returns a message for the condition Ready, which changes with each rollout of the webhook.
+func (c Cluster) workloadsReady(ctx context.Context, v *values.Values) (message string, err error) {
+	own, err := v.Images()
+	if err != nil {
 		return "", statusmsg.Errorf(ReasonImageMissing, "%w", err)
-	case v.Internal.Rival != "":
-		return "", statusmsg.Errorf(ReasonKMMRunning, "KMM's controller %s is still running, and nothing is changed until it has stopped", v.Internal.Rival)
 	}
-	for _, resource := range []string{apiPath + "/" + kube.Modules, apiPath + "/" + kube.NodeModulesConfigs, v1beta2.Path, hubapi.Path} {
-		if err := c.Core.Discovery().RESTClient().Get().AbsPath(resource).Param("limit", "1").Do(ctx).Error(); err != nil {
-			return "", statusmsg.Errorf(ReasonNotServed, "%s are not served: %w", path.Base(resource), err)
-		}
+	if controller := v.Internal.KMMController; controller != "" {
+		return "", statusmsg.Errorf(ReasonKMMRunning,
+			"KMM's controller %s is still running, and nothing is changed until it has stopped", controller)
+	}
+	if err := c.resourcesServed(ctx); err != nil {
+		return "", err
 	}
 	webhook, err := c.Core.AppsV1().Deployments(v1beta1.Namespace).Get(ctx, Webhook, metav1.GetOptions{})
 	if err != nil {
 		return "", statusmsg.Errorf(ReasonWebhookNotReady, "%w", err)
 	}
-	if !runs(&webhook.Spec.Template.Spec, images.Webhook) || !isRolledOut(webhook) {
-		return "", c.notRolledOut(ctx, ReasonWebhookNotReady, Webhook, images.Webhook)
+	if !runs(&webhook.Spec.Template.Spec, own.Webhook) || !isRolledOut(webhook) {
+		return "", c.notRolledOut(ctx, ReasonWebhookNotReady, Webhook, own.Webhook)
 	}
-	return fmt.Sprintf("the workers have rolled out, and generation %d of the webhook answers", webhook.Generation), c.workersReady(ctx, images.Worker)
+	message = fmt.Sprintf("the workers have rolled out, and generation %d of the webhook answers", webhook.Generation)
+	return message, c.workersReady(ctx, own.Worker)
 }
 
-// workersReady excuses as many workers as there are nodes down.
+func (c Cluster) resourcesServed(ctx context.Context) error {
+	paths := []string{apiPath + "/" + kube.Modules, apiPath + "/" + kube.NodeModulesConfigs, v1beta2.Path, hubapi.Path}
+	for _, resource := range paths {
+		if err := c.Raw().Get().AbsPath(resource).Param("limit", "1").Do(ctx).Error(); err != nil {
+			return statusmsg.Errorf(ReasonNotServed, "%s are not served: %w", path.Base(resource), err)
+		}
+	}
+	return nil
+}
+
+// workersReady allows as many workers to be missing as there are nodes that are down.
 func (c Cluster) workersReady(ctx context.Context, image string) error {
 	set, err := c.Core.AppsV1().DaemonSets(v1beta1.Namespace).Get(ctx, Worker, metav1.GetOptions{})
 	if err != nil {
 		return statusmsg.Errorf(ReasonWorkersNotReady, "%w", err)
 	}
-	s := &set.Status
-	short := s.DesiredNumberScheduled - min(s.UpdatedNumberScheduled, s.NumberReady)
-	if short > 0 {
-		nodes, err := c.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0", LabelSelector: metav1.FormatLabelSelector(
-			&metav1.LabelSelector{MatchLabels: set.Spec.Template.Spec.NodeSelector, MatchExpressions: []metav1.LabelSelectorRequirement{
-				{Key: "kubernetes.io/os", Operator: metav1.LabelSelectorOpNotIn, Values: []string{"windows"}},
-			}})})
-		for i := 0; err == nil && i < len(nodes.Items); i++ {
-			if nodeplan.NodeFrom(&nodes.Items[i]).Down {
-				short--
-			}
-		}
+	status, pod := &set.Status, &set.Spec.Template.Spec
+	missing := status.DesiredNumberScheduled - min(status.UpdatedNumberScheduled, status.NumberReady)
+	if missing > 0 {
+		missing -= c.countDownNodes(ctx, pod.NodeSelector)
 	}
-	if short > 0 || s.ObservedGeneration < set.Generation || !runs(&set.Spec.Template.Spec, image) {
+	if missing > 0 || status.ObservedGeneration < set.Generation || !runs(pod, image) {
 		return c.notRolledOut(ctx, ReasonWorkersNotReady, Worker, image)
 	}
 	return nil
 }
 
-func (c Cluster) notRolledOut(ctx context.Context, why, workload, image string) error {
-	return statusmsg.Errorf(why, "the %s has not rolled out with image %s: %s", workload, image, cmp.Or(c.waitingReason(ctx, workload, image), "its pods are not ready"))
+// countDownNodes counts the Linux nodes that have the labels and are not ready. If it cannot list them, it returns 0.
+func (c Cluster) countDownNodes(ctx context.Context, labels map[string]string) (down int32) {
+	notWindows := metav1.LabelSelectorRequirement{
+		Key: corev1.LabelOSStable, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"windows"},
+	}
+	selector := metav1.FormatLabelSelector(&metav1.LabelSelector{
+		MatchLabels: labels, MatchExpressions: []metav1.LabelSelectorRequirement{notWindows},
+	})
+	list, err := c.Core.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0", LabelSelector: selector})
+	if err != nil {
+		return 0
+	}
+	for _, node := range kube.Pointers(list.Items) {
+		if nodeplan.NodeFrom(node).Down {
+			down++
+		}
+	}
+	return down
 }
 
-// webhookAnswers has the API server ask it about a Module that only it would refuse.
+func (c Cluster) notRolledOut(ctx context.Context, reason, workload, image string) error {
+	why := cmp.Or(c.waitingReason(ctx, workload, image), "its pods are not ready")
+	return statusmsg.Errorf(reason, "the %s has not rolled out with image %s: %s", workload, image, why)
+}
+
+// webhookAnswers makes a dry run of creating a Module that the CRD's schema allows, and the webhook refuses.
 func (c Cluster) webhookAnswers(ctx context.Context) error {
-	const invalid = `{"apiVersion": "kmm.sigs.x-k8s.io/v1beta1", "kind": "Module", "metadata": {"name": "probe"}, "spec": {"selector": {"not a label": ""}}}`
-	err := c.Core.Discovery().RESTClient().Post().AbsPath(apiPath, "namespaces", v1beta1.Namespace, kube.Modules).Param("dryRun", metav1.DryRunAll).
-		SetHeader("Content-Type", "application/json").Body([]byte(invalid)).Do(ctx).Error()
-	if err != nil && strings.Contains(err.Error(), "not a label") {
+	const invalid = `{"apiVersion": "kmm.sigs.x-k8s.io/v1beta1", "kind": "Module", "metadata": {"name": "probe"},
+		"spec": {"selector": {"not a label": ""}}}`
+	request := c.Raw().Post().AbsPath(apiPath, "namespaces", v1beta1.Namespace, kube.Modules)
+	err := kubeclient.SendJSON(ctx, request.Param("dryRun", metav1.DryRunAll), json.RawMessage(invalid))
+	if err == nil {
+		err = errors.New("an invalid Module got through")
+	} else if strings.Contains(err.Error(), "not a label") {
 		return nil
 	}
-	return statusmsg.Errorf(ReasonWebhookNotReady, "the webhook does not answer the API server: %w", cmp.Or(err, errors.New("an invalid Module got through")))
+	return statusmsg.Errorf(ReasonWebhookNotReady, "the webhook does not answer the API server: %w", err)
 }
 
-// ReportReadiness keeps the Ready condition of the ModuleConfig.
+// ReportReadiness sets the condition Ready of the ModuleConfig.
 func (c Cluster) ReportReadiness(ctx context.Context, v *values.Values) error {
 	return c.setReady(ctx, func(current *metav1.Condition) metav1.Condition {
 		message, err := c.workloadsReady(ctx, v)
-		if lack := v.Lack(); lack != "" {
-			message += "; but " + lack // Modules work all the same
+		if missing := v.MissingForRole(); missing != "" {
+			message += "; but " + missing // the cluster's own Modules work all the same
 		}
 		if err == nil && !v.MayWrite() {
 			err = errStarting
@@ -139,7 +169,7 @@ func (c Cluster) ReportReadiness(ctx context.Context, v *values.Values) error {
 			err = c.webhookAnswers(ctx)
 		}
 		if err != nil {
-			return metav1.Condition{Status: metav1.ConditionFalse, Reason: statusmsg.ReasonOf(err, ReasonStarting), Message: err.Error()}
+			return notReady(statusmsg.ReasonOf(err, ReasonStarting), err.Error())
 		}
 		return metav1.Condition{Status: metav1.ConditionTrue, Reason: ReasonReady, Message: message}
 	})
@@ -148,19 +178,23 @@ func (c Cluster) ReportReadiness(ctx context.Context, v *values.Values) error {
 // ReportDisabled says on the ModuleConfig that the module is gone.
 func (c Cluster) ReportDisabled(ctx context.Context) error {
 	return c.setReady(ctx, func(*metav1.Condition) metav1.Condition {
-		return metav1.Condition{Status: metav1.ConditionFalse, Reason: v1beta1.ReasonDisabled, Message: "the module is disabled"}
+		return notReady(v1beta1.ReasonDisabled, "the module is disabled")
 	})
+}
+
+func notReady(reason, message string) metav1.Condition {
+	return metav1.Condition{Status: metav1.ConditionFalse, Reason: reason, Message: message}
 }
 
 func (c Cluster) setReady(ctx context.Context, decide func(current *metav1.Condition) metav1.Condition) error {
 	var config deckhouse.ModuleConfig
-	if err := c.get(ctx, moduleConfigPath, &config); err != nil {
-		return ignoreNotFound(err) // a values file may have enabled the module
+	if err := c.Get(ctx, moduleConfigPath, &config); err != nil {
+		return kube.IgnoreNotFound(err) // a values file can enable the module without a ModuleConfig
 	}
 	ready := decide(meta.FindStatusCondition(config.Status.Conditions, deckhouse.ConditionReady))
 	ready.Type, ready.ObservedGeneration = deckhouse.ConditionReady, config.Generation
-	if !meta.SetStatusCondition(&config.Status.Conditions, ready) {
+	if changed := meta.SetStatusCondition(&config.Status.Conditions, ready); !changed {
 		return nil
 	}
-	return c.patch(ctx, moduleConfigPath+"/status", kube.Guarded(config.ResourceVersion).Set("/status", config.Status))
+	return c.Patch(ctx, moduleConfigPath+"/status", kube.Guarded(config.ResourceVersion).Set("/status", config.Status))
 }

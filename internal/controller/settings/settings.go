@@ -1,6 +1,6 @@
 // Package settings names the module, and checks its settings with Kubernetes' own code.
-// Deckhouse goes by openapi/config-values.yaml alone, so every check here has a rule there too.
-// Of a certificate, that rule can see only the PEM form.
+// Deckhouse checks only the schema in openapi/config-values.yaml, so every check here has a rule there too.
+// For trustedCA, that rule can check only that the text looks like PEM.
 package settings
 
 import (
@@ -21,7 +21,7 @@ const (
 	ValuesKey = "kernelModules"
 	// OwnOperatorVariable is set for hooks that run under this project's operator, and not under Deckhouse.
 	OwnOperatorVariable = "KERNEL_MODULES_OPERATOR"
-	// PodNamespaceVariable is where that operator runs, if not in the namespace that keeps its Helm release.
+	// PodNamespaceVariable holds the namespace of that operator's pod, if its Helm release is stored in another one.
 	PodNamespaceVariable = "POD_NAMESPACE"
 	// Version is the version of the settings' schema.
 	Version = 1
@@ -41,16 +41,19 @@ type checked struct {
 	} `json:"monitoring"`
 }
 
-// Check finds what the API server would refuse in the rendered objects, and so would fail the release.
+// Check refuses settings with which Helm would render an object that the API server refuses.
 func Check(data []byte) error {
 	var s checked
 	if err := json.Unmarshal(data, &s); err != nil {
 		return fmt.Errorf("spec.settings: %w", err)
 	}
 	path := field.NewPath("spec", "settings")
-	errs := metav1validation.ValidateLabels(s.Worker.NodeSelector, path.Child("worker", "nodeSelector"))
-	errs = slices.Concat(errs, metav1validation.ValidateLabels(s.Monitoring.Labels, path.Child("monitoring", "labels")),
-		resources(path.Child("worker"), s.Worker.Resources), resources(path.Child("builds"), s.Builds.Resources))
+	errs := slices.Concat(
+		metav1validation.ValidateLabels(s.Worker.NodeSelector, path.Child("worker", "nodeSelector")),
+		metav1validation.ValidateLabels(s.Monitoring.Labels, path.Child("monitoring", "labels")),
+		resources(path.Child("worker"), s.Worker.Resources),
+		resources(path.Child("builds"), s.Builds.Resources),
+	)
 	if s.TrustedCA != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(s.TrustedCA)) {
 		errs = append(errs, field.Invalid(path.Child("trustedCA"), field.OmitValueType{}, "holds no PEM certificate"))
 	}
@@ -60,7 +63,8 @@ func Check(data []byte) error {
 func resources(path *field.Path, r corev1.ResourceRequirements) (errs field.ErrorList) {
 	for name, request := range r.Requests {
 		if limit, limited := r.Limits[name]; limited && request.Cmp(limit) > 0 {
-			errs = append(errs, field.Invalid(path.Child("resources", "requests", string(name)), request.String(), "must not exceed the limit"))
+			at := path.Child("resources", "requests", string(name))
+			errs = append(errs, field.Invalid(at, request.String(), "must not exceed the limit"))
 		}
 	}
 	return errs

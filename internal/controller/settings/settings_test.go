@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/kernelmodules/kernel-modules/internal/controller/certificate"
 	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
@@ -43,17 +42,23 @@ var _ = Describe("The schema, which is all that Deckhouse checks,", func() {
 
 	It("compares a request with its limit as Kubernetes does", func() {
 		quantities := []string{
-			`0`, `0.7`, `"700m"`, `"0.701"`, `1.1`, `"1100m"`, `"1k"`, `"1Ki"`, `1024`, `"1M"`, `"1Mi"`, `"1536Mi"`, `"1.5Gi"`, `"1610612737"`, `"2G"`, `"1T"`, `"1Ti"`,
+			`0`, `0.7`, `"700m"`, `"0.701"`, `1.1`, `"1100m"`, `"1k"`, `"1Ki"`, `1024`,
+			`"1M"`, `"1Mi"`, `"1536Mi"`, `"1.5Gi"`, `"1610612737"`, `"2G"`, `"1T"`, `"1Ti"`,
 		}
 		for _, request := range quantities {
 			for _, limit := range quantities {
-				expectAgreement(fmt.Sprintf(`{"worker": {"resources": {"requests": {"memory": %s}, "limits": {"memory": %s}}}}`, request, limit), "worker.resources")
+				const format = `{"worker": {"resources": {"requests": {"memory": %s}, "limits": {"memory": %s}}}}`
+				expectAgreement(fmt.Sprintf(format, request, limit), "worker.resources")
 			}
 		}
 		Expect(refused).To(Equal(132))
-		expectAgreement(`{"builds": {"resources": {"requests": {"cpu": 2, "memory": 1}, "limits": {"cpu": "1500m"}}}}`, "builds.resources")
-		expectAgreement(`{"builds": {"resources": {"requests": {"cpu": 2}, "limits": {"memory": 1}}}}`, "builds.resources")
-		expectAgreement(`{"builds": {"resources": {}}}`, "builds.resources")
+		for _, resources := range []string{
+			`{"requests": {"cpu": 2, "memory": 1}, "limits": {"cpu": "1500m"}}`,
+			`{"requests": {"cpu": 2}, "limits": {"memory": 1}}`,
+			`{}`,
+		} {
+			expectAgreement(`{"builds": {"resources": `+resources+`}}`, "builds.resources")
+		}
 		Expect(refused).To(Equal(133))
 	})
 
@@ -72,13 +77,12 @@ var _ = Describe("The schema, which is all that Deckhouse checks,", func() {
 		Expect(refused).To(Equal(54))
 	})
 
-	It("wants a certificate in trustedCA", func() {
-		bundle, err := new(certificate.Bundle).Renew(time.Now())
-		Expect(err).NotTo(HaveOccurred())
-		ca := bundle.Certificate
+	It("requires a certificate in trustedCA", func() {
+		ca, key := fixture.Certificate(time.Now())
 		for _, text := range []string{
 			"", ca, ca + ca, "# Főtanúsítvány\n" + ca, strings.ReplaceAll(ca, "\n", "\r\n"), strings.TrimSpace(ca),
-			"text", bundle.Key, strings.ReplaceAll(ca, "\n", " "), ca[:200], "-----BEGIN CERTIFICATE-----\n...\n-----END CERTIFICATE-----\n",
+			"text", key, strings.ReplaceAll(ca, "\n", " "), ca[:200],
+			"-----BEGIN CERTIFICATE-----\n...\n-----END CERTIFICATE-----\n",
 		} {
 			expectAgreement(`{"trustedCA": `+fixture.JSON(text)+`}`, "trustedCA")
 		}

@@ -8,8 +8,9 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// The engine and the SDK each hold several copies of a run's snapshots, so for a large fleet their size decides the memory.
-// Half of it is phrases that every entry or label repeats. One that stops matching costs room, and nothing else.
+// addon-operator and the SDK each hold several copies of a run's snapshots, so in a large fleet their size decides
+// how much memory is used. Half of that size is phrases that every entry or label repeats, and the filters replace them.
+// If a phrase stops matching, the snapshots only get larger.
 var (
 	nodePhrases = abbreviations{
 		`.ready":"","` + v1beta1.LabelPrefix,
@@ -46,7 +47,8 @@ func (a abbreviations) expand(short string) (string, error) {
 	text.Grow(2 * len(short))
 	for {
 		before, after, found := strings.Cut(short, "\t")
-		if text.WriteString(before); !found {
+		text.WriteString(before)
+		if !found {
 			return text.String(), nil
 		}
 		if after == "" || int(after[0]-'a') >= len(a) {

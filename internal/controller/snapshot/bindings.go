@@ -1,7 +1,8 @@
-// Package snapshot holds the hooks' subscriptions, and reads what they deliver.
+// Package snapshot declares which objects the hooks watch, and decodes them.
 //
-// An event whose filtered form has not changed starts no hook run, so each filter
-// keeps only what a decision needs. None can fail: an error would leave the snapshot stale.
+// addon-operator watches the objects, passes each through a jq filter, and gives every hook run a snapshot of the
+// results. If an event does not change the filtered object, no run starts. So each filter keeps only what a decision
+// needs. A filter must never fail, because an error would leave the snapshot stale.
 //
 // A filter may pass a number on, and do nothing else with it. Deckhouse's engine hands integers to a jq library
 // that does not know their Go type: arithmetic fails, a comparison is wrong, and tojson panics the engine.
@@ -19,16 +20,25 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 )
 
-// Of what kubectl last applied, only the selector is of use.
+// moduleMetadata keeps only the selector of what kubectl last applied. See accept.Module.DroppedNulls.
 const moduleMetadata = `name, namespace, uid, generation, creationTimestamp, deletionTimestamp, finalizers,
 	annotations: {
-		"` + lastApplied + `": (try (.annotations["` + lastApplied + `"] | fromjson | {spec: {selector: .spec.selector}} | tojson) catch ""),
+		"` + lastApplied + `": (try (.annotations["` + lastApplied + `"] | fromjson
+			| {spec: {selector: .spec.selector}} | tojson) catch ""),
 		"` + v1beta1.RetryAnnotation + `": (.annotations["` + v1beta1.RetryAnnotation + `"] // ""),
 		"` + v1beta1.SyncStatusAnnotation + `": (.annotations["` + v1beta1.SyncStatusAnnotation + `"] // ""),
 		"` + v1beta1.SourceAnnotation + `": (.annotations["` + v1beta1.SourceAnnotation + `"] // "")
 	}`
 
 const lastApplied = corev1.LastAppliedConfigAnnotation
+
+// onlyOurKeys is the jq that drops the labels or annotations of other projects.
+const onlyOurKeys = `with_entries(select(.key | startswith("` + v1beta1.LabelPrefix + `")))`
+
+func hasLabel(key string) *metav1.LabelSelector {
+	exists := metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpExists}
+	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{exists}}
+}
 
 // ModuleSpecs follows Modules, and ignores the parts of their status that change with the nodes.
 var ModuleSpecs = pkg.KubernetesConfig{
@@ -38,7 +48,8 @@ var ModuleSpecs = pkg.KubernetesConfig{
 	JqFilter: `{
 		metadata: (.metadata | {` + moduleMetadata + `}),
 		spec,
-		status: (.status | {currentRevision, olderRevisions, admissionInputs, conditions: [.conditions[]? | select(.type == "` + v1beta1.ConditionAccepted + `")]})
+		status: (.status | {currentRevision, olderRevisions, admissionInputs,
+			conditions: [.conditions[]? | select(.type == "` + v1beta1.ConditionAccepted + `")]})
 	}`,
 }
 
@@ -52,24 +63,24 @@ var Modules = pkg.KubernetesConfig{
 
 // Revisions follows the ControllerRevisions of Modules.
 var Revisions = pkg.KubernetesConfig{
-	Name:       "revisions",
-	APIVersion: "apps/v1",
-	Kind:       "ControllerRevision",
-	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-		{Key: revision.Label, Operator: metav1.LabelSelectorOpExists},
-	}},
-	JqFilter: `{metadata: (.metadata | {name, namespace, labels}), data, revision}`,
+	Name:          "revisions",
+	APIVersion:    "apps/v1",
+	Kind:          "ControllerRevision",
+	LabelSelector: hasLabel(revision.Label),
+	JqFilter:      `{metadata: (.metadata | {name, namespace, labels}), data, revision}`,
 }
 
-// Nodes follows Nodes. Heartbeats, cordons and pressure do not get through. It gives a string, as it holds no number.
+// Nodes follows Nodes, and ignores their heartbeats, cordons and pressure conditions.
+// The filter returns a string, which addon-operator passes on much faster than an object.
 var Nodes = pkg.KubernetesConfig{
 	Name:       "nodes",
 	APIVersion: "v1",
 	Kind:       "Node",
 	JqFilter: `{
 		metadata: (.metadata | {name, uid, labels,
-			annotations: (.annotations | if . then with_entries(select(.key | startswith("` + v1beta1.LabelPrefix + `"))) else null end)}),
-		spec: {taints: [.spec.taints[]? | select(.key | startswith("node.kubernetes.io/") | not) | {key, value, effect}]},
+			annotations: (.annotations | if . then ` + onlyOurKeys + ` else null end)}),
+		spec: {taints: [.spec.taints[]? | select(.key | startswith("node.kubernetes.io/") | not)
+			| {key, value, effect}]},
 		status: {
 			nodeInfo: (.status.nodeInfo | {kernelVersion, bootID, architecture}),
 			conditions: [.status.conditions[]? | select(.type == "Ready" and .status != "True") | {type, status}]
@@ -90,16 +101,19 @@ var PluginPods = pkg.KubernetesConfig{
 	Name:       "plugin-pods",
 	APIVersion: "v1",
 	Kind:       "Pod",
-	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-		{Key: v1beta1.RoleLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{v1beta1.RoleDevicePlugin, v1beta1.RoleDRA}},
-	}},
+	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{
+		Key:      v1beta1.RoleLabel,
+		Operator: metav1.LabelSelectorOpIn,
+		Values:   []string{v1beta1.RoleDevicePlugin, v1beta1.RoleDRA},
+	}}},
 	JqFilter: `{
-		metadata: (.metadata | {name, namespace, deletionTimestamp, labels: (.labels // {} | with_entries(select(.key | startswith("` + v1beta1.LabelPrefix + `"))))}),
+		metadata: (.metadata | {name, namespace, deletionTimestamp, labels: (.labels // {} | ` + onlyOurKeys + `)}),
 		spec: (.spec | {nodeName, nodeSelector}),
 		status: {
 			phase: .status.phase,
 			conditions: [.status.conditions[]? | select(.type == "Ready") | {type, status}],
-			containerStatuses: [(.status.initContainerStatuses[]?, .status.containerStatuses[]?) | .state.waiting.reason // empty | {state: {waiting: {reason: .}}}]
+			containerStatuses: [(.status.initContainerStatuses[]?, .status.containerStatuses[]?)
+				| .state.waiting.reason // empty | {state: {waiting: {reason: .}}}]
 		}
 	}`,
 }
@@ -109,33 +123,37 @@ var KMMDeployments = pkg.KubernetesConfig{
 	Name:          "deployments",
 	APIVersion:    "apps/v1",
 	Kind:          "Deployment",
-	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: kmm.ControlPlaneLabel, Operator: metav1.LabelSelectorOpExists}}},
+	LabelSelector: hasLabel(kmm.ControlPlaneLabel),
 	JqFilter:      `{metadata: (.metadata | {name, labels, generation}), replicas: .status.replicas}`,
 }
 
 // Workload follows the rollout of one of the module's own workloads.
 func Workload(kind, name string) pkg.KubernetesConfig {
 	return pkg.KubernetesConfig{
-		Name:              name,
-		APIVersion:        "apps/v1",
-		Kind:              kind,
-		NameSelector:      &pkg.NameSelector{MatchNames: []string{name}},
-		NamespaceSelector: &pkg.NamespaceSelector{NameSelector: &pkg.NameSelector{MatchNames: []string{v1beta1.Namespace}}},
-		JqFilter:          `{metadata: (.metadata | {name, generation}), status: (.status | del(.conditions))}`,
+		Name:         name,
+		APIVersion:   "apps/v1",
+		Kind:         kind,
+		NameSelector: &pkg.NameSelector{MatchNames: []string{name}},
+		NamespaceSelector: &pkg.NamespaceSelector{
+			NameSelector: &pkg.NameSelector{MatchNames: []string{v1beta1.Namespace}},
+		},
+		JqFilter: `{metadata: (.metadata | {name, generation}), status: (.status | del(.conditions))}`,
 	}
 }
 
-// OptionalCRDs follows whether kinds are served that the module can do without.
+// OptionalCRDs follows the CRDs that the module uses if the cluster has them.
 var OptionalCRDs = pkg.KubernetesConfig{
 	Name:       "crds",
 	APIVersion: "apiextensions.k8s.io/v1",
 	Kind:       "CustomResourceDefinition",
 	NameSelector: &pkg.NameSelector{MatchNames: []string{
-		"servicemonitors.monitoring.coreos.com", "prometheusrules.monitoring.coreos.com", "grafanadashboarddefinitions.deckhouse.io",
+		"servicemonitors.monitoring.coreos.com", "prometheusrules.monitoring.coreos.com",
+		"grafanadashboarddefinitions.deckhouse.io",
 		"clusterobservabilitymetricsrulesgroups.observability.deckhouse.io",
 		"clusterobservabilitydashboards.observability.deckhouse.io",
 		"verticalpodautoscalers.autoscaling.k8s.io",
 		ocm.ManagedClusterCRD, ocm.ManifestWorkCRD, ocm.ClusterClaimCRD,
 	}},
-	JqFilter: `{metadata: {name: .metadata.name}, served: (.metadata.deletionTimestamp == null and any(.status.conditions[]?; .type == "Established" and .status == "True"))}`,
+	JqFilter: `{metadata: {name: .metadata.name}, served: (.metadata.deletionTimestamp == null
+		and any(.status.conditions[]?; .type == "Established" and .status == "True"))}`,
 }

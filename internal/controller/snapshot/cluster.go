@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,7 +26,7 @@ type Cluster struct {
 	Nodes      []*nodeplan.Node
 	Namespaces []*corev1.Namespace
 	Configs    []*v1beta1.NodeModulesConfig
-	// Served names those of the OptionalCRDs that are.
+	// Served names the OptionalCRDs that the cluster has.
 	Served []string
 }
 
@@ -37,29 +38,29 @@ type crd struct {
 // Read decodes a hook's snapshots.
 func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	var c Cluster
-	var err error
-	if c.Modules, err = decode[accept.Module](snapshots, Modules.Name); err != nil {
-		return nil, err
-	}
-	if c.Revisions, err = decode[appsv1.ControllerRevision](snapshots, Revisions.Name); err != nil {
-		return nil, err
-	}
-	if c.Configs, err = decodeConfigs(snapshots); err != nil {
-		return nil, err
-	}
-	if c.Namespaces, err = decode[corev1.Namespace](snapshots, Namespaces.Name); err != nil {
-		return nil, err
-	}
+	var errs [6]error
+	c.Modules, errs[0] = decode[accept.Module](snapshots, Modules.Name)
+	c.Revisions, errs[1] = decode[appsv1.ControllerRevision](snapshots, Revisions.Name)
+	c.Nodes, errs[2] = decodeNodes(snapshots)
+	c.Namespaces, errs[3] = decode[corev1.Namespace](snapshots, Namespaces.Name)
+	c.Configs, errs[4] = decodeConfigs(snapshots)
+	c.Served, errs[5] = decodeServed(snapshots)
+	return &c, errors.Join(errs[:]...)
+}
+
+func decodeServed(snapshots pkg.Snapshots) ([]string, error) {
 	crds, err := decode[crd](snapshots, OptionalCRDs.Name)
-	if err != nil {
-		return nil, err
-	}
-	c.Served = []string{}
+	served := []string{}
 	for _, crd := range crds {
 		if crd.Served {
-			c.Served = append(c.Served, crd.Name)
+			served = append(served, crd.Name)
 		}
 	}
+	return served, err
+}
+
+// decodeNodes returns the Nodes, each with its plugins' pods.
+func decodeNodes(snapshots pkg.Snapshots) ([]*nodeplan.Node, error) {
 	pods, err := decode[corev1.Pod](snapshots, PluginPods.Name)
 	if err != nil {
 		return nil, err
@@ -68,15 +69,16 @@ func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	for _, pod := range pods {
 		podsOn[pod.Spec.NodeName] = append(podsOn[pod.Spec.NodeName], pod)
 	}
-	nodes, err := decodeWith(snapshots, Nodes.Name, func(snapshot pkg.Snapshot) (*corev1.Node, error) {
+	decoded, err := decodeWith(snapshots, Nodes.Name, func(snapshot pkg.Snapshot) (*corev1.Node, error) {
 		node := &corev1.Node{}
 		text, err := nodePhrases.expand(gjson.Parse(snapshot.String()).Str)
 		return node, cmp.Or(err, json.Unmarshal([]byte(text), node))
 	})
-	for _, node := range nodes {
-		c.Nodes = append(c.Nodes, nodeplan.NodeFrom(node).WithPods(podsOn[node.Name]))
+	var all []*nodeplan.Node
+	for _, node := range decoded {
+		all = append(all, nodeplan.NodeFrom(node).WithPods(podsOn[node.Name]))
 	}
-	return &c, err
+	return all, err
 }
 
 func decode[T any, P interface {
@@ -89,8 +91,10 @@ func decode[T any, P interface {
 	})
 }
 
-// decodeWith returns each object once, sorted by name: the SDK repeats the snapshots for every merged event.
-func decodeWith[P metav1.Object](snapshots pkg.Snapshots, binding string, read func(pkg.Snapshot) (P, error)) ([]P, error) {
+// decodeWith returns each object once, sorted by name. If a run is for several events, the SDK repeats the snapshots.
+func decodeWith[P metav1.Object](
+	snapshots pkg.Snapshots, binding string, read func(pkg.Snapshot) (P, error),
+) ([]P, error) {
 	byName := map[string]P{}
 	for _, snapshot := range snapshots.Get(binding) {
 		object, err := read(snapshot)

@@ -13,12 +13,15 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// Configs follows NodeModulesConfigs. They are most of what a run is handed, so the filter packs them into lines of JSON:
-// the config less its lists, the entries of the spec, and each loaded module less what its entry says already.
-// The engine passes a string on far faster than an object, and the entries, which most nodes share, are decoded once.
+// Configs follows NodeModulesConfigs. They are most of what a run is given, so the filter packs each into one string.
+// addon-operator passes a string on much faster than an object. The string has these lines of JSON:
 //
-// A number cannot be packed. So the two generations go beside the string, the durations of loads are left out,
-// and the rare config that has a tolerationSeconds is passed on as an object.
+//  1. The object without its lists of modules.
+//  2. The entries of the spec. Most nodes have the same line here, so it is decoded only once.
+//  3. One line for each loaded module. If the module is as its entry says, the line has only the time and the digest.
+//
+// A filter must not serialise a number. So the two generations are passed beside the string, the durations of loads
+// are left out, and the rare object that has a tolerationSeconds is not packed at all.
 var Configs = pkg.KubernetesConfig{
 	Name:       "configs",
 	APIVersion: v1beta1.GroupVersion.String(),
@@ -38,7 +41,7 @@ var Configs = pkg.KubernetesConfig{
 	else {packed: ([lines | tojson] | join("\n")` + configPhrases.filter() + `)} end`,
 }
 
-// unpacker decodes each distinct line once. The configs that it returns share memory, and are only to be read.
+// unpacker decodes each distinct line once. The objects that it returns share memory, so they must not be changed.
 type unpacker struct {
 	specs map[string][]v1beta1.NodeModuleSpec
 	loads map[string]load
@@ -61,7 +64,8 @@ func (u *unpacker) unpack(packed string) (*v1beta1.NodeModulesConfig, error) {
 		return nil, err
 	}
 	var known bool
-	if config.Spec.Modules, known = u.specs[entries]; !known {
+	config.Spec.Modules, known = u.specs[entries]
+	if !known {
 		if err := json.Unmarshal([]byte(entries), &config.Spec.Modules); err != nil {
 			return nil, err
 		}
@@ -78,7 +82,10 @@ func (u *unpacker) unpack(packed string) (*v1beta1.NodeModulesConfig, error) {
 	return config, nil
 }
 
-func (u *unpacker) unpackLoaded(config *v1beta1.NodeModulesConfig, line string) (loaded v1beta1.NodeModuleStatus, err error) {
+// unpackLoaded decodes the next loaded module. Its line is either [whole module] or [time, digest].
+func (u *unpacker) unpackLoaded(
+	config *v1beta1.NodeModulesConfig, line string,
+) (loaded v1beta1.NodeModuleStatus, err error) {
 	if strings.HasPrefix(line, "[{") {
 		err = json.Unmarshal([]byte(line), &[]any{&loaded})
 		return loaded, err
@@ -89,7 +96,13 @@ func (u *unpacker) unpackLoaded(config *v1beta1.NodeModulesConfig, line string) 
 		err = json.Unmarshal([]byte(line), &[]any{&l.time, &l.digest})
 		u.loads[strings.Clone(line)] = l
 	}
-	return v1beta1.NodeModuleStatus{ModuleItem: entry.ModuleItem, Config: entry.Config, BootID: config.Status.BootID, LastTransitionTime: l.time, ImageDigest: l.digest}, err
+	return v1beta1.NodeModuleStatus{
+		ModuleItem:         entry.ModuleItem,
+		Config:             entry.Config,
+		BootID:             config.Status.BootID,
+		LastTransitionTime: l.time,
+		ImageDigest:        l.digest,
+	}, err
 }
 
 func (u *unpacker) read(snapshot pkg.Snapshot) (*v1beta1.NodeModulesConfig, error) {

@@ -2,16 +2,16 @@ package snapshot
 
 import (
 	"github.com/deckhouse/module-sdk/pkg"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta2"
 )
 
-// These only start runs. The hooks that wait on registries read live what they act on.
+// The bindings in this file only start hook runs. The hooks that wait for registries read their objects
+// from the API server, because a snapshot would be old by the time that they act on it.
 
-// ModuleImages follows what decides about a Module's built images. A Module without any starts no run after its first.
+// ModuleImages follows the images that a Module builds or signs. If it has none, its changes start no run.
 var ModuleImages = pkg.KubernetesConfig{
 	Name:       Modules.Name,
 	APIVersion: v1beta1.GroupVersion.String(),
@@ -27,15 +27,16 @@ var ModuleRevisions = pkg.KubernetesConfig{
 	Name:       "module-revisions",
 	APIVersion: v1beta1.GroupVersion.String(),
 	Kind:       v1beta1.KindModule,
-	JqFilter:   `{name: .metadata.name, revision: .status.currentRevision, accepted: [.status.conditions[]? | select(.type == "` + v1beta1.ConditionAccepted + `") | .status]}`,
+	JqFilter: `{name: .metadata.name, revision: .status.currentRevision,
+		accepted: [.status.conditions[]? | select(.type == "` + v1beta1.ConditionAccepted + `") | .status]}`,
 }
 
-// Jobs follows the start and the end of those that build and sign.
+// Jobs follows the start and the end of the Jobs that build and sign.
 var Jobs = pkg.KubernetesConfig{
 	Name:          "jobs",
 	APIVersion:    "batch/v1",
 	Kind:          "Job",
-	LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1beta1.JobLabel, Operator: metav1.LabelSelectorOpExists}}},
+	LabelSelector: hasLabel(v1beta1.JobLabel),
 	JqFilter: `{name: .metadata.name, ready: .status.ready,
 		ended: [.status.conditions[]? | .type | select(. == "Complete" or . == "Failed")]}`,
 }
@@ -48,7 +49,7 @@ var Preflights = pkg.KubernetesConfig{
 	JqFilter:   `.metadata | {uid, generation}`,
 }
 
-// ManagedClusterModules follows what users write in them.
+// ManagedClusterModules follows the specs of ManagedClusterModules, and their annotation sync-status.
 var ManagedClusterModules = pkg.KubernetesConfig{
 	Name:       "managed-cluster-modules",
 	APIVersion: hubapi.GroupVersion.String(),

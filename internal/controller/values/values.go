@@ -1,4 +1,5 @@
-// Package values reads the module's values, as a hook gets them.
+// Package values reads the module's Helm values. They hold the user's settings, the release's images,
+// and, under "internal", what the hooks pass to the templates and to each other.
 package values
 
 import (
@@ -16,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kernelmodules/kernel-modules/internal/controller/certificate"
 	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	"github.com/kernelmodules/kernel-modules/internal/decide/plugin"
 	"github.com/kernelmodules/kernel-modules/internal/oci"
@@ -25,17 +25,17 @@ import (
 
 // The paths of the internal values.
 const (
-	internal    = settings.ValuesKey + ".internal."
-	UpgradedTo  = internal + "upgradedTo"
-	Adopted     = internal + "adopted"
-	Rival       = internal + "rival"
-	MultiNode   = internal + "multiNode"
-	Certificate = internal + "certificate"
-	Plugins     = internal + "plugins"
-	Served      = internal + "served"
+	internal      = settings.ValuesKey + ".internal."
+	UpgradedTo    = internal + "upgradedTo"
+	Adopted       = internal + "adopted"
+	KMMController = internal + "kmmController"
+	MultiNode     = internal + "multiNode"
+	Certificate   = internal + "certificate"
+	Plugins       = internal + "plugins"
+	Served        = internal + "served"
 )
 
-// Values are those that hooks read. openapi/ describes them.
+// Values are the values that the hooks read. The schemas in openapi/ describe them.
 type Values struct {
 	ManagementState string   `json:"managementState"`
 	Architectures   []string `json:"architectures"`
@@ -55,11 +55,10 @@ type Values struct {
 		Resources        corev1.ResourceRequirements `json:"resources"`
 	} `json:"builds"`
 	Internal struct {
-		UpgradedTo  string             `json:"upgradedTo"`
-		Adopted     bool               `json:"adopted"`
-		Rival       string             `json:"rival"`
-		Served      []string           `json:"served"`
-		Certificate certificate.Bundle `json:"certificate"`
+		UpgradedTo    string   `json:"upgradedTo"`
+		Adopted       bool     `json:"adopted"`
+		KMMController string   `json:"kmmController"`
+		Served        []string `json:"served"`
 		// Plugins is nil until the modules hook has set it.
 		Plugins []plugin.Object `json:"plugins"`
 	} `json:"internal"`
@@ -100,11 +99,11 @@ func read(get func(path string) (gjson.Result, bool)) (*Values, error) {
 	err := errors.Join(decode(settings.ValuesKey, v), decode(digestsPath, &v.digests))
 	var cluster clusterConfiguration
 	err = errors.Join(err, decode("global.clusterConfiguration", &cluster))
-	v.Proxy = cluster.complete(cmp.Or(v.Proxy, cluster.Proxy))
+	v.Proxy = cluster.withOwnAddresses(cmp.Or(v.Proxy, cluster.Proxy))
 	return v, err
 }
 
-// clusterConfiguration is Deckhouse's. It is absent in a cluster that Deckhouse has not set up itself.
+// clusterConfiguration is one of Deckhouse's global values. It is absent if Deckhouse has not set up the cluster.
 type clusterConfiguration struct {
 	Proxy         *oci.Proxy `json:"proxy"`
 	Domain        string     `json:"clusterDomain"`
@@ -112,9 +111,9 @@ type clusterConfiguration struct {
 	ServiceSubnet string     `json:"serviceSubnetCIDR"`
 }
 
-// complete keeps the cluster's own addresses away from a proxy, as Deckhouse does for its pods.
+// withOwnAddresses adds the cluster's own addresses to noProxy, as Deckhouse does for its pods.
 // The template "kmod.proxyEnv" does the same for the worker.
-func (c *clusterConfiguration) complete(proxy *oci.Proxy) *oci.Proxy {
+func (c *clusterConfiguration) withOwnAddresses(proxy *oci.Proxy) *oci.Proxy {
 	if proxy == nil || c.PodSubnet == "" {
 		return proxy
 	}
@@ -123,7 +122,7 @@ func (c *clusterConfiguration) complete(proxy *oci.Proxy) *oci.Proxy {
 	return proxy
 }
 
-// Images are the release's own.
+// Images are the images of one release of kernel-modules.
 type Images struct {
 	Worker, Webhook, Builder string
 }
@@ -136,7 +135,7 @@ func (i Images) String() string {
 // Images returns the release's images, or says which value is missing.
 func (v *Values) Images() (Images, error) {
 	if v.Registry.Base == "" {
-		return Images{}, errors.New("the values name no registry: " + settings.ValuesKey + ".registry.base is not set")
+		return Images{}, fmt.Errorf("the values name no registry: %s.registry.base is not set", settings.ValuesKey)
 	}
 	var err error
 	image := func(name string) string {
@@ -149,14 +148,14 @@ func (v *Values) Images() (Images, error) {
 	return images, err
 }
 
-// IsUpgraded reports whether the first hook has run for this release.
+// IsUpgraded reports whether the hook "upgrade images" has run for this release.
 func (v *Values) IsUpgraded() bool {
 	images, err := v.Images()
 	return err == nil && v.Internal.UpgradedTo == images.String()
 }
 
-// MayWrite reports whether the hooks that come first have run. The engine orders
-// only the runs before Helm, and starts the runs for events earlier.
+// MayWrite reports whether the hooks "upgrade images" and "adopt" have succeeded. The other hooks must check this,
+// because addon-operator puts only the runs before Helm in order. It may start a run for an event earlier.
 func (v *Values) MayWrite() bool {
 	return v.IsUpgraded() && v.Internal.Adopted
 }
@@ -177,11 +176,18 @@ func (v *Values) Serves(crd string) bool {
 	return slices.Contains(v.Internal.Served, crd)
 }
 
-// Lack says what the cluster lacks for its role, or returns "".
-func (v *Values) Lack() string {
-	needs := map[string][]string{RoleHub: {ocm.ManagedClusterCRD, ocm.ManifestWorkCRD}, RoleSpoke: {ocm.ClusterClaimCRD}}[v.Role]
-	if missing := slices.DeleteFunc(needs, v.Serves); len(missing) > 0 {
-		return fmt.Sprintf("the role %s needs Open Cluster Management, and the cluster does not serve %s", v.Role, strings.Join(missing, " or "))
+// MissingForRole says which CRDs the cluster needs for its role and does not have. It returns "" if it has them all.
+func (v *Values) MissingForRole() string {
+	var needed []string
+	switch v.Role {
+	case RoleHub:
+		needed = []string{ocm.ManagedClusterCRD, ocm.ManifestWorkCRD}
+	case RoleSpoke:
+		needed = []string{ocm.ClusterClaimCRD}
+	}
+	if missing := slices.DeleteFunc(needed, v.Serves); len(missing) > 0 {
+		return fmt.Sprintf("the role %s needs Open Cluster Management, and the cluster does not serve %s",
+			v.Role, strings.Join(missing, " or "))
 	}
 	return ""
 }

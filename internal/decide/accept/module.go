@@ -1,4 +1,5 @@
-// Package accept decides which spec of each Module is in force. It does no I/O.
+// Package accept decides which spec of each Module is in force. If the latest spec is invalid, or does not fit
+// beside the other Modules, it is refused, and the last accepted spec stays in force.
 package accept
 
 import (
@@ -51,7 +52,10 @@ func (m *Module) DroppedNulls() []string {
 		} `json:"spec"`
 	}
 	spec, err := m.DecodeSpec()
-	if err != nil || spec.Selector == nil || json.Unmarshal([]byte(m.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil {
+	if err != nil || spec.Selector == nil {
+		return nil
+	}
+	if json.Unmarshal([]byte(m.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil {
 		return nil
 	}
 	var keys []string
@@ -68,9 +72,13 @@ func (m *Module) DroppedNulls() []string {
 func InForce(modules []*Module, revisions []*appsv1.ControllerRevision) []*nodeplan.Module {
 	planned := make([]*nodeplan.Module, len(modules))
 	for i, m := range modules {
-		planned[i] = &nodeplan.Module{ObjectMeta: m.ObjectMeta, Spec: m.acceptedSpec(revisions), Status: m.Status, History: func() []nodeplan.Revision {
-			return slices.DeleteFunc(m.History(revisions), func(r nodeplan.Revision) bool { return r.Name == m.Status.CurrentRevision })
-		}}
+		isCurrent := func(r nodeplan.Revision) bool { return r.Name == m.Status.CurrentRevision }
+		planned[i] = &nodeplan.Module{
+			ObjectMeta: m.ObjectMeta,
+			Spec:       m.acceptedSpec(revisions),
+			Status:     m.Status,
+			History:    func() []nodeplan.Revision { return slices.DeleteFunc(m.History(revisions), isCurrent) },
+		}
 		if current := m.revision(revisions, m.Status.CurrentRevision); current != nil {
 			planned[i].Revision = current.Revision
 		}
@@ -78,7 +86,7 @@ func InForce(modules []*Module, revisions []*appsv1.ControllerRevision) []*nodep
 	return planned
 }
 
-// Revisions returns those of the revisions that are the Module's, the newest first.
+// Revisions returns the Module's own revisions, the newest first.
 func (m *Module) Revisions(all []*appsv1.ControllerRevision) []*appsv1.ControllerRevision {
 	var own []*appsv1.ControllerRevision
 	for _, r := range all {
@@ -102,13 +110,15 @@ func (m *Module) History(revisions []*appsv1.ControllerRevision) []nodeplan.Revi
 }
 
 func (m *Module) revision(revisions []*appsv1.ControllerRevision, name string) *appsv1.ControllerRevision {
-	if i := slices.IndexFunc(revisions, func(r *appsv1.ControllerRevision) bool { return r.Name == name && r.Namespace == m.Namespace }); i >= 0 {
-		return revisions[i]
+	for _, r := range revisions {
+		if r.Name == name && r.Namespace == m.Namespace {
+			return r
+		}
 	}
 	return nil
 }
 
-// specOf returns nil if the revision cannot be read.
+// specOf returns the spec in a revision, or nil if the revision cannot be read.
 func (m *Module) specOf(revisions []*appsv1.ControllerRevision, name string) (spec *v1beta1.ModuleSpec) {
 	if r := m.revision(revisions, name); r != nil {
 		spec, _ = revision.Spec(&m.ObjectMeta, r)
@@ -116,11 +126,11 @@ func (m *Module) specOf(revisions []*appsv1.ControllerRevision, name string) (sp
 	return spec
 }
 
-// acceptedSpec returns nil if there is none to be read, and the nodes then keep what they have.
+// acceptedSpec returns the last accepted spec. If that cannot be read, it returns nil, and nodes keep what they have.
 func (m *Module) acceptedSpec(revisions []*appsv1.ControllerRevision) *v1beta1.ModuleSpec {
 	accepted := meta.FindStatusCondition(m.Status.Conditions, v1beta1.ConditionAccepted)
 	if accepted != nil && accepted.Status == metav1.ConditionTrue && accepted.ObservedGeneration == m.Generation {
-		// The same as its revision, which may not have reached the snapshot yet.
+		// The revision holds the same spec, but it may not have reached the snapshot yet.
 		spec, _ := m.DecodeSpec()
 		return spec
 	}

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestIntake(t *testing.T) {
+func TestAccept(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "intake")
+	RunSpecs(t, "accept")
 }

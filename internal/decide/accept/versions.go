@@ -10,16 +10,18 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/decide/plugin"
 )
 
-// This file gives each version that nodes still run its own plugin.
+// This file lists the plugins to render. Each version that nodes still run has its own plugin.
 
-// OlderRevisions returns what a status is to list once the verdict is recorded in it. The spec that
-// an edit replaces is listed at once, or its plugin would go before the nodes hook has said that it is in use.
-func (v *Verdict) OlderRevisions(status *v1beta1.ModuleStatus) []v1beta1.OlderRevision {
-	if v.Spec == nil || v.Previous == nil || v.Previous.ModuleLoader == nil || equality.Semantic.DeepEqual(v.Previous.ModuleLoader, v.Spec.ModuleLoader) {
+// OlderRevisions returns what status.olderRevisions must be once the result is recorded.
+// It lists the spec that an edit replaces at once. Otherwise that spec's plugin would be deleted
+// before the nodes hook could report that nodes still use it.
+func (r *Result) OlderRevisions(status *v1beta1.ModuleStatus) []v1beta1.OlderRevision {
+	if r.Spec == nil || r.Previous == nil || r.Previous.ModuleLoader == nil {
 		return status.OlderRevisions
 	}
-	replaced := v1beta1.OlderRevision{Name: v.Module.Status.CurrentRevision, Version: v.Previous.Version()}
-	if slices.Contains(status.OlderRevisions, replaced) {
+	replaced := v1beta1.OlderRevision{Name: r.Module.Status.CurrentRevision, Version: r.Previous.Version()}
+	sameLoader := equality.Semantic.DeepEqual(r.Previous.ModuleLoader, r.Spec.ModuleLoader)
+	if sameLoader || slices.Contains(status.OlderRevisions, replaced) {
 		return status.OlderRevisions
 	}
 	return append([]v1beta1.OlderRevision{replaced}, status.OlderRevisions...)
@@ -28,42 +30,46 @@ func (v *Verdict) OlderRevisions(status *v1beta1.ModuleStatus) []v1beta1.OlderRe
 // olderPlugin is the DaemonSet of an older version.
 type olderPlugin struct {
 	plugin.Object
-	// guessed is true if the version's own spec is not known, and the latest stands in for it.
+	// guessed is true if the version's own spec is not known, so that the DaemonSet was made from the latest spec.
 	guessed bool
 }
 
-func (m *Module) olderPlugins(spec *v1beta1.ModuleSpec, inUse []v1beta1.OlderRevision, revisions []*appsv1.ControllerRevision) []olderPlugin {
-	if spec.Version() == "" {
+func (m *Module) olderPlugins(
+	latest *v1beta1.ModuleSpec, inUse []v1beta1.OlderRevision, revisions []*appsv1.ControllerRevision,
+) []olderPlugin {
+	role, _ := latest.Plugin()
+	if latest.Version() == "" || role == "" {
 		return nil
 	}
-	role, _ := spec.Plugin()
 	var plugins []olderPlugin
-	done := []string{"", spec.Version()}
+	done := []string{"", latest.Version()}
 	for _, older := range inUse {
-		if role == "" || slices.Contains(done, older.Version) {
+		if slices.Contains(done, older.Version) {
 			continue
 		}
 		done = append(done, older.Version)
-		own := m.specOf(revisions, older.Name)
-		guessed := own == nil
+		spec := m.specOf(revisions, older.Name)
+		guessed := spec == nil
 		if guessed {
-			own = spec.DeepCopy()
-			own.ModuleLoader.Container.Version = older.Version
+			spec = latest.DeepCopy()
+			spec.ModuleLoader.Container.Version = older.Version
 		}
-		if ownRole, _ := own.Plugin(); ownRole == role {
-			plugins = append(plugins, olderPlugin{plugin.Objects(m.Ref(), own)[0], guessed})
+		if olderRole, _ := spec.Plugin(); olderRole == role {
+			plugins = append(plugins, olderPlugin{plugin.Objects(m.Ref(), spec)[0], guessed})
 		}
 	}
 	return plugins
 }
 
-// Plugins returns the objects of the specs in force, each once. What cannot be worked out stays as it is rendered.
-func Plugins(verdicts []*Verdict, revisions []*appsv1.ControllerRevision, rendered []plugin.Object) []plugin.Object {
+// Plugins returns the plugin objects of the specs in force, each once.
+// If a spec cannot be read, its objects stay as they are in rendered.
+func Plugins(results []*Result, revisions []*appsv1.ControllerRevision, rendered []plugin.Object) []plugin.Object {
 	objects, seen := []plugin.Object{}, map[string]bool{}
-	for _, v := range verdicts {
-		for _, object := range v.objects(revisions, rendered) {
+	for _, result := range results {
+		for _, object := range result.objects(revisions, rendered) {
 			if !seen[object.String()] {
-				objects, seen[object.String()] = append(objects, object), true
+				seen[object.String()] = true
+				objects = append(objects, object)
 			}
 		}
 	}
@@ -71,14 +77,15 @@ func Plugins(verdicts []*Verdict, revisions []*appsv1.ControllerRevision, render
 	return objects
 }
 
-func (v *Verdict) objects(revisions []*appsv1.ControllerRevision, rendered []plugin.Object) []plugin.Object {
-	spec := v.InForce()
+func (r *Result) objects(revisions []*appsv1.ControllerRevision, rendered []plugin.Object) []plugin.Object {
+	spec := r.InForce()
 	if spec == nil {
-		return plugin.Of(v.Module.Ref(), rendered)
+		return plugin.Of(r.Module.Ref(), rendered)
 	}
-	objects := plugin.Objects(v.Module.Ref(), spec)
-	for _, older := range v.Module.olderPlugins(spec, v.OlderRevisions(&v.Module.Status), revisions) {
-		if i := slices.IndexFunc(rendered, func(o plugin.Object) bool { return o.String() == older.String() }); i >= 0 && older.guessed {
+	objects := plugin.Objects(r.Module.Ref(), spec)
+	for _, older := range r.Module.olderPlugins(spec, r.OlderRevisions(&r.Module.Status), revisions) {
+		i := slices.IndexFunc(rendered, func(o plugin.Object) bool { return o.String() == older.String() })
+		if older.guessed && i >= 0 {
 			older.Object = rendered[i]
 		}
 		objects = append(objects, older.Object)

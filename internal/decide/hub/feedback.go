@@ -13,72 +13,91 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 )
 
-// This file asks a spoke's agent for single values, which it sends whatever its feature gates.
+// This file reads a spoke's status from a ManifestWork. The work asks the spoke's agent for single values,
+// because the agent sends whole objects only if a feature gate is on.
 
-func parts(loader, plugin, dra *v1beta1.NodeCounts) map[string]*v1beta1.NodeCounts {
+// maxNodeCount keeps a spoke from overflowing the hub's totals.
+const maxNodeCount = 1 << 20
+
+// countsByField returns the three node counts of a status, by the name of their field.
+func countsByField(loader, plugin, dra *v1beta1.NodeCounts) map[string]*v1beta1.NodeCounts {
 	return map[string]*v1beta1.NodeCounts{"moduleLoader": loader, "devicePlugin": plugin, "dra": dra}
 }
 
+// feedbackPaths returns the values to ask for.
 func feedbackPaths(withReport bool) []ocm.JSONPath {
 	paths := []ocm.JSONPath{
 		{Name: "revision", Path: ".metadata.annotations." + strings.ReplaceAll(revisionAnnotation, ".", `\.`)},
 		{Name: "generation", Path: ".metadata.generation"},
 	}
 	fields := []string{"observedGeneration"}
-	for _, part := range slices.Sorted(maps.Keys(parts(nil, nil, nil))) {
-		fields = append(fields, part+".nodesMatchingSelectorNumber", part+".desiredNumber", part+".availableNumber")
+	for _, counts := range slices.Sorted(maps.Keys(countsByField(nil, nil, nil))) {
+		fields = append(fields,
+			counts+".nodesMatchingSelectorNumber", counts+".desiredNumber", counts+".availableNumber")
 	}
 	if withReport {
 		fields = append(fields, "report")
 	}
-	for _, field := range fields {
-		paths = append(paths, ocm.JSONPath{Name: field, Path: ".status." + field})
+	for _, name := range fields {
+		paths = append(paths, ocm.JSONPath{Name: name, Path: ".status." + name})
 	}
-	for _, field := range []string{"status", "reason", "message"} {
-		paths = append(paths, ocm.JSONPath{Name: "ready." + field, Path: `.status.conditions[?(@.type=="Ready")].` + field})
+	const readyCondition = `.status.conditions[?(@.type=="Ready")].`
+	for _, name := range []string{"status", "reason", "message"} {
+		paths = append(paths, ocm.JSONPath{Name: "ready." + name, Path: readyCondition + name})
 	}
 	return paths
 }
 
-// summaryOf returns as much of a spoke's status as the single values give.
+// summaryOf returns the part of a spoke's Module status that those values give.
 func summaryOf(work *ocm.ManifestWork) *v1beta1.ModuleStatus {
 	status := &v1beta1.ModuleStatus{
 		ObservedGeneration: work.Feedback("observedGeneration").Integer,
-		ModuleLoader:       &v1beta1.NodeCounts{}, DevicePlugin: &v1beta1.NodeCounts{}, DRA: &v1beta1.NodeCounts{},
+		ModuleLoader:       &v1beta1.NodeCounts{},
+		DevicePlugin:       &v1beta1.NodeCounts{},
+		DRA:                &v1beta1.NodeCounts{},
 	}
-	for part, counts := range parts(status.ModuleLoader, status.DevicePlugin, status.DRA) {
-		number := func(field string) int32 { return int32(min(max(work.Feedback(part+"."+field).Integer, 0), 1<<20)) }
-		*counts = v1beta1.NodeCounts{NodesMatchingSelectorNumber: number("nodesMatchingSelectorNumber"), DesiredNumber: number("desiredNumber"), AvailableNumber: number("availableNumber")}
+	number := func(name string) int32 { return int32(min(max(work.Feedback(name).Integer, 0), maxNodeCount)) }
+	for name, counts := range countsByField(status.ModuleLoader, status.DevicePlugin, status.DRA) {
+		counts.NodesMatchingSelectorNumber = number(name + ".nodesMatchingSelectorNumber")
+		counts.DesiredNumber = number(name + ".desiredNumber")
+		counts.AvailableNumber = number(name + ".availableNumber")
 	}
 	if ready := work.Feedback("ready.status").String; ready != "" {
 		status.Conditions = []metav1.Condition{{
-			Type: v1beta1.ConditionReady, Status: metav1.ConditionStatus(ready), Reason: work.Feedback("ready.reason").String, Message: work.Feedback("ready.message").String,
+			Type:    v1beta1.ConditionReady,
+			Status:  metav1.ConditionStatus(ready),
+			Reason:  work.Feedback("ready.reason").String,
+			Message: work.Feedback("ready.message").String,
 		}}
 	}
 	return status
 }
 
-// isCurrent reports whether the feedback is about the spec that the work holds.
-func isCurrent(work *ocm.ManifestWork) bool {
+// feedbackIsCurrent reports whether the feedback is about the spec that the work holds now.
+func feedbackIsCurrent(work *ocm.ManifestWork) bool {
 	revision := work.Feedback("revision").String
-	return (revision == "" || revision == manifestOf(work).Metadata.Annotations[revisionAnnotation]) &&
-		work.Feedback("observedGeneration").Integer >= work.Feedback("generation").Integer
-}
-
-// answer returns a condition of a work, unless it is about an earlier generation.
-func answer(work *ocm.ManifestWork, conditionType string) metav1.Condition {
-	if c := meta.FindStatusCondition(work.Status.Conditions, conditionType); c != nil && (c.ObservedGeneration == 0 || c.ObservedGeneration >= work.Generation) {
-		return *c
+	if revision != "" && revision != manifestOf(work).Metadata.Annotations[revisionAnnotation] {
+		return false
 	}
-	return metav1.Condition{}
+	return work.Feedback("observedGeneration").Integer >= work.Feedback("generation").Integer
 }
 
-// complaint returns why a spoke could not apply a work. The work's own condition only says that it could not.
-func complaint(work *ocm.ManifestWork) string {
+// currentCondition returns a condition of a work. It returns an empty one if that is about an earlier generation.
+func currentCondition(work *ocm.ManifestWork, conditionType string) metav1.Condition {
+	c := meta.FindStatusCondition(work.Status.Conditions, conditionType)
+	if c == nil || c.ObservedGeneration != 0 && c.ObservedGeneration < work.Generation {
+		return metav1.Condition{}
+	}
+	return *c
+}
+
+// whyNotApplied says why a spoke could not apply a work. The manifest's condition has more detail than the work's.
+func whyNotApplied(work *ocm.ManifestWork) string {
 	for _, manifest := range work.Status.Resources.Manifests {
-		if applied := meta.FindStatusCondition(manifest.Conditions, ocm.WorkApplied); applied != nil && applied.Status == metav1.ConditionFalse {
+		applied := meta.FindStatusCondition(manifest.Conditions, ocm.WorkApplied)
+		if applied != nil && applied.Status == metav1.ConditionFalse {
 			return applied.Message
 		}
 	}
-	return cmp.Or(answer(work, ocm.WorkDegraded).Message, answer(work, ocm.WorkApplied).Message)
+	return cmp.Or(currentCondition(work, ocm.WorkDegraded).Message, currentCondition(work, ocm.WorkApplied).Message)
 }

@@ -26,7 +26,7 @@ func module(c *hubplan.Cluster, parameter string, ready ...string) *hubplan.Modu
 	m := hubplan.New(fixture.FromYAML[hubplan.Stored](`{metadata: {name: acme, uid: u, annotations: {kmm.node.kubernetes.io/sync-status: "true"}}, spec: {spokeNamespace: drv, selector: {},
   moduleSpec: {selector: {}, moduleLoader: {container: {modprobe: {moduleName: acme, parameters: [`+parameter+`]}, kernelMappings: [{regexp: "^6", containerImage: "r.io/a:$KERNEL_XYZ"}]}}}}}`),
 		[]*hubplan.Cluster{c}, "hub")
-	for _, w := range m.Wants {
+	for _, w := range m.Images {
 		if w.Recorded.State = v1beta1.ReasonBuilding; slices.Contains(ready, w.Recorded.Kernel) {
 			w.Recorded.State, w.Recorded.Digest = v1beta1.ImageReady, "sha256:1"
 		}

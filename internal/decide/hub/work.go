@@ -11,12 +11,14 @@ import (
 	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
-	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 )
 
-// revisionAnnotation on a spoke's Module identifies its spec. It comes back in the feedback, and so dates that.
+// This file makes each cluster's ManifestWork.
+
+// revisionAnnotation on a spoke's Module is a hash of its spec.
+// It comes back in the feedback, so the hub can tell which spec the feedback is about.
 const revisionAnnotation = v1beta1.LabelPrefix + "hub-revision"
 
 // manifest is a Module as a ManifestWork holds it.
@@ -30,46 +32,50 @@ type manifest struct {
 	Spec v1beta1.ModuleSpec `json:"spec"`
 }
 
-// manifestOf returns an empty one if the work has none that can be read.
+// manifestOf returns the Module in a work. If the work is nil or cannot be read, it returns an empty Module.
 func manifestOf(work *ocm.ManifestWork) *manifest {
-	held := &manifest{}
-	if work == nil || len(work.Spec.Workload.Manifests) != 1 || json.Unmarshal(work.Spec.Workload.Manifests[0], held) != nil {
+	if work == nil || len(work.Spec.Workload.Manifests) != 1 {
 		return &manifest{}
 	}
-	return held
+	module := &manifest{}
+	if json.Unmarshal(work.Spec.Workload.Manifests[0], module) != nil {
+		return &manifest{}
+	}
+	return module
 }
 
-// Delivery is what is to happen for one cluster.
+// Delivery says what to do with one cluster's ManifestWork.
 type Delivery struct {
-	// Stored is its ManifestWork, or nil.
+	// Stored is the existing ManifestWork, or nil.
 	Stored *ocm.ManifestWork
-	// Write is what to create, or to put in its place. It is nil if nothing is to change.
+	// Write is the ManifestWork to create, or to replace Stored with. It is nil if nothing has to change.
 	Write *ocm.ManifestWork
-	// Delete is true if the cluster no longer matches.
+	// Delete is true if the cluster no longer matches the selector.
 	Delete bool
-	// Err is for the caller to set if the write fails.
+	// Err is set by the caller if the write fails.
 	Err error
 
 	cluster *Cluster
-	// obstacle says why the cluster does not get all of the latest spec.
+	// obstacle says why the cluster does not get the whole of the latest spec.
 	obstacle cause
-	// partial is true if it gets all the rest: the obstacle is the image for a kernel that its Module's nodes may not run.
+	// partial is true if the cluster gets the latest spec, except for a kernel whose image is not ready.
 	partial bool
 }
 
 type cause struct{ reason, message string }
 
-// Deliveries returns one for each selected cluster, and one for each other that has a work.
+// Deliveries returns a Delivery for each selected cluster, and for each other cluster that still has a work.
 func (m *Module) Deliveries(works []*ocm.ManifestWork) []*Delivery {
 	if m.Refusal != nil {
 		return nil
 	}
-	source, stored := m.sourceHash(), map[string]*ocm.ManifestWork{}
+	stored := map[string]*ocm.ManifestWork{}
 	for _, work := range works {
 		if work.Name == m.Name && work.Labels[hubapi.NameLabel] == m.Name {
 			stored[work.Namespace] = work
 		}
 	}
+	source := m.sourceHash()
 	var deliveries []*Delivery
 	for _, c := range m.clusters {
 		deliveries = append(deliveries, m.deliver(c, stored[c.Name], source))
@@ -82,124 +88,164 @@ func (m *Module) Deliveries(works []*ocm.ManifestWork) []*Delivery {
 }
 
 func (m *Module) deliver(c *Cluster, stored *ocm.ManifestWork, source string) *Delivery {
-	d := &Delivery{cluster: c, Stored: stored}
-	switch {
-	case c.unreachable:
-		d.obstacle = cause{hubapi.ReasonClusterUnreachable, "the hub has lost touch with it"}
-	case c.DeletionTimestamp != nil, stored != nil && stored.DeletionTimestamp != nil:
-		d.obstacle = cause{hubapi.ReasonWaitingForSpoke, "its ManagedCluster or its ManifestWork is being deleted"}
-	case m.resolver != nil && len(c.kernels) == 0:
-		d.obstacle = cause{hubapi.ReasonClaimMissing, "it has no claim " + hubapi.KernelsClaim + "; set the role Spoke there"}
-	}
+	d := &Delivery{cluster: c, Stored: stored, obstacle: m.whyUndeliverable(c, stored)}
 	if d.obstacle.reason != "" {
 		return d
 	}
-
-	held := manifestOf(stored)
-	var spec *v1beta1.ModuleSpec
-	if spec, d.obstacle = m.specFor(c, &held.Spec); spec == nil {
+	current := manifestOf(stored)
+	spec, obstacle := m.specFor(c, &current.Spec)
+	d.obstacle = obstacle
+	if spec == nil {
 		return d
 	}
-	d.partial = d.obstacle.reason != ""
-	work := m.work(c, spec, source)
-	if stored == nil || !metav1.IsControlledBy(stored, m) || mapping.Hash(held, stored.Spec.Configs) != mapping.Hash(manifestOf(work), work.Spec.Configs) {
-		d.Write = work
+	d.partial = obstacle.reason != ""
+	desired := m.work(c, spec, source)
+	if stored == nil || !metav1.IsControlledBy(stored, m) || contentHash(stored) != contentHash(desired) {
+		d.Write = desired
 	}
 	return d
 }
 
-// specFor returns nil if the cluster has to keep what it has.
-func (m *Module) specFor(c *Cluster, held *v1beta1.ModuleSpec) (_ *v1beta1.ModuleSpec, obstacle cause) {
+func contentHash(work *ocm.ManifestWork) string {
+	return mapping.Hash(manifestOf(work), work.Spec.Configs)
+}
+
+func (m *Module) whyUndeliverable(c *Cluster, stored *ocm.ManifestWork) cause {
+	switch {
+	case c.unreachable:
+		return cause{hubapi.ReasonClusterUnreachable, "the cluster's agent does not report to the hub"}
+	case c.DeletionTimestamp != nil, stored != nil && stored.DeletionTimestamp != nil:
+		return cause{hubapi.ReasonWaitingForSpoke, "its ManagedCluster or its ManifestWork is being deleted"}
+	case m.resolver != nil && len(c.kernels) == 0:
+		return cause{hubapi.ReasonClaimMissing,
+			"the cluster has no claim " + hubapi.KernelsClaim + "; set the role Spoke there"}
+	}
+	return cause{}
+}
+
+// specFor returns the spec for a cluster, which has a literal mapping for each of the cluster's kernels.
+// It returns nil if the cluster has to keep its current spec.
+func (m *Module) specFor(c *Cluster, current *v1beta1.ModuleSpec) (_ *v1beta1.ModuleSpec, obstacle cause) {
 	spec := m.spec.ModuleSpec.DeepCopy()
 	spec.ImageRebuildTriggerGeneration = nil
 	if spec.ModuleLoader == nil {
-		return spec, obstacle
+		return spec, cause{}
 	}
 	loader := &spec.ModuleLoader.Container
-	loader.Build, loader.Sign, loader.ContainerImage, loader.KernelMappings = nil, nil, "", nil
+	loader.Build, loader.Sign = nil, nil
+	loader.ContainerImage, loader.KernelMappings = "", nil
 	if m.resolver == nil {
-		return spec, obstacle
+		return spec, cause{}
 	}
 
 	for _, kernel := range c.kernels {
 		mappings, missing := m.mappingsFor(kernel)
-		loader.KernelMappings = append(loader.KernelMappings, mappings...)
-		obstacle = cmp.Or(obstacle, missing)
-		// A new kernel can wait for its image alone. One that is in use must not lose its mapping, nor get a new spec with the old image.
-		if missing.reason != "" && held.ModuleLoader != nil &&
-			slices.ContainsFunc(held.ModuleLoader.Container.KernelMappings, func(old v1beta1.KernelMapping) bool { return old.Literal == kernel }) {
+		// If the image for a new kernel is missing, the other kernels need not wait for it. But a kernel
+		// that the spoke already has a mapping for must not lose it, nor get the new spec with the old image.
+		if missing.reason != "" && hasMapping(current, kernel) {
 			return nil, missing
 		}
+		loader.KernelMappings = append(loader.KernelMappings, mappings...)
+		obstacle = cmp.Or(obstacle, missing)
 	}
-	if len(loader.KernelMappings) == 0 { // which would mean the nodes' own tree
-		return nil, cmp.Or(obstacle, cause{v1beta1.ReasonNoKernelMapping, "no mapping matches its kernels, " + statusmsg.JoinFirst(c.kernels, 3, ", ")})
+	if len(loader.KernelMappings) == 0 {
+		// A spec without mappings would load the module from the nodes' own /lib/modules.
+		message := "no mapping matches its kernels, " + statusmsg.JoinFirst(c.kernels, 3, ", ")
+		return nil, cmp.Or(obstacle, cause{v1beta1.ReasonNoKernelMapping, message})
 	}
 	return spec, obstacle
 }
 
-// mappingsFor returns all of a kernel's mappings or none, because a later one would win in place of one that is left out.
+func hasMapping(spec *v1beta1.ModuleSpec, kernel string) bool {
+	isForKernel := func(m v1beta1.KernelMapping) bool { return m.Literal == kernel }
+	return spec.ModuleLoader != nil && slices.ContainsFunc(spec.ModuleLoader.Container.KernelMappings, isForKernel)
+}
+
+// mappingsFor returns either all of a kernel's mappings or none.
+// If one were left out, a later mapping would match its nodes instead.
 func (m *Module) mappingsFor(kernel string) (mappings []v1beta1.KernelMapping, missing cause) {
 	for _, match := range m.resolver.Matches(kernel) {
 		if match.Err != nil {
 			return nil, cause{v1beta1.ReasonInvalidImage, fmt.Sprintf("for kernel %s, %v", kernel, match.Err)}
 		}
 		config := match.Config
-		if want := m.wantOf[match]; want != nil {
-			image := want.Recorded
-			if image.Image == "" {
-				return nil, cause{v1beta1.ReasonLimitExceeded, fmt.Sprintf("the clusters need more than %d images", maxImages)}
+		if image := m.imageOf[match]; image != nil {
+			if why := whyNotReady(&image.Recorded, kernel); why.reason != "" {
+				return nil, why
 			}
-			if image.State != v1beta1.ImageReady {
-				return nil, cause{cmp.Or(image.State, v1beta1.ReasonCheckingImage), fmt.Sprintf("image %s for kernel %s: %s", image.Image, kernel, image.Message)}
-			}
-			config.ImageDigest = image.Digest
+			config.ImageDigest = image.Recorded.Digest
 		}
 		own := match.Mapping.DeepCopy()
-		own.Literal, own.Regexp, own.ContainerImage, own.Build, own.Sign = kernel, "", config.Reference(), nil, nil
+		own.Literal, own.Regexp = kernel, ""
+		own.ContainerImage = config.Reference()
+		own.Build, own.Sign = nil, nil
 		mappings = append(mappings, *own)
 	}
 	return mappings, cause{}
 }
 
-// sourceHash identifies what users have written, and not the kernels that it is resolved for.
+func whyNotReady(image *v1beta1.ImageStatus, kernel string) cause {
+	switch {
+	case image.Image == "":
+		return cause{v1beta1.ReasonLimitExceeded, fmt.Sprintf("the clusters need more than %d images", maxImages)}
+	case image.State != v1beta1.ImageReady:
+		message := fmt.Sprintf("image %s for kernel %s: %s", image.Image, kernel, image.Message)
+		return cause{cmp.Or(image.State, v1beta1.ReasonCheckingImage), message}
+	}
+	return cause{}
+}
+
+// sourceHash returns a hash of what the user has written: the spec and its Dockerfiles.
+// A spoke ends a halt when this hash changes, and not when it merely gets a mapping for a new kernel.
 func (m *Module) sourceHash() string {
 	spec := m.spec.ModuleSpec
 	spec.Rollout = nil
 	var dockerfiles []string
-	for _, w := range m.Wants {
-		dockerfiles = append(dockerfiles, w.Dockerfile)
+	for _, image := range m.Images {
+		dockerfiles = append(dockerfiles, image.Dockerfile)
 	}
-	return mapping.Hash(&spec, slices.Compact(slices.Sorted(slices.Values(dockerfiles))))
+	slices.Sort(dockerfiles)
+	return mapping.Hash(&spec, slices.Compact(dockerfiles))
 }
 
-func (m *Module) syncs() bool {
-	return m.Annotations[v1beta1.SyncStatusAnnotation] == "true"
-}
-
-func (m *Module) work(c *Cluster, spec *v1beta1.ModuleSpec, source string) *ocm.ManifestWork {
-	labels := map[string]string{hubapi.NameLabel: m.Name}
-	module := &manifest{TypeMeta: metav1.TypeMeta{APIVersion: v1beta1.GroupVersion.String(), Kind: v1beta1.KindModule}, Spec: *spec}
-	module.Metadata.ModuleRef, module.Metadata.Labels = m.ref(), labels
-	module.Metadata.Annotations = map[string]string{revisionAnnotation: mapping.Hash(spec), v1beta1.SourceAnnotation: source}
+func (m *Module) manifest(spec *v1beta1.ModuleSpec, source string) json.RawMessage {
+	module := &manifest{Spec: *spec}
+	module.TypeMeta = metav1.TypeMeta{APIVersion: v1beta1.GroupVersion.String(), Kind: v1beta1.KindModule}
+	module.Metadata.ModuleRef = m.ref()
+	module.Metadata.Labels = map[string]string{hubapi.NameLabel: m.Name}
+	module.Metadata.Annotations = map[string]string{
+		revisionAnnotation:       mapping.Hash(spec),
+		v1beta1.SourceAnnotation: source,
+	}
 	for _, key := range []string{v1beta1.SyncStatusAnnotation, v1beta1.RetryAnnotation} {
 		if value := m.Annotations[key]; value != "" {
 			module.Metadata.Annotations[key] = value
 		}
 	}
 	data, _ := json.Marshal(module)
+	return data
+}
 
+func (m *Module) work(c *Cluster, spec *v1beta1.ModuleSpec, source string) *ocm.ManifestWork {
 	config := ocm.ManifestConfig{
-		Resource:      ocm.Resource{Group: v1beta1.GroupVersion.Group, Resource: kube.Modules, Namespace: m.spec.SpokeNamespace, Name: m.Name},
-		FeedbackRules: []ocm.FeedbackRule{{Type: "JSONPaths", Paths: feedbackPaths(m.syncs())}},
+		Resource: ocm.Resource{
+			Group: v1beta1.GroupVersion.Group, Resource: "modules", Namespace: m.spec.SpokeNamespace, Name: m.Name,
+		},
+		FeedbackRules: []ocm.FeedbackRule{{Type: "JSONPaths", Paths: feedbackPaths(m.copiesStatus())}},
 	}
-	// A plain update would fight with the defaults of the spoke's CRD.
-	config.UpdateStrategy.Type, config.UpdateStrategy.ServerSideApply.Force = "ServerSideApply", true
+	// With a plain update, the agent would keep removing the defaults that the spoke's CRD adds.
+	config.UpdateStrategy.Type = "ServerSideApply"
+	config.UpdateStrategy.ServerSideApply.Force = true
 
-	owner := m.owner()
+	owner := metav1.NewControllerRef(m, hubapi.GroupVersion.WithKind(hubapi.KindManagedClusterModule))
+	owner.BlockOwnerDeletion = nil
 	work := &ocm.ManifestWork{TypeMeta: ocm.WorkType, ObjectMeta: metav1.ObjectMeta{
-		Namespace: c.Name, Name: m.Name, Labels: labels,
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: owner.UID, Controller: new(true)}},
+		Namespace:       c.Name,
+		Name:            m.Name,
+		Labels:          map[string]string{hubapi.NameLabel: m.Name},
+		OwnerReferences: []metav1.OwnerReference{*owner},
 	}}
-	work.Spec.Workload.Manifests, work.Spec.Configs = []json.RawMessage{data}, []ocm.ManifestConfig{config}
+	work.Spec.Workload.Manifests = []json.RawMessage{m.manifest(spec, source)}
+	work.Spec.Configs = []ocm.ManifestConfig{config}
 	return work
 }

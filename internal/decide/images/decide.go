@@ -8,7 +8,6 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -16,183 +15,247 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
-// Sighting is what a registry has under a name.
-type Sighting struct {
+// This file decides when a build or a signing runs. A Job is started if the registry lacks the image, or has
+// an outdated one, unless a Job for that image is running or has failed a short time ago.
+
+// Found is what a registry has under a name.
+type Found struct {
 	Digest string
-	// Origin is zero for an image that was made elsewhere.
+	// Origin is zero if the image was not made by this project's Jobs.
 	Origin v1beta1.ImageOrigin
 }
 
-// Situation is what a decision goes by.
+// Situation is the input of a decision.
 type Situation struct {
 	Now      time.Time
 	Settings *Settings
-	// Jobs must have been read before the registry is asked, or a Job could finish unseen in between.
+	// Jobs must be read before the registry is asked. Otherwise a Job could finish in between, and be started again.
 	Jobs []*batchv1.Job
-	// Others are the wants that may hold the image's name.
-	Others []*Want
-	// Look asks the registry. Its errors are those of the package registry.
-	Look func(oci.Location) (Sighting, error)
+	// Others are the required images that may have the same name.
+	Others []*Required
+	// Lookup asks the registry. It returns oci.ErrAbsent if the image does not exist.
+	Lookup func(oci.Location) (Found, error)
 }
 
 // Decision is the state of an image, and what to do for it.
 type Decision struct {
 	Status v1beta1.ImageStatus
-	// Start is a Job to create.
+	// Start describes the Job to create, or is nil.
 	Start *Step
-	// Running is the Job that is at work, and Outdated says that it has to make way for one that is set up otherwise.
-	Running  *batchv1.Job
+	// Running is the Job that has not finished yet, or nil.
+	Running *batchv1.Job
+	// Outdated is true if Running has not started, and must be deleted because its settings have changed.
 	Outdated bool
 }
 
-// A retry waits firstDelay, and twice as long after each further failure.
+// A retry waits firstDelay. After each further failure it waits twice as long, up to maxDelay.
 const (
 	firstDelay = 10 * time.Second
 	maxDelay   = 30 * time.Minute
 )
 
-// Passed is the state of a trial whose Jobs have all succeeded.
+// MaxMessage is the length of an image's message in a status.
+const MaxMessage = 1300
+
+// Passed is the state of a dry run whose Jobs have all succeeded.
 const Passed = "Passed"
 
-// Decide returns the next thing to do for a want.
-func (s *Situation) Decide(w *Want) Decision {
-	if w.Unread != nil {
-		return *w.is(v1beta1.ReasonBuildFailed, "%v", w.Unread)
+// Decide returns the next thing to do for a required image.
+func (s *Situation) Decide(r *Required) Decision {
+	if r.DockerfileErr != nil {
+		return *r.inState(v1beta1.ReasonBuildFailed, "%v", r.DockerfileErr)
 	}
-	// The registry has nothing new to say while a Job runs, or waits for its next try.
-	for _, stage := range w.stages() {
-		if d := s.wait(w, stage, false); d != nil {
+	// While a Job runs, or waits for its next try, there is no need to ask the registry.
+	for _, stage := range r.stages() {
+		if d := s.waitForJob(r, stage, false); d != nil {
 			return *d
 		}
 	}
 
-	found, err := s.Look(w.Final())
-	// An image that was made elsewhere stands for the recipe that it was first found under.
-	origin := cmp.Or(found.Origin, w.Recorded.Origin, w.Origin())
-	if sign := w.Match.Recipe.Sign; sign != nil && sign.UnsignedImage == w.Recorded.Image {
-		origin.Sign = found.Origin.Sign // unless it is the very image to sign
+	found, err := s.Lookup(r.Final())
+	if errors.Is(err, oci.ErrAbsent) {
+		absent := *r
+		absent.Recorded.Digest, absent.Recorded.Origin = "", v1beta1.ImageOrigin{}
+		return s.make(&absent, Found{})
+	} else if err != nil {
+		return r.registryFailed(err)
 	}
-	switch {
-	case errors.Is(err, oci.ErrAbsent):
-		gone := *w
-		gone.Recorded.Digest, gone.Recorded.Origin = "", v1beta1.ImageOrigin{}
-		w, origin = &gone, v1beta1.ImageOrigin{}
-	case err != nil:
-		return w.unknown(err)
-	case w.Accepts(origin):
-		return Decision{Status: v1beta1.ImageStatus{ImageKey: w.Recorded.ImageKey, State: v1beta1.ImageReady, Digest: found.Digest, Origin: origin}}
+	found.Origin = r.originOf(found)
+	if !r.Accepts(found.Origin) {
+		return s.make(r, found)
 	}
-
-	if d := s.obstacle(w); d != nil {
-		return *d
-	}
-	recipe, built := w.Match.Recipe, w.Origin().Build
-	switch {
-	case recipe.Build == nil:
-		return s.start(w, Step{Stage: Sign, From: &oci.Location{Image: recipe.Sign.UnsignedImage, TLS: ptr.Deref(recipe.Sign.UnsignedImageRegistryTLS, w.Final().TLS)}})
-	case recipe.Sign == nil:
-		return s.start(w, Step{Stage: Build})
-	case origin.Build == built:
-		return s.start(w, Step{Stage: Sign, From: new(Pinned(w.Final(), found.Digest))})
-	case w.Trial:
-		if d := s.start(w, Step{Stage: Build}); d.Status.State != Passed {
-			return d
-		}
-		return s.start(w, Step{Stage: Sign})
-	}
-	switch unsigned, err := s.Look(w.Unsigned()); {
-	case err == nil && unsigned.Origin.Build == built:
-		return s.start(w, Step{Stage: Sign, From: new(Pinned(w.Unsigned(), unsigned.Digest))})
-	case err != nil && !errors.Is(err, oci.ErrAbsent):
-		return w.unknown(err)
-	}
-	return s.start(w, Step{Stage: Build})
+	return Decision{Status: v1beta1.ImageStatus{
+		ImageKey: r.Recorded.ImageKey,
+		State:    v1beta1.ImageReady,
+		Digest:   found.Digest,
+		Origin:   found.Origin,
+	}}
 }
 
-// obstacle says why an image that has to be made cannot be.
-func (s *Situation) obstacle(w *Want) *Decision {
-	recipe := w.Match.Recipe
-	switch rival := w.Rival(s.Others); {
-	case len(w.stages()) == 0:
-		return w.is(v1beta1.ReasonImagePullFailed, "%v", oci.ErrAbsent)
+// originOf returns the origin of an image in the registry. An image that was made elsewhere has none of its own.
+// It counts as made from the recipe under which it was first found, so a later change of the recipe rebuilds it.
+func (r *Required) originOf(found Found) v1beta1.ImageOrigin {
+	origin := cmp.Or(found.Origin, r.Recorded.Origin, r.Origin())
+	if sign := r.Match.Recipe.Sign; sign != nil && sign.UnsignedImage == r.Recorded.Image {
+		origin.Sign = found.Origin.Sign // the user says that this very image is unsigned
+	}
+	return origin
+}
+
+// make chooses the Job for an image that is absent or outdated. outdated is zero if the image is absent.
+func (s *Situation) make(r *Required, outdated Found) Decision {
+	if d := s.obstacle(r); d != nil {
+		return *d
+	}
+	recipe := r.Match.Recipe
+	switch {
+	case recipe.Build == nil:
+		tls := ptr.Deref(recipe.Sign.UnsignedImageRegistryTLS, r.Final().TLS)
+		return s.sign(r, oci.Location{Image: recipe.Sign.UnsignedImage, TLS: tls})
+	case recipe.Sign == nil:
+		return s.start(r, Step{Stage: Build})
+	case outdated.Origin.Build == r.Origin().Build:
+		return s.sign(r, Pinned(r.Final(), outdated.Digest)) // only the signature is outdated
+	case r.DryRun:
+		if d := s.start(r, Step{Stage: Build}); d.Status.State != Passed {
+			return d
+		}
+		return s.start(r, Step{Stage: Sign})
+	}
+	return s.buildAndSign(r)
+}
+
+// buildAndSign signs the unsigned image if an earlier Job has pushed it, and otherwise builds it.
+func (s *Situation) buildAndSign(r *Required) Decision {
+	unsigned, err := s.Lookup(r.Unsigned())
+	switch {
+	case err == nil && unsigned.Origin.Build == r.Origin().Build:
+		return s.sign(r, Pinned(r.Unsigned(), unsigned.Digest))
+	case err != nil && !errors.Is(err, oci.ErrAbsent):
+		return r.registryFailed(err)
+	}
+	return s.start(r, Step{Stage: Build})
+}
+
+// obstacle says why an image cannot be made, or returns nil.
+func (s *Situation) obstacle(r *Required) *Decision {
+	stages, recipe := r.stages(), r.Match.Recipe
+	switch owner := r.NameOwner(s.Others); {
+	case len(stages) == 0:
+		return r.inState(v1beta1.ReasonImagePullFailed, "%v", oci.ErrAbsent)
 	case s.Settings.Spoke:
-		return w.is(w.stages()[0].Failed(), "a cluster whose role is Spoke builds and signs nothing; do that on the hub")
+		return r.inState(stages[0].Failed(),
+			"a cluster whose role is Spoke builds and signs nothing; do that on the hub")
 	case recipe.Build == nil && recipe.Sign.UnsignedImage == "":
-		return w.is(v1beta1.ReasonSignFailed, "there is nothing to sign: set sign.unsignedImage, or build")
-	case strings.Contains(w.Recorded.Image, "@"):
-		return w.is(w.stages()[0].Failed(), "an image that is named by its digest cannot be made; name it by a tag")
-	case rival != nil:
-		return w.is(v1beta1.ReasonImageConflict, "the name is taken by another build, for kernel %s on %s of Module %s; put ${KERNEL_FULL_VERSION} in it, and give each architecture and each recipe its own",
-			rival.Recorded.Kernel, rival.Recorded.Architecture, rival.Module)
+		return r.inState(v1beta1.ReasonSignFailed, "there is nothing to sign: set sign.unsignedImage, or build")
+	case strings.Contains(r.Recorded.Image, "@"):
+		return r.inState(stages[0].Failed(), "an image that is named by its digest cannot be made; name it by a tag")
+	case owner != nil:
+		return r.inState(v1beta1.ReasonImageConflict,
+			"the name is taken by another build, for kernel %s on %s of Module %s; "+
+				"put ${KERNEL_FULL_VERSION} in it, and give each architecture and each recipe its own",
+			owner.Recorded.Kernel, owner.Recorded.Architecture, owner.Module)
 	}
 	return nil
 }
 
-func (s *Situation) start(w *Want, step Step) Decision {
-	last := Last(s.Jobs, w.Namespace, w.Key(step.Stage))
-	if w.Trial && last != nil && HasSucceeded(last) {
-		var notes string
-		for _, stage := range w.stages() {
-			if job := Last(s.Jobs, w.Namespace, w.Key(stage)); job != nil {
-				notes += job.Annotations[OutcomeAnnotation]
-			}
-		}
-		return *w.is(Passed, "%s", notes)
+func (s *Situation) sign(r *Required, from oci.Location) Decision {
+	return s.start(r, Step{Stage: Sign, From: &from})
+}
+
+// start asks for a step's Job, unless an earlier Job makes that unnecessary or too early.
+func (s *Situation) start(r *Required, step Step) Decision {
+	last := s.lastJob(r, step.Stage)
+	if r.DryRun && last != nil && HasSucceeded(last) {
+		return s.passed(r)
 	}
-	if d := s.wait(w, step.Stage, true); d != nil {
+	if d := s.waitForJob(r, step.Stage, true); d != nil {
 		return *d
 	}
 	step.Attempt = attempt(last) + 1
-	d := s.atWork(w, step.Stage, w.jobName(&step), step.Attempt)
+	d := s.inProgress(r, step.Stage, r.jobName(&step), step.Attempt)
 	d.Start = &step
 	return *d
 }
 
-// wait returns nil unless a stage's Job runs, or its next try is not due.
-func (s *Situation) wait(w *Want, stage Stage, needed bool) *Decision {
-	last := Last(s.Jobs, w.Namespace, w.Key(stage))
-	if last == nil {
-		return nil
+// passed returns the state of a dry run, with the notes that its Jobs have left.
+func (s *Situation) passed(r *Required) Decision {
+	var notes string
+	for _, stage := range r.stages() {
+		if job := s.lastJob(r, stage); job != nil {
+			notes += job.Annotations[OutcomeAnnotation]
+		}
 	}
-	// Only the Module that a Job was made for may replace it, or two that share it would take turns.
-	edited := metav1.IsControlledBy(last, &metav1.ObjectMeta{UID: w.Owner.UID}) && last.Labels[v1beta1.ModuleNameLabel] == w.Module.Name &&
-		last.Annotations[setupAnnotation] != w.setup(s.Settings)
-	ended, finished := FinishedAt(last)
-	if !finished {
-		d := s.atWork(w, stage, last.Name, attempt(last))
-		d.Running, d.Outdated = last, edited && ptr.Deref(last.Status.Ready, 0) == 0
-		return d
-	}
-	due := ended.Add(min(firstDelay<<min(attempt(last)-1, 16), maxDelay))
-	switch {
-	case edited, !s.Now.Before(due):
-	case !HasSucceeded(last):
-		return w.is(stage.Failed(), "Job %s failed, and the next try is at %s: %s", last.Name, due.UTC().Format(time.TimeOnly+" MST"), last.Annotations[OutcomeAnnotation])
-	case needed:
-		return w.is(stage.Failed(), "Job %s pushed the image, and the registry no longer has it; the next try is at %s", last.Name, due.UTC().Format(time.TimeOnly+" MST"))
+	return *r.inState(Passed, "%s", notes)
+}
+
+func (s *Situation) lastJob(r *Required, stage Stage) *batchv1.Job {
+	if jobs := r.jobsOf(stage, s.Jobs); len(jobs) > 0 {
+		return jobs[0]
 	}
 	return nil
 }
 
-// atWork keeps a failure in sight while it is tried again.
-func (s *Situation) atWork(w *Want, stage Stage, name string, number int) *Decision {
-	for _, job := range tries(s.Jobs, w.Namespace, w.Key(stage)) {
-		if attempt(job) == number-1 && !HasSucceeded(job) && job.Annotations[setupAnnotation] == w.setup(s.Settings) {
-			return w.is(stage.Failed(), "Job %s failed, and %s tries again: %s", job.Name, name, job.Annotations[OutcomeAnnotation])
+// waitForJob returns a decision if a stage's Job is running, or if it is too early for its next try.
+// Otherwise it returns nil. resultIsMissing says that the registry is known to lack the stage's result.
+func (s *Situation) waitForJob(r *Required, stage Stage, resultIsMissing bool) *Decision {
+	last := s.lastJob(r, stage)
+	if last == nil {
+		return nil
+	}
+	// Only the Module that a Job was made for may replace it. Otherwise two Modules that share
+	// a build would keep replacing each other's Jobs.
+	edited := r.owns(last) && last.Annotations[setupAnnotation] != r.setup(s.Settings)
+	ended, finished := FinishedAt(last)
+	if !finished {
+		d := s.inProgress(r, stage, last.Name, attempt(last))
+		d.Running = last
+		d.Outdated = edited && !HasStarted(last)
+		return d
+	}
+
+	due := ended.Add(retryDelay(attempt(last)))
+	dueText := due.UTC().Format(time.TimeOnly + " MST")
+	switch {
+	case edited, !s.Now.Before(due):
+	case !HasSucceeded(last):
+		return r.inState(stage.Failed(), "Job %s failed, and the next try is at %s: %s",
+			last.Name, dueText, last.Annotations[OutcomeAnnotation])
+	case resultIsMissing:
+		return r.inState(stage.Failed(),
+			"Job %s pushed the image, and the registry no longer has it; the next try is at %s", last.Name, dueText)
+	}
+	return nil
+}
+
+func retryDelay(attempts int) time.Duration {
+	return min(firstDelay<<min(attempts-1, 16), maxDelay)
+}
+
+// inProgress returns the state of an image whose Job is running. If that Job is a retry, the state
+// keeps showing the previous failure.
+func (s *Situation) inProgress(r *Required, stage Stage, jobName string, number int) *Decision {
+	for _, job := range r.jobsOf(stage, s.Jobs) {
+		sameSetup := job.Annotations[setupAnnotation] == r.setup(s.Settings)
+		if attempt(job) == number-1 && !HasSucceeded(job) && sameSetup {
+			return r.inState(stage.Failed(), "Job %s failed, and %s tries again: %s",
+				job.Name, jobName, job.Annotations[OutcomeAnnotation])
 		}
 	}
-	return w.is(stage.AtWork(), "waiting for Job %s/%s", w.Namespace, name)
+	return r.inState(stage.Running(), "waiting for Job %s/%s", r.Namespace, jobName)
 }
 
-func (w *Want) unknown(err error) Decision {
+func (r *Required) registryFailed(err error) Decision {
 	if errors.Is(err, oci.ErrDenied) {
-		return *w.is(v1beta1.ReasonRegistryDenied, "%v", err)
+		return *r.inState(v1beta1.ReasonRegistryDenied, "%v", err)
 	}
-	return *w.is(v1beta1.ReasonRegistryUnreachable, "%v", err)
+	return *r.inState(v1beta1.ReasonRegistryUnreachable, "%v", err)
 }
 
-func (w *Want) is(state, format string, args ...any) *Decision {
-	status := w.Recorded
-	status.State, status.Message = state, statusmsg.Clip(fmt.Sprintf(format, args...), 1300)
+// inState returns a decision that only changes the image's state and message.
+func (r *Required) inState(state, format string, args ...any) *Decision {
+	status := r.Recorded
+	status.State = state
+	status.Message = statusmsg.Clip(fmt.Sprintf(format, args...), MaxMessage)
 	return &Decision{Status: status}
 }

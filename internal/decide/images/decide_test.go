@@ -21,27 +21,27 @@ import (
 // world is a registry and a namespace's Jobs.
 type world struct {
 	imageplan.Situation
-	images map[string]imageplan.Sighting
+	images map[string]imageplan.Found
 }
 
 func newWorld() *world {
-	w := &world{images: map[string]imageplan.Sighting{}}
-	w.Now, w.Settings, w.Look = time.Unix(0, 0), &imageplan.Settings{}, func(at oci.Location) (imageplan.Sighting, error) {
+	w := &world{images: map[string]imageplan.Found{}}
+	w.Now, w.Settings, w.Lookup = time.Unix(0, 0), &imageplan.Settings{}, func(at oci.Location) (imageplan.Found, error) {
 		if found, ok := w.images[at.Image]; ok {
 			return found, nil
 		}
-		return imageplan.Sighting{}, oci.ErrAbsent
+		return imageplan.Found{}, oci.ErrAbsent
 	}
 	return w
 }
 
 // try creates the Job that is due, ends it, and returns it. It returns nil if none is due.
-func (w *world) try(want *imageplan.Want, ending batchv1.JobConditionType) *batchv1.Job {
-	step := w.Decide(want).Start
+func (w *world) try(required *imageplan.Required, ending batchv1.JobConditionType) *batchv1.Job {
+	step := w.Decide(required).Start
 	if step == nil {
 		return nil
 	}
-	job := want.Job(step, w.Settings, imageplan.Surroundings{})
+	job := required.Job(step, w.Settings, imageplan.ClusterFacts{})
 	job.Status.Conditions = []batchv1.JobCondition{{Type: ending, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(w.Now)}}
 	w.Jobs = append(w.Jobs, job)
 	return job
@@ -52,12 +52,12 @@ const (
 	signed = "sign: {keySecret: {name: k}, certSecret: {name: c}, filesToSign: [/opt/a.ko]}"
 )
 
-// want is that of a Module whose one mapping has these fields.
-func want(name, image, fields string) *imageplan.Want {
+// required returns the image of a Module whose one mapping has these fields.
+func required(name, image, fields string) *imageplan.Required {
 	m := fixture.Module("ns", name, image, nil)
 	m.Spec.ModuleLoader.Container.KernelMappings[0] = *fixture.FromYAML[v1beta1.KernelMapping](`{regexp: ".", containerImage: "` + image + `", ` + fields + "}")
 	subject := &imageplan.Subject{Owner: corev1.ObjectReference{Kind: "Owner", UID: "one"}, Module: m.Ref(), Namespace: "ns", Spec: &m.Spec}
-	w := subject.Wants([]v1beta1.ImageStatus{{ImageKey: mapping.NewResolver(m.Ref(), &m.Spec).Matches("6.1")[0].Key("amd64")}})[0]
+	w := subject.RequiredImages([]v1beta1.ImageStatus{{ImageKey: mapping.NewResolver(m.Ref(), &m.Spec).Matches("6.1")[0].Key("amd64")}})[0]
 	w.Dockerfile = "FROM a"
 	return w
 }
@@ -67,11 +67,11 @@ var _ = Describe("Making an image", func() {
 	BeforeEach(func() { w = newWorld() })
 
 	It("gives two runs that see the same the same Job", func() {
-		Expect(w.try(want("a", "r:1", built), "").Name).To(Equal(newWorld().try(want("b", "r:1", built), "").Name))
+		Expect(w.try(required("a", "r:1", built), "").Name).To(Equal(newWorld().try(required("b", "r:1", built), "").Name))
 	})
 
 	It("doubles the delay up to 30 minutes, and keeps the last two Jobs", func() {
-		a := want("a", "r:1", built)
+		a := required("a", "r:1", built)
 		var delays []time.Duration
 		for last := w.Now; len(w.Jobs) < 11; w.Now = w.Now.Add(10 * time.Second) {
 			if w.try(a, batchv1.JobFailed) != nil {
@@ -79,46 +79,46 @@ var _ = Describe("Making an image", func() {
 			}
 		}
 		Expect(delays).To(Equal([]time.Duration{0, 10, 20, 40, 80, 160, 320, 640, 1280, 1800, 1800}))
-		Expect(imageplan.Garbage(w.Jobs, "Owner", []*imageplan.Want{a}, w.Now)).To(Equal(w.Jobs[:9]))
+		Expect(imageplan.JobsToDelete(w.Jobs, "Owner", []*imageplan.Required{a}, w.Now)).To(Equal(w.Jobs[:9]))
 	})
 
 	It("tries at once after an edit to how it runs, but not for another Module that shares the Job", func() {
-		w.try(want("a", "r:1", built), batchv1.JobFailed)
+		w.try(required("a", "r:1", built), batchv1.JobFailed)
 		const moved = "build: {dockerfileConfigMap: {name: d}, selector: {big: ''}}"
-		Expect(w.try(want("b", "r:1", moved), "")).To(BeNil())
-		Expect(w.try(want("a", "r:1", moved), "")).NotTo(BeNil())
+		Expect(w.try(required("b", "r:1", moved), "")).To(BeNil())
+		Expect(w.try(required("a", "r:1", moved), "")).NotTo(BeNil())
 	})
 
 	It("keeps the unsigned builds of two tags apart", func() {
-		Expect(want("a", "r:a", built+", "+signed).Unsigned()).NotTo(Equal(want("b", "r:b", built+", "+signed).Unsigned()))
+		Expect(required("a", "r:a", built+", "+signed).Unsigned()).NotTo(Equal(required("b", "r:b", built+", "+signed).Unsigned()))
 	})
 
 	It("takes no image on trust while the Dockerfile cannot be read", func() {
-		w.images["r:1"] = imageplan.Sighting{Digest: "sha256:1", Origin: v1beta1.ImageOrigin{Build: "another"}}
-		a := want("a", "r:1", built)
-		a.Unread = errors.New("no such ConfigMap")
+		w.images["r:1"] = imageplan.Found{Digest: "sha256:1", Origin: v1beta1.ImageOrigin{Build: "another"}}
+		a := required("a", "r:1", built)
+		a.DockerfileErr = errors.New("no such ConfigMap")
 		Expect(w.Decide(a).Status).To(And(HaveField("State", v1beta1.ReasonBuildFailed), HaveField("Digest", "")))
 	})
 
 	It("uses a prebuilt image until its Dockerfile changes", func() {
-		w.images["r:1"] = imageplan.Sighting{Digest: "sha256:1"}
-		a := want("a", "r:1", built)
+		w.images["r:1"] = imageplan.Found{Digest: "sha256:1"}
+		a := required("a", "r:1", built)
 		a.Recorded = w.Decide(a).Status
-		Expect(a.IsMet()).To(BeTrue())
+		Expect(a.IsReady()).To(BeTrue())
 		a.Dockerfile = "FROM b"
 		Expect(w.Decide(a).Status).To(And(HaveField("State", v1beta1.ReasonBuilding), HaveField("Digest", "sha256:1")))
 	})
 
 	It("does not give two distributions one build from a node's headers", func() {
 		const headers = "build: {dockerfileConfigMap: {name: d}, useNodeHeaders: true}, nodeSelector: "
-		w.Others = []*imageplan.Want{want("a", "r:1", headers+"{os: one}"), want("a", "r:1", headers+"{os: two}")}
+		w.Others = []*imageplan.Required{required("a", "r:1", headers+"{os: one}"), required("a", "r:1", headers+"{os: two}")}
 		Expect(w.try(w.Others[0], "").Spec.Template.Spec.NodeSelector).To(HaveKeyWithValue("os", "one"))
 		Expect(w.Decide(w.Others[1]).Status.State).To(Equal(v1beta1.ReasonImageConflict))
 	})
 
 	DescribeTable("says why it cannot",
 		func(image, fields, message string) {
-			Expect(w.Decide(want("a", image, fields))).To(And(HaveField("Start", BeNil()), HaveField("Status.Message", ContainSubstring(message))))
+			Expect(w.Decide(required("a", image, fields))).To(And(HaveField("Start", BeNil()), HaveField("Status.Message", ContainSubstring(message))))
 		},
 		Entry(nil, "r:1", signed, "nothing to sign"),
 		Entry(nil, "r@sha256:"+strings.Repeat("1", 64), built, "named by its digest"),

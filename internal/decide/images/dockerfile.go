@@ -11,63 +11,97 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
 )
 
-// Args returns a build's arguments. The last of a name wins.
+// MaxDockerfile is the size that a Dockerfile may have. A Job's pod gets it in an annotation,
+// together with the trusted CAs, and a pod's annotations hold 256 KiB.
+const MaxDockerfile = 64 << 10
+
+// Args returns a build's arguments. If a name comes twice, the last one wins.
 func Args(module v1beta1.ModuleRef, match *mapping.Match) []v1beta1.BuildArg {
 	return slices.Concat(match.Recipe.Build.BuildArgs, []v1beta1.BuildArg{
-		{Name: "KERNEL_VERSION", Value: match.Release}, {Name: "KERNEL_FULL_VERSION", Value: match.Release},
-		{Name: "MOD_NAME", Value: module.Name}, {Name: "MOD_NAMESPACE", Value: module.Namespace},
+		{Name: "KERNEL_VERSION", Value: match.Release},
+		{Name: "KERNEL_FULL_VERSION", Value: match.Release},
+		{Name: "MOD_NAME", Value: module.Name},
+		{Name: "MOD_NAMESPACE", Value: module.Namespace},
 	})
 }
 
-var fromFlag = regexp.MustCompile(`^--(?:mount=(?:.*,)?)?from=([^,]+)`)
+var (
+	fromFlag     = regexp.MustCompile(`^--(?:mount=(?:.*,)?)?from=([^,]+)`)
+	continuation = regexp.MustCompile(`\\[ \t]*\r?\n`)
+)
 
-var continuation = regexp.MustCompile(`\\[ \t]*\r?\n`)
-
-// BaseImages returns those that a Dockerfile names in FROM, COPY --from and RUN --mount. A name with an unknown variable stays as it is written.
+// BaseImages returns the images that a Dockerfile names in FROM, COPY --from and RUN --mount.
+// If a name has an unknown variable, it is returned as it is written.
 func BaseImages(dockerfile string, args []v1beta1.BuildArg) []string {
-	var env, images []string // the first of a name in env wins
+	reader := &dockerfileReader{stages: []string{"scratch"}}
 	for _, arg := range slices.Backward(args) {
-		env = append(env, arg.Name+"="+arg.Value)
-	}
-	expand := func(text string) string {
-		expanded, err := parse.New("", env, parse.NoUnset).Parse(strings.Trim(text, `"'`))
-		if err != nil {
-			return text
-		}
-		return expanded
-	}
-	stages := []string{"scratch"}
-	use := func(name string) {
-		if name = expand(name); !slices.Contains(stages, strings.ToLower(name)) && strings.Trim(name, "0123456789") != "" {
-			images = append(images, name)
-		}
+		reader.variables = append(reader.variables, arg.Name+"="+arg.Value)
 	}
 	for line := range strings.Lines(continuation.ReplaceAllString(dockerfile, "")) {
 		words := strings.Fields(line)
 		if len(words) < 2 {
 			continue
 		}
-		switch instruction, rest := strings.ToUpper(words[0]), words[1:]; instruction {
+		switch strings.ToUpper(words[0]) {
 		case "ARG":
-			for _, arg := range rest {
-				if name, value, hasDefault := strings.Cut(arg, "="); hasDefault {
-					env = append(env, name+"="+expand(value))
-				}
-			}
+			reader.readArg(words[1:])
 		case "COPY", "RUN":
-			for _, word := range rest {
-				if from := fromFlag.FindStringSubmatch(word); from != nil {
-					use(from[1])
-				}
-			}
+			reader.readFlags(words[1:])
 		case "FROM":
-			if rest = slices.DeleteFunc(rest, func(word string) bool { return strings.HasPrefix(word, "--") }); len(rest) > 0 {
-				use(rest[0])
-			}
-			if len(rest) > 2 {
-				stages = append(stages, strings.ToLower(rest[2]))
-			}
+			reader.readFrom(words[1:])
 		}
 	}
-	return images
+	return reader.images
+}
+
+type dockerfileReader struct {
+	// variables has items of the form name=value. If a name comes twice, the first one wins.
+	variables []string
+	// stages are the names that FROM may use without naming an image.
+	stages []string
+	images []string
+}
+
+func (r *dockerfileReader) readArg(words []string) {
+	for _, word := range words {
+		if name, value, hasDefault := strings.Cut(word, "="); hasDefault {
+			r.variables = append(r.variables, name+"="+r.expand(value))
+		}
+	}
+}
+
+func (r *dockerfileReader) readFlags(words []string) {
+	for _, word := range words {
+		if from := fromFlag.FindStringSubmatch(word); from != nil {
+			r.use(from[1])
+		}
+	}
+}
+
+// readFrom reads "[--flag...] image [AS stage]".
+func (r *dockerfileReader) readFrom(words []string) {
+	words = slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") })
+	if len(words) > 0 {
+		r.use(words[0])
+	}
+	if len(words) > 2 {
+		r.stages = append(r.stages, strings.ToLower(words[2]))
+	}
+}
+
+// use adds an image, unless the text is the name or the number of an earlier stage.
+func (r *dockerfileReader) use(text string) {
+	name := r.expand(text)
+	isNumber := strings.Trim(name, "0123456789") == ""
+	if !isNumber && !slices.Contains(r.stages, strings.ToLower(name)) {
+		r.images = append(r.images, name)
+	}
+}
+
+func (r *dockerfileReader) expand(text string) string {
+	expanded, err := parse.New("", r.variables, parse.NoUnset).Parse(strings.Trim(text, `"'`))
+	if err != nil {
+		return text
+	}
+	return expanded
 }

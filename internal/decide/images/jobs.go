@@ -12,15 +12,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
 	"github.com/kernelmodules/kernel-modules/internal/oci"
 )
 
-// This file reads Jobs, which are all the memory that there is of earlier tries.
+// This file reads the existing Jobs. They are the only record of earlier tries.
 
-// Stage is one half of making an image. Its name starts the reasons of its events.
+// Stage is one of the two stages of making an image. The reasons of its events start with its name.
 type Stage string
 
 // The stages.
@@ -29,13 +30,15 @@ const (
 	Sign  Stage = "Sign"
 )
 
-// Failed is the state of an image, and the reason of the event, after a failure.
+// Failed returns the state of an image after the stage's Job has failed.
 func (s Stage) Failed() string { return string(s) + "Failed" }
 
-// AtWork is the state of an image while the Job runs.
-func (s Stage) AtWork() string { return string(s) + "ing" }
+// Running returns the state of an image while the stage's Job runs.
+func (s Stage) Running() string { return string(s) + "ing" }
 
-// StageOf returns a Job's.
+func (s Stage) role() string { return strings.ToLower(string(s)) }
+
+// StageOf returns the stage that a Job runs.
 func StageOf(job *batchv1.Job) Stage {
 	if job.Labels[v1beta1.RoleLabel] == Sign.role() {
 		return Sign
@@ -43,56 +46,59 @@ func StageOf(job *batchv1.Job) Stage {
 	return Build
 }
 
-func (s Stage) role() string { return strings.ToLower(string(s)) }
-
 const (
-	// OutcomeAnnotation is set, with the Job's last event, to the end of its log or to its note.
+	// OutcomeAnnotation is set when a Job's end has had its event. It holds the end of the log, or the builder's note.
 	OutcomeAnnotation = v1beta1.LabelPrefix + "outcome"
 	// TaskAnnotation says in words what a Job is for.
-	TaskAnnotation  = v1beta1.LabelPrefix + "task"
+	TaskAnnotation = v1beta1.LabelPrefix + "task"
+
 	setupAnnotation = v1beta1.LabelPrefix + "setup"
 	orderAnnotation = v1beta1.LabelPrefix + "order"
 )
 
-func (w *Want) stages() []Stage {
+func (r *Required) stages() []Stage {
 	var stages []Stage
-	if w.Match.Recipe.Build != nil {
+	if r.Match.Recipe.Build != nil {
 		stages = append(stages, Build)
 	}
-	if w.Match.Recipe.Sign != nil {
+	if r.Match.Recipe.Sign != nil {
 		stages = append(stages, Sign)
 	}
 	return stages
 }
 
-// Key is the same for all wants that one Job would serve.
-func (w *Want) Key(stage Stage) string {
-	to, origin := w.product(stage)
-	if w.Trial {
-		return mapping.Hash(stage, w.Owner.UID, w.Recorded.Image, w.Origin(), w.Expectation())
+// Key returns the label value that marks the Jobs of a stage. Required images that one Job can serve have the same key.
+func (r *Required) Key(stage Stage) string {
+	if r.DryRun {
+		return mapping.Hash(stage, r.Owner.UID, r.Recorded.Image, r.Origin(), r.Expectation())
 	}
+	to, origin := r.resultOf(stage)
 	return mapping.Hash(stage, to.Image, origin)
 }
 
-// product returns where a stage's result goes, and its origin.
-func (w *Want) product(stage Stage) (oci.Location, v1beta1.ImageOrigin) {
-	if stage == Build && w.Match.Recipe.Sign != nil {
-		return w.Unsigned(), v1beta1.ImageOrigin{Build: w.Origin().Build}
+// resultOf returns where a stage pushes its result, and the result's origin.
+func (r *Required) resultOf(stage Stage) (oci.Location, v1beta1.ImageOrigin) {
+	if stage == Build && r.Match.Recipe.Sign != nil {
+		return r.Unsigned(), v1beta1.ImageOrigin{Build: r.Origin().Build}
 	}
-	return w.Final(), w.Origin()
+	return r.Final(), r.Origin()
 }
 
-// setup identifies how a Job runs. A change in it is worth a try at once.
-func (w *Want) setup(settings *Settings) string {
-	return mapping.Hash(w.Match.Recipe, w.Final(), w.Spec.AllTolerations(), w.Spec.ImageRepoSecret, w.Spec.ModuleLoader.ServiceAccountName,
-		settings.Image, settings.Network, settings.Timeout, settings.Resources)
+// setup returns a hash of how a Job runs. If it changes, a failed Job is tried again at once.
+func (r *Required) setup(settings *Settings) string {
+	return mapping.Hash(
+		r.Match.Recipe, r.Final(),
+		r.Spec.AllTolerations(), r.Spec.ImageRepoSecret, r.Spec.ModuleLoader.ServiceAccountName,
+		settings.Image, settings.Network, settings.Timeout, settings.Resources,
+	)
 }
 
-// jobName makes two runs that see the same Jobs create one.
-func (w *Want) jobName(step *Step) string {
-	return fmt.Sprintf("%s-%s-%d", step.Stage.role(), w.Key(step.Stage), step.Attempt)
+// jobName depends only on the step. If two hook runs decide on the same Job, the API server creates it once.
+func (r *Required) jobName(step *Step) string {
+	return fmt.Sprintf("%s-%s-%d", step.Stage.role(), r.Key(step.Stage), step.Attempt)
 }
 
+// attempt returns the number at the end of a Job's name. It returns 0 for nil.
 func attempt(job *batchv1.Job) int {
 	if job == nil {
 		return 0
@@ -101,25 +107,33 @@ func attempt(job *batchv1.Job) int {
 	return max(number, 1)
 }
 
-// tries returns the Jobs of a key, the newest first.
-func tries(jobs []*batchv1.Job, namespace, key string) []*batchv1.Job {
-	own := slices.DeleteFunc(slices.Clone(jobs), func(job *batchv1.Job) bool { return job.Namespace != namespace || job.Labels[v1beta1.JobLabel] != key })
-	slices.SortFunc(own, func(a, b *batchv1.Job) int { return cmp.Compare(attempt(b), attempt(a)) })
-	return own
+// jobsOf returns the Jobs of one stage of this image, the newest first.
+func (r *Required) jobsOf(stage Stage, all []*batchv1.Job) []*batchv1.Job {
+	key := r.Key(stage)
+	jobs := slices.DeleteFunc(slices.Clone(all), func(job *batchv1.Job) bool {
+		return job.Namespace != r.Namespace || job.Labels[v1beta1.JobLabel] != key
+	})
+	slices.SortFunc(jobs, func(a, b *batchv1.Job) int { return cmp.Compare(attempt(b), attempt(a)) })
+	return jobs
 }
 
-// Last returns the newest Job of a key, or nil.
-func Last(jobs []*batchv1.Job, namespace, key string) *batchv1.Job {
-	if own := tries(jobs, namespace, key); len(own) > 0 {
-		return own[0]
-	}
-	return nil
+// owns reports whether a Job was created for this subject, and not for another one that needs the same image.
+func (r *Required) owns(job *batchv1.Job) bool {
+	owner := &metav1.ObjectMeta{UID: r.Owner.UID}
+	return metav1.IsControlledBy(job, owner) && job.Labels[v1beta1.ModuleNameLabel] == r.Module.Name
+}
+
+// HasStarted reports whether the pod of an unfinished Job is running.
+func HasStarted(job *batchv1.Job) bool {
+	return ptr.Deref(job.Status.Ready, 0) > 0
 }
 
 // Ending returns the condition with which a Job has finished, or nil.
 func Ending(job *batchv1.Job) *batchv1.JobCondition {
 	for i := range job.Status.Conditions {
-		if c := &job.Status.Conditions[i]; (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
+		c := &job.Status.Conditions[i]
+		isFinal := c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed
+		if isFinal && c.Status == corev1.ConditionTrue {
 			return c
 		}
 	}
@@ -140,27 +154,46 @@ func HasSucceeded(job *batchv1.Job) bool {
 	return ending != nil && ending.Type == batchv1.JobComplete
 }
 
-// Garbage returns the Jobs of one kind of owner that are to be deleted: those that run for none of
-// the wants, and those that finished long enough ago. An image that is not ready keeps its last two, for the back-off and the log.
-func Garbage(jobs []*batchv1.Job, ownerKind string, wants []*Want, finishedBefore time.Time) []*batchv1.Job {
-	wanted, kept := map[*batchv1.Job]bool{}, map[*batchv1.Job]bool{}
-	unsure := map[types.UID]bool{}
-	for _, w := range wants {
-		unsure[w.Owner.UID] = unsure[w.Owner.UID] || w.Unread != nil
-		for _, stage := range w.stages() {
-			for i, job := range tries(jobs, w.Namespace, w.Key(stage)) {
-				wanted[job], kept[job] = true, kept[job] || i < 2 && !w.IsMet()
-			}
-		}
-	}
+// JobsToDelete returns the Jobs that are no longer needed, among those whose owner is of one kind:
+// the running Jobs that serve no required image, and the Jobs that finished before a given time.
+func JobsToDelete(
+	jobs []*batchv1.Job, ownerKind string, required []*Required, finishedBefore time.Time,
+) []*batchv1.Job {
+	use := useOf(jobs, required)
 	return slices.DeleteFunc(slices.Clone(jobs), func(job *batchv1.Job) bool {
 		owner := metav1.GetControllerOf(job)
 		if owner == nil || owner.Kind != ownerKind || job.DeletionTimestamp != nil {
 			return true
 		}
 		if ended, finished := FinishedAt(job); finished {
-			return kept[job] || !ended.Before(finishedBefore)
+			return use.recent[job] || !ended.Before(finishedBefore)
 		}
-		return wanted[job] || unsure[owner.UID]
+		return use.serving[job] || use.unknownOwners[owner.UID]
 	})
+}
+
+// jobUse says which Jobs the required images still have a use for.
+type jobUse struct {
+	// serving are the Jobs of a required image.
+	serving map[*batchv1.Job]bool
+	// recent are the last two Jobs of each image that is not ready. They give the retry's delay, and hold the log.
+	recent map[*batchv1.Job]bool
+	// unknownOwners are the owners that have a Dockerfile that cannot be read, so that their Jobs cannot be recognised.
+	unknownOwners map[types.UID]bool
+}
+
+func useOf(jobs []*batchv1.Job, required []*Required) jobUse {
+	use := jobUse{map[*batchv1.Job]bool{}, map[*batchv1.Job]bool{}, map[types.UID]bool{}}
+	for _, r := range required {
+		if r.DockerfileErr != nil {
+			use.unknownOwners[r.Owner.UID] = true
+		}
+		for _, stage := range r.stages() {
+			for i, job := range r.jobsOf(stage, jobs) {
+				use.serving[job] = true
+				use.recent[job] = use.recent[job] || i < 2 && !r.IsReady()
+			}
+		}
+	}
+	return use
 }

@@ -1,12 +1,14 @@
 package images
 
 import (
+	"k8s.io/utils/ptr"
+
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kmod"
 	"github.com/kernelmodules/kernel-modules/internal/oci"
 )
 
-// Where the pod has what its order refers to.
+// These are the paths in a Job's pod.
 const (
 	OrderFile = "/run/order/order.json"
 	// PullSecretsDir has a directory for each pull secret. They are tried in the order of their names.
@@ -19,7 +21,7 @@ const (
 	WorkDir         = "/work"
 )
 
-// Order is the work of one pod. It has either Build or Sign.
+// Order tells the builder program in a Job's pod what to do. It has either Build or Sign.
 type Order struct {
 	Network      oci.Network `json:"network"`
 	Architecture string      `json:"architecture"`
@@ -27,13 +29,13 @@ type Order struct {
 	Build *BuildOrder `json:"build,omitempty"`
 	Sign  *SignOrder  `json:"sign,omitempty"`
 
-	// To is where the result goes. It is nil for a trial.
+	// To is where the result goes. It is nil for a dry run.
 	To     *oci.Location       `json:"to,omitempty"`
 	Origin v1beta1.ImageOrigin `json:"origin"`
 
-	// Expect is what the result of a trial must be able to do.
+	// Expect is set for a dry run. It says what a node would have to load from the result.
 	Expect *kmod.Expectation `json:"expect,omitempty"`
-	// Files are the globs to sign. The trial of a build only looks for them.
+	// Files are the globs to sign. The dry run of a build only checks that they match.
 	Files []string `json:"files,omitempty"`
 }
 
@@ -44,12 +46,42 @@ type BuildOrder struct {
 	Secrets    []string           `json:"secrets,omitempty"`
 	// InsecureBase allows plain HTTP and any certificate for base images. Buildah has one switch for both.
 	InsecureBase bool `json:"insecureBase,omitempty"`
-	// HeadersOf is the kernel whose headers the node lends, or "".
+	// HeadersOf is the kernel whose headers the build takes from the node, or "".
 	HeadersOf string `json:"headersOf,omitempty"`
 }
 
 // SignOrder names the image to sign.
 type SignOrder struct {
-	// From is nil if there is only the key to check: a trial's build pushes nothing that could be signed.
+	// From is nil in a dry run whose build has pushed nothing. The builder then checks only the key.
 	From *oci.Location `json:"from,omitempty"`
+}
+
+func (r *Required) order(step *Step, settings *Settings) *Order {
+	to, origin := r.resultOf(step.Stage)
+	order := &Order{Network: settings.Network, Architecture: r.Recorded.Architecture, To: &to, Origin: origin}
+	if r.DryRun {
+		order.To, order.Expect = nil, r.Expectation()
+	}
+	recipe := r.Match.Recipe
+	if recipe.Sign != nil {
+		order.Files = recipe.Sign.FilesToSign
+	}
+	if step.Stage == Sign {
+		order.Sign = &SignOrder{From: step.From}
+		return order
+	}
+
+	baseTLS := ptr.Deref(recipe.Build.BaseImageRegistryTLS, v1beta1.TLSOptions{})
+	order.Build = &BuildOrder{
+		Dockerfile:   r.Dockerfile,
+		Args:         Args(r.Module, r.Match),
+		InsecureBase: baseTLS.Insecure || baseTLS.InsecureSkipTLSVerify,
+	}
+	for _, secret := range recipe.Build.Secrets {
+		order.Build.Secrets = append(order.Build.Secrets, secret.Name)
+	}
+	if recipe.Build.UseNodeHeaders {
+		order.Build.HeadersOf = r.Recorded.Kernel
+	}
+	return order
 }

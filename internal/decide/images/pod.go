@@ -11,19 +11,20 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
 	"github.com/kernelmodules/kernel-modules/internal/oci"
 )
 
+// This file makes the Job that builds or signs an image.
+
 // Settings are what all Jobs share.
 type Settings struct {
-	// Image is the builder's, and DockerConfig the login for it, if it needs one.
+	// Image is the builder's image. DockerConfig is the login for it, if it needs one.
 	Image        string
 	DockerConfig []byte
-	// Architectures are those that it runs on.
+	// Architectures are those that the builder's image runs on.
 	Architectures []string
 
 	// Spoke is true in a cluster that builds nothing.
@@ -43,109 +44,115 @@ type Step struct {
 	From *oci.Location
 }
 
-// Surroundings are what a Job needs to know of the cluster.
-type Surroundings struct {
+// ClusterFacts are what has to be read from the cluster to make a Job.
+type ClusterFacts struct {
 	PullSecrets []string
-	// Nodes are those that could lend their headers.
-	Nodes []string
+	// HeaderNodes are the nodes that a build with useNodeHeaders may run on.
+	HeaderNodes []string
 }
 
-// MaxDockerfile leaves room in a pod's annotations, which hold 256 KiB, for the trusted CAs.
-const MaxDockerfile = 64 << 10
-
-// beforeStorage lets a Job onto a new Deckhouse node, whose storage driver may be waiting for this very image.
+// beforeStorage lets a Job run on a new Deckhouse node, whose storage driver may be waiting for this very image.
 var beforeStorage = corev1.Toleration{
 	Key: v1beta1.TaintCSINotBootstrapped, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule,
 }
 
-// Job returns the Job of a step. A failed pod is not restarted: the next try is the next Job.
-func (w *Want) Job(step *Step, settings *Settings, around Surroundings) *batchv1.Job {
-	name := w.jobName(step)
-	labels := map[string]string{v1beta1.JobLabel: w.Key(step.Stage), v1beta1.RoleLabel: step.Stage.role(), v1beta1.ModuleNameLabel: w.Module.Name}
-	order, _ := json.Marshal(w.order(step, settings))
+// Job returns the Job of a step. A failed pod is not restarted, because each try has its own Job.
+func (r *Required) Job(step *Step, settings *Settings, facts ClusterFacts) *batchv1.Job {
+	labels := map[string]string{
+		v1beta1.JobLabel:        r.Key(step.Stage),
+		v1beta1.RoleLabel:       step.Stage.role(),
+		v1beta1.ModuleNameLabel: r.Module.Name,
+	}
+	order, _ := json.Marshal(r.order(step, settings))
+	owner := metav1.OwnerReference{
+		APIVersion: r.Owner.APIVersion, Kind: r.Owner.Kind, Name: r.Owner.Name, UID: r.Owner.UID, Controller: new(true),
+	}
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: r.Namespace,
+			Name:      r.jobName(step),
+			Labels:    labels,
+			Annotations: map[string]string{
+				setupAnnotation: r.setup(settings),
+				TaskAnnotation:  fmt.Sprintf("image %s for kernel %s", r.Recorded.Image, r.Recorded.Kernel),
+			},
+			OwnerReferences: []metav1.OwnerReference{owner},
+		},
+		Spec: batchv1.JobSpec{
+			BackoffLimit:          new(int32(0)),
+			ActiveDeadlineSeconds: new(int64(max(settings.Timeout.Seconds(), 1))),
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{
+					Labels:      labels,
+					Annotations: map[string]string{orderAnnotation: string(order)},
+				},
+				Spec: r.podSpec(step, settings, facts),
+			},
+		},
+	}
+}
 
+func (r *Required) podSpec(step *Step, settings *Settings, facts ClusterFacts) corev1.PodSpec {
 	pod := &podBuilder{corev1.PodSpec{
-		RestartPolicy: corev1.RestartPolicyNever, ServiceAccountName: w.Spec.ModuleLoader.ServiceAccountName,
-		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
-		Tolerations:  append(slices.Clone(w.Spec.AllTolerations()), beforeStorage),
-		NodeSelector: map[string]string{corev1.LabelOSStable: "linux"},
+		RestartPolicy:                corev1.RestartPolicyNever,
+		ServiceAccountName:           r.Spec.ModuleLoader.ServiceAccountName,
+		AutomountServiceAccountToken: new(false),
+		EnableServiceLinks:           new(false),
+		Tolerations:                  append(slices.Clone(r.Spec.AllTolerations()), beforeStorage),
+		NodeSelector:                 map[string]string{corev1.LabelOSStable: "linux"},
 		Containers: []corev1.Container{{
-			Name: step.Stage.role(), Image: settings.Image, Resources: settings.Resources,
+			Name:                     step.Stage.role(),
+			Image:                    settings.Image,
+			Resources:                settings.Resources,
 			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 			Env:                      []corev1.EnvVar{{Name: "TMPDIR", Value: WorkDir}, {Name: "HOME", Value: WorkDir}},
 		}},
 	}}
 	if len(settings.DockerConfig) > 0 {
-		pod.ImagePullSecrets = []corev1.LocalObjectReference{{Name: name}}
+		// The hook creates this Secret right after the Job.
+		pod.ImagePullSecrets = []corev1.LocalObjectReference{{Name: r.jobName(step)}}
 	}
 	pod.mount("work", WorkDir, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
-	pod.mount("order", path.Dir(OrderFile), corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{{
-		Path: path.Base(OrderFile), FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + orderAnnotation + "']"},
-	}}}})
-	for i, secret := range around.PullSecrets {
+	pod.mountOrder()
+	for i, secret := range facts.PullSecrets {
 		pod.mountSecret("pull-secret", secret, path.Join(PullSecretsDir, fmt.Sprintf("%02d-%.200s", i, secret)), true)
 	}
 	if step.Stage == Build {
-		pod.forBuild(w, around.Nodes)
+		pod.forBuild(r, facts.HeaderNodes)
 	} else {
-		pod.forSigning(w.Match.Recipe.Sign)
-		if len(settings.Architectures) == 1 {
-			pod.NodeSelector[corev1.LabelArchStable] = settings.Architectures[0]
-		}
+		pod.forSigning(r.Match.Recipe.Sign, settings.Architectures)
 	}
-
-	return &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: w.Namespace, Name: name, Labels: labels,
-			Annotations:     map[string]string{setupAnnotation: w.setup(settings), TaskAnnotation: fmt.Sprintf("image %s for kernel %s", w.Recorded.Image, w.Recorded.Kernel)},
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: w.Owner.APIVersion, Kind: w.Owner.Kind, Name: w.Owner.Name, UID: w.Owner.UID, Controller: new(true)}},
-		},
-		Spec: batchv1.JobSpec{
-			BackoffLimit: new(int32(0)), ActiveDeadlineSeconds: new(int64(max(settings.Timeout.Seconds(), 1))),
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: map[string]string{orderAnnotation: string(order)}}, Spec: pod.PodSpec},
-		},
-	}
-}
-
-func (w *Want) order(step *Step, settings *Settings) *Order {
-	to, origin := w.product(step.Stage)
-	order := &Order{Network: settings.Network, Architecture: w.Recorded.Architecture, To: &to, Origin: origin}
-	if w.Trial {
-		order.To, order.Expect = nil, w.Expectation()
-	}
-	recipe := w.Match.Recipe
-	if recipe.Sign != nil {
-		order.Files = recipe.Sign.FilesToSign
-	}
-	if step.Stage == Sign {
-		order.Sign = &SignOrder{From: step.From}
-		return order
-	}
-
-	order.Build = &BuildOrder{
-		Dockerfile: w.Dockerfile, InsecureBase: ptr.Deref(recipe.Build.BaseImageRegistryTLS, v1beta1.TLSOptions{}) != v1beta1.TLSOptions{},
-		Args: Args(w.Module, w.Match),
-	}
-	for _, secret := range recipe.Build.Secrets {
-		order.Build.Secrets = append(order.Build.Secrets, secret.Name)
-	}
-	if recipe.Build.UseNodeHeaders {
-		order.Build.HeadersOf = w.Recorded.Kernel
-	}
-	return order
+	return pod.PodSpec
 }
 
 type podBuilder struct{ corev1.PodSpec }
 
+// mount adds a volume once. Only the work directory is writable.
 func (p *podBuilder) mount(name, at string, source corev1.VolumeSource) {
-	if !slices.ContainsFunc(p.Volumes, func(v corev1.Volume) bool { return v.Name == name }) {
-		p.Volumes = append(p.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-		p.Containers[0].VolumeMounts = append(p.Containers[0].VolumeMounts, corev1.VolumeMount{Name: name, MountPath: at, ReadOnly: source.EmptyDir == nil})
+	if slices.ContainsFunc(p.Volumes, func(v corev1.Volume) bool { return v.Name == name }) {
+		return
 	}
+	p.Volumes = append(p.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	mount := corev1.VolumeMount{Name: name, MountPath: at, ReadOnly: source.EmptyDir == nil}
+	p.Containers[0].VolumeMounts = append(p.Containers[0].VolumeMounts, mount)
 }
 
-// mountSecret names the volume by a hash, because a Secret's name may be too long for one, or have dots.
-// The builder reports an optional Secret that is absent, where the kubelet would hold the pod back.
+// mountOrder makes the pod's own annotation with the Order appear as a file.
+func (p *podBuilder) mountOrder() {
+	file := corev1.DownwardAPIVolumeFile{
+		Path:     path.Base(OrderFile),
+		FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + orderAnnotation + "']"},
+	}
+	source := &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{file}}
+	p.mount("order", path.Dir(OrderFile), corev1.VolumeSource{DownwardAPI: source})
+}
+
+func (p *podBuilder) mountHostPath(name, at, hostPath string) {
+	p.mount(name, at, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: hostPath}})
+}
+
+// mountSecret names the volume by a hash, because a Secret's name may have dots, or be too long for a volume.
+// If an optional Secret is missing, the pod starts and the builder reports that. Otherwise the pod would stay pending.
 func (p *podBuilder) mountSecret(purpose, secret, at string, optional bool, keys ...string) {
 	source := &corev1.SecretVolumeSource{SecretName: secret, Optional: &optional}
 	for _, key := range keys {
@@ -154,8 +161,8 @@ func (p *podBuilder) mountSecret(purpose, secret, at string, optional bool, keys
 	p.mount(purpose+"-"+mapping.Hash(secret), at, corev1.VolumeSource{Secret: source})
 }
 
-func (p *podBuilder) forBuild(w *Want, nodes []string) {
-	spec := w.Match.Recipe.Build
+func (p *podBuilder) forBuild(r *Required, headerNodes []string) {
+	spec := r.Match.Recipe.Build
 	// Buildah makes a user namespace and mounts in it, which the default profiles forbid.
 	p.Containers[0].SecurityContext = &corev1.SecurityContext{
 		RunAsUser:       new(int64(0)),
@@ -165,49 +172,73 @@ func (p *podBuilder) forBuild(w *Want, nodes []string) {
 	for _, secret := range spec.Secrets {
 		p.mountSecret("build-secret", secret.Name, path.Join(BuildSecretsDir, secret.Name), false)
 	}
-	p.mount("host-modules", HostModulesDir, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/lib/modules"}})
+	p.mountHostPath("host-modules", HostModulesDir, "/lib/modules")
 
-	p.NodeSelector = w.BuildSelector()
-	affinity := &corev1.NodeAffinity{}
-	p.Affinity = &corev1.Affinity{NodeAffinity: affinity}
+	p.NodeSelector = r.BuildSelector()
+	affinity := &corev1.NodeAffinity{
+		// The Module's own nodes are the most likely to have the right /lib/modules.
+		PreferredDuringSchedulingIgnoredDuringExecution: preferNodes(r.Spec.Selector),
+	}
 	if spec.UseNodeHeaders {
-		p.mount("host-sources", HostSourcesDir, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/usr/src"}})
-		// No label holds a node's kernel.
-		affinity.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{}
-		for _, node := range nodes {
-			terms := &affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-			*terms = append(*terms, corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}}})
-		}
+		p.mountHostPath("host-sources", HostSourcesDir, "/usr/src")
+		// No label holds a node's kernel release, so the nodes are listed by name.
+		affinity.RequiredDuringSchedulingIgnoredDuringExecution = oneOfNodes(headerNodes)
 	}
-	// The Module's own nodes are the likeliest to have the right /host/lib/modules.
-	var preferred corev1.NodeSelectorTerm
-	for _, key := range slices.Sorted(maps.Keys(w.Spec.Selector)) {
-		preferred.MatchExpressions = append(preferred.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{string(w.Spec.Selector[key])}})
-	}
-	if len(preferred.MatchExpressions) > 0 {
-		affinity.PreferredDuringSchedulingIgnoredDuringExecution = []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: preferred}}
-	}
+	p.Affinity = &corev1.Affinity{NodeAffinity: affinity}
 }
 
-// BuildSelector returns the labels of the nodes that may run the build.
-func (w *Want) BuildSelector() map[string]string {
-	selector := map[string]string{corev1.LabelOSStable: "linux"}
-	for _, labels := range []map[string]v1beta1.LabelValue{w.Match.Recipe.Build.Selector, w.Match.Recipe.HeadersFrom} {
-		for key, value := range labels {
-			selector[key] = string(value)
-		}
-	}
-	if w.Recorded.Architecture != "" {
-		selector[corev1.LabelArchStable] = w.Recorded.Architecture
+func is(key, value string) corev1.NodeSelectorRequirement {
+	return corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}}
+}
+
+func oneOfNodes(names []string) *corev1.NodeSelector {
+	selector := &corev1.NodeSelector{}
+	for _, name := range names {
+		term := corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{is(metav1.ObjectNameField, name)}}
+		selector.NodeSelectorTerms = append(selector.NodeSelectorTerms, term)
 	}
 	return selector
 }
 
-func (p *podBuilder) forSigning(spec *v1beta1.Sign) {
+func preferNodes(labels map[string]v1beta1.LabelValue) []corev1.PreferredSchedulingTerm {
+	if len(labels) == 0 {
+		return nil
+	}
+	var term corev1.NodeSelectorTerm
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		term.MatchExpressions = append(term.MatchExpressions, is(key, string(labels[key])))
+	}
+	return []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: term}}
+}
+
+// BuildSelector returns the labels of the nodes that may run the build.
+func (r *Required) BuildSelector() map[string]string {
+	selector := map[string]string{corev1.LabelOSStable: "linux"}
+	recipe := r.Match.Recipe
+	for _, labels := range []map[string]v1beta1.LabelValue{recipe.Build.Selector, recipe.HeadersFrom} {
+		for key, value := range labels {
+			selector[key] = string(value)
+		}
+	}
+	if r.Recorded.Architecture != "" {
+		selector[corev1.LabelArchStable] = r.Recorded.Architecture
+	}
+	return selector
+}
+
+// forSigning may run on any architecture that the builder's image has, because signing runs nothing from the image.
+func (p *podBuilder) forSigning(spec *v1beta1.Sign, architectures []string) {
 	p.Containers[0].SecurityContext = &corev1.SecurityContext{
-		RunAsUser: new(int64(64535)), RunAsNonRoot: new(true), AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
-		Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}, SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		RunAsUser:                new(int64(64535)),
+		RunAsNonRoot:             new(true),
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 	p.mountSecret("signing-key", spec.KeySecret.Name, path.Dir(KeyFile), true, path.Base(KeyFile))
 	p.mountSecret("signing-cert", spec.CertSecret.Name, path.Dir(CertFile), true, path.Base(CertFile))
+	if len(architectures) == 1 {
+		p.NodeSelector[corev1.LabelArchStable] = architectures[0]
+	}
 }

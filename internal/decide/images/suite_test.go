@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestBuild(t *testing.T) {
+func TestImages(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "build")
+	RunSpecs(t, "images")
 }

@@ -1,4 +1,5 @@
-// Package mapping resolves a Module's kernel mappings for one node.
+// Package mapping chooses the image for a node from a Module's kernelMappings.
+// The first mapping that matches both the node's kernel and its labels wins; see Resolver.Match.
 package mapping
 
 import (
@@ -24,12 +25,12 @@ type Resolver struct {
 	byRelease map[string][]*Match
 }
 
-// Match is a mapping that matches a kernel, and that a node's labels may still rule out.
+// Match is a mapping that matches a kernel release. It applies to the nodes that also match NodeSelector.
 type Match struct {
 	Release      string
 	NodeSelector map[string]v1beta1.LabelValue
 	Config       v1beta1.ModuleConfig
-	// Mapping is the spec's own, or nil.
+	// Mapping points into the spec. It is nil if the spec has no mappings.
 	Mapping *v1beta1.KernelMapping
 	// Recipe is nil if the image is neither built nor signed.
 	Recipe *Recipe
@@ -39,12 +40,22 @@ type Match struct {
 
 // Key names the image that the recipe gives for an architecture.
 func (m *Match) Key(architecture string) v1beta1.ImageKey {
-	return v1beta1.ImageKey{Image: m.Config.ContainerImage, Kernel: m.Release, Architecture: architecture, Recipe: m.Recipe.ID}
+	return v1beta1.ImageKey{
+		Image:        m.Config.ContainerImage,
+		Kernel:       m.Release,
+		Architecture: architecture,
+		Recipe:       m.Recipe.ID,
+	}
 }
 
 // NewResolver returns a Resolver for a spec that has a loader.
 func NewResolver(module v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) *Resolver {
-	return &Resolver{module: module, container: &spec.ModuleLoader.Container, trigger: spec.ImageRebuildTriggerGeneration, byRelease: map[string][]*Match{}}
+	return &Resolver{
+		module:    module,
+		container: &spec.ModuleLoader.Container,
+		trigger:   spec.ImageRebuildTriggerGeneration,
+		byRelease: map[string][]*Match{},
+	}
 }
 
 // Resolve returns the config for a node with this kernel release and these labels.
@@ -55,7 +66,7 @@ func (r *Resolver) Resolve(release string, labels map[string]string) (v1beta1.Mo
 
 var noMatch = &Match{Err: ErrNoMatch}
 
-// Match returns the mapping that wins on a node. It is never nil.
+// Match returns the first mapping that matches a node. If none does, the result's Err is ErrNoMatch.
 func (r *Resolver) Match(release string, labels map[string]string) *Match {
 	for _, match := range r.Matches(release) {
 		if Selects(match.NodeSelector, labels) {
@@ -65,7 +76,7 @@ func (r *Resolver) Match(release string, labels map[string]string) *Match {
 	return noMatch
 }
 
-// Matches returns the mappings that could win on some node with this kernel, in their order.
+// Matches returns the mappings that could apply to some node with this kernel, in their order.
 func (r *Resolver) Matches(release string) []*Match {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -79,8 +90,8 @@ func (r *Resolver) Matches(release string) []*Match {
 
 // Selects reports whether labels holds every label of selector.
 func Selects(selector map[string]v1beta1.LabelValue, labels map[string]string) bool {
-	for key, want := range selector {
-		if have, ok := labels[key]; !ok || have != string(want) {
+	for key, required := range selector {
+		if actual, ok := labels[key]; !ok || actual != string(required) {
 			return false
 		}
 	}
@@ -98,11 +109,14 @@ func (r *Resolver) resolve(release string) []*Match {
 			continue
 		}
 		match := &Match{Release: release, Mapping: m, NodeSelector: m.NodeSelector, Config: r.merge(m, release)}
-		if match.Config.ContainerImage, match.Err = ExpandImage(cmp.Or(m.ContainerImage, r.container.ContainerImage), r.module, release); match.Err == nil {
+		image := cmp.Or(m.ContainerImage, r.container.ContainerImage)
+		match.Config.ContainerImage, match.Err = ExpandImage(image, r.module, release)
+		if match.Err == nil {
 			match.Recipe, match.Err = r.recipe(m, release)
 		}
-		if found = append(found, match); len(m.NodeSelector) == 0 {
-			break
+		found = append(found, match)
+		if len(m.NodeSelector) == 0 {
+			break // this mapping matches every node, so no later one can apply
 		}
 	}
 	return found
@@ -118,7 +132,7 @@ func matches(m *v1beta1.KernelMapping, release string) bool {
 	return err == nil && matched
 }
 
-// merge lays a mapping over the top level, the image aside.
+// merge returns the config without its image. A mapping's fields override those of the container.
 func (r *Resolver) merge(m *v1beta1.KernelMapping, release string) v1beta1.ModuleConfig {
 	top := r.container
 	config := v1beta1.ModuleConfig{
@@ -129,7 +143,7 @@ func (r *Resolver) merge(m *v1beta1.KernelMapping, release string) v1beta1.Modul
 		UnloadPolicy:           top.UnloadPolicy,
 		Modprobe:               top.Modprobe,
 	}
-	// The API server would add this default, and the stored entry would never equal the planned one.
+	// The API server adds this default to a stored entry. Without it here, the planned entry would always differ.
 	config.Modprobe.DirName = cmp.Or(top.Modprobe.DirName, v1beta1.DefaultDirName)
 	if own := inTree(m.InTreeModulesToRemove, m.InTreeModuleToRemove); own != nil {
 		config.InTreeModulesToRemove = own

@@ -12,26 +12,28 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// Recipe is how a mapping's image is made for one kernel, with both levels merged and all variables replaced.
+// Recipe says how a mapping's image is built and signed for one kernel.
+// The fields of the container and of the mapping are merged, and all variables are replaced.
 type Recipe struct {
 	// Either may be nil.
 	Build *v1beta1.Build
 	Sign  *v1beta1.Sign
 	// Trigger is the Module's imageRebuildTriggerGeneration.
 	Trigger int64
-	// HeadersFrom is the mapping's nodeSelector, if the build takes a node's headers: one release may be two kernels.
+	// HeadersFrom is the mapping's nodeSelector, if the build uses a node's headers.
+	// Two groups of nodes may run different kernels that have the same release.
 	HeadersFrom map[string]v1beta1.LabelValue
 	// ID changes with anything in the spec that calls for another image.
 	ID string
 }
 
-// Hash identifies values that JSON can hold.
+// Hash returns a short hash of the JSON form of the values. Hashes are stored, so the result must never change.
 func Hash(values ...any) string {
 	data, _ := json.Marshal(values)
 	return fmt.Sprintf("%.8x", sha256.Sum256(data))
 }
 
-// BuildInputs leaves out where and how the build runs, which does not change its result.
+// BuildInputs returns a hash of the fields that affect a build's result. Where the build runs is not among them.
 func (r *Recipe) BuildInputs() string {
 	if r.Build == nil {
 		return ""
@@ -39,7 +41,7 @@ func (r *Recipe) BuildInputs() string {
 	return Hash(r.Build.BuildArgs, r.Build.Secrets, r.Trigger, r.HeadersFrom)
 }
 
-// SignInputs is as BuildInputs.
+// SignInputs returns a hash of the fields that affect the result of signing.
 func (r *Recipe) SignInputs() string {
 	if r.Sign == nil {
 		return ""
@@ -49,49 +51,68 @@ func (r *Recipe) SignInputs() string {
 
 // recipe returns nil for an image that is neither built nor signed.
 func (r *Resolver) recipe(m *v1beta1.KernelMapping, release string) (_ *Recipe, err error) {
-	recipe := &Recipe{Build: mergeBuild(r.container.Build, m.Build), Sign: mergeSign(r.container.Sign, m.Sign), Trigger: ptr.Deref(r.trigger, 0)}
+	recipe := &Recipe{
+		Build:   mergeBuild(r.container.Build, m.Build),
+		Sign:    mergeSign(r.container.Sign, m.Sign),
+		Trigger: ptr.Deref(r.trigger, 0),
+	}
 	if recipe.Build == nil && recipe.Sign == nil {
 		return nil, nil
 	}
-	if recipe.Build != nil && recipe.Build.UseNodeHeaders {
+	build := ptr.Deref(recipe.Build, v1beta1.Build{})
+	if build.UseNodeHeaders {
 		recipe.HeadersFrom = m.NodeSelector
 	}
-	if sign := recipe.Sign; sign != nil {
-		for i := 0; i < len(sign.FilesToSign) && err == nil; i++ {
-			sign.FilesToSign[i], err = Expand(sign.FilesToSign[i], r.module, release)
-		}
-		if err == nil && sign.UnsignedImage != "" {
-			sign.UnsignedImage, err = ExpandImage(sign.UnsignedImage, r.module, release)
-		}
+	if recipe.Sign != nil {
+		err = r.expandSign(recipe.Sign, release)
 	}
-	recipe.ID = Hash(recipe.BuildInputs(), recipe.SignInputs(), ptr.Deref(recipe.Build, v1beta1.Build{}).DockerfileConfigMap)
+	recipe.ID = Hash(recipe.BuildInputs(), recipe.SignInputs(), build.DockerfileConfigMap)
 	return recipe, err
 }
 
+func (r *Resolver) expandSign(sign *v1beta1.Sign, release string) (err error) {
+	for i, file := range sign.FilesToSign {
+		sign.FilesToSign[i], err = Expand(file, r.module, release)
+		if err != nil {
+			return err
+		}
+	}
+	if sign.UnsignedImage != "" {
+		sign.UnsignedImage, err = ExpandImage(sign.UnsignedImage, r.module, release)
+	}
+	return err
+}
+
+// mergeBuild merges the build section of a mapping, own, into that of the container, top.
 func mergeBuild(top, own *v1beta1.Build) *v1beta1.Build {
 	if top == nil || own == nil {
 		return cmp.Or(top, own)
 	}
 	merged := top.DeepCopy()
-	merged.DockerfileConfigMap, merged.BaseImageRegistryTLS = cmp.Or(own.DockerfileConfigMap, top.DockerfileConfigMap), cmp.Or(own.BaseImageRegistryTLS, top.BaseImageRegistryTLS)
+	merged.DockerfileConfigMap = cmp.Or(own.DockerfileConfigMap, top.DockerfileConfigMap)
+	merged.BaseImageRegistryTLS = cmp.Or(own.BaseImageRegistryTLS, top.BaseImageRegistryTLS)
 	merged.UseNodeHeaders = top.UseNodeHeaders || own.UseNodeHeaders
 	if own.Selector != nil {
 		merged.Selector = own.Selector
 	}
 	for _, arg := range own.BuildArgs {
-		merged.BuildArgs = append(slices.DeleteFunc(merged.BuildArgs, func(a v1beta1.BuildArg) bool { return a.Name == arg.Name }), arg)
+		overridden := func(other v1beta1.BuildArg) bool { return other.Name == arg.Name }
+		merged.BuildArgs = append(slices.DeleteFunc(merged.BuildArgs, overridden), arg)
 	}
 	merged.Secrets = append(merged.Secrets, own.Secrets...)
 	return merged
 }
 
+// mergeSign does the same for the sign sections. It always returns a copy.
 func mergeSign(top, own *v1beta1.Sign) *v1beta1.Sign {
 	if top == nil || own == nil {
 		return cmp.Or(top, own).DeepCopy()
 	}
 	return &v1beta1.Sign{
-		KeySecret: cmp.Or(own.KeySecret, top.KeySecret), CertSecret: cmp.Or(own.CertSecret, top.CertSecret),
-		UnsignedImage: cmp.Or(own.UnsignedImage, top.UnsignedImage), UnsignedImageRegistryTLS: cmp.Or(own.UnsignedImageRegistryTLS, top.UnsignedImageRegistryTLS),
-		FilesToSign: slices.Concat(top.FilesToSign, own.FilesToSign),
+		KeySecret:                cmp.Or(own.KeySecret, top.KeySecret),
+		CertSecret:               cmp.Or(own.CertSecret, top.CertSecret),
+		UnsignedImage:            cmp.Or(own.UnsignedImage, top.UnsignedImage),
+		UnsignedImageRegistryTLS: cmp.Or(own.UnsignedImageRegistryTLS, top.UnsignedImageRegistryTLS),
+		FilesToSign:              slices.Concat(top.FilesToSign, own.FilesToSign),
 	}
 }

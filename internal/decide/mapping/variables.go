@@ -15,7 +15,7 @@ import (
 var (
 	notInTags    = regexp.MustCompile(`[^A-Za-z0-9._-]`)
 	kernelPieces = regexp.MustCompile(`[.,-]`)
-	// The parser never returns from one inside braces.
+	// The parser would loop for ever on "${_}", so Expand refuses it first.
 	bareUnderscore = regexp.MustCompile(`\$\{?_([^\pL\p{Nd}_]|$)`)
 )
 

@@ -10,15 +10,18 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
-	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
-// This file hands out the places of a Module's budget, and halts its rollout.
+// This file decides which nodes get a slot in a rollout's budget (spec.rollout.maxUnavailable).
+//
+// The slots are stored in the Module's status, as rollout.places. Each slot records the version of the node's
+// NodeModulesConfig. The node's update starts only if the NodeModulesConfig still has that version,
+// so one slot cannot be used twice.
 
-// maxPlaces keeps a Module's status small.
-const maxPlaces = 1000
+// maxSlots keeps a Module's status small.
+const maxSlots = 1000
 
+// prepareRollout reads the rollout's settings from the spec, and its slots and its halt from the status.
 func (m *module) prepareRollout() {
 	var rollout *v1beta1.Rollout
 	if m.Spec != nil {
@@ -35,122 +38,81 @@ func (m *module) prepareRollout() {
 	if recorded.Halt != nil && (m.Spec == nil || recorded.Halt.Attempt == m.attempt()) {
 		m.halt = recorded.Halt
 	}
-	m.tickets = make(map[string]string, len(recorded.Places))
-	for _, place := range recorded.Places {
-		m.tickets[place.Node] = place.Ticket
+	m.slots = make(map[string]string, len(recorded.Places))
+	for _, slot := range recorded.Places {
+		m.slots[slot.Node] = slot.Ticket
 	}
 }
 
-// IsHalted reports whether a Module's status has a halt that no edit or retry has lifted.
-func IsHalted(m *Module) bool {
-	return prepare(m).halt != nil
-}
-
-// attempt leaves out spec.rollout: pausing a halted rollout must not resume it.
-func (m *module) attempt() string {
-	if source := m.Annotations[v1beta1.SourceAnnotation]; source != "" {
-		return mapping.Hash(source, m.retry)
-	}
-	spec := *m.Spec
-	spec.Rollout = nil
-	return mapping.Hash(&spec, m.retry)
-}
-
-// budget returns how many of so many matching nodes the rollout may take out at once.
+// budget returns how many nodes may be updated at the same time, given how many match the Module.
 func (m *module) budget(matching int) int {
 	budget, _ := intstr.GetScaledValueFromIntOrPercent(m.rollout.MaxUnavailable, matching, false)
-	return min(max(budget, 1), maxPlaces)
+	return min(max(budget, 1), maxSlots)
 }
 
-// Vacates reports whether the node has no use for a place any longer. To be sure
-// of it, the plan must be made from a live config and from a Node that was read after it.
-func (np *NodePlan) Vacates(ref v1beta1.ModuleRef, place v1beta1.Place) bool {
-	_, marked := np.Node.Annotations[turnKey(ref)]
-	return np.ticket() != place.Ticket && np.placements[ref].old.Step() == "" && !marked
+// IsDoneWith reports whether the node no longer needs its slot. The answer is certain only if the plan
+// was made from a live NodeModulesConfig, and from a Node that was read after it.
+func (np *NodePlan) IsDoneWith(ref v1beta1.ModuleRef, slot v1beta1.Place) bool {
+	_, annotated := np.Node.Annotations[UpdateAnnotation(ref)]
+	slotIsUsed := np.configVersion() != slot.Ticket
+	return slotIsUsed && np.modulePlans[ref].stored.Step() == "" && !annotated
 }
 
-func (m *module) rolloutStatus(placements []*placement, vacant []v1beta1.Place, matching int) *v1beta1.RolloutStatus {
+// rolloutStatus takes back the freed slots, and gives the free ones to waiting nodes, unless the rollout is halted.
+func (m *module) rolloutStatus(plans []*modulePlan, freed []v1beta1.Place, matching int) *v1beta1.RolloutStatus {
 	status := &v1beta1.RolloutStatus{}
 	if m.Status.Rollout != nil {
 		status = m.Status.Rollout.DeepCopy()
 	}
-	budget := m.budget(matching)
-	status.Revision, status.UpdatedNumber = cmp.Or(m.Revision, status.Revision), 0
-	status.Halt = m.findHalt(placements, budget)
-	status.Places = slices.DeleteFunc(status.Places, func(place v1beta1.Place) bool { return slices.Contains(vacant, place) })
-
-	taken := map[string]bool{}
-	for _, place := range status.Places {
-		taken[place.Node] = true
-	}
-	var waiting []*placement
-	for _, p := range placements {
+	status.Revision = cmp.Or(m.Revision, status.Revision)
+	status.UpdatedNumber = 0
+	for _, p := range plans {
 		status.UpdatedNumber += count(p.isUpdated())
-		if p.old.Step() != "" {
-			taken[p.Node.Name] = true
-		} else if status.Halt == nil && p.wantsTurn() && !p.isLabelDriven() && !taken[p.Node.Name] {
-			waiting = append(waiting, p)
-		}
 	}
-	// A node that is out of service anyway goes first. That also brings together the swaps of Modules that share a kernel module.
-	costs := make(map[*placement]int32, len(waiting))
-	for _, p := range waiting {
-		costs[p] = count(p.isLabelled() && !p.involvesTurn())
-	}
-	slices.SortFunc(waiting, func(a, b *placement) int {
-		return cmp.Or(cmp.Compare(costs[a], costs[b]), strings.Compare(a.Node.Name, b.Node.Name))
+	budget := m.budget(matching)
+	status.Halt = m.findHalt(plans, budget)
+	status.Places = slices.DeleteFunc(status.Places, func(slot v1beta1.Place) bool {
+		return slices.Contains(freed, slot)
 	})
-	for _, p := range waiting[:min(len(waiting), max(budget-len(taken), 0))] {
-		status.Places = append(status.Places, v1beta1.Place{Node: p.Node.Name, Ticket: p.ticket()})
+	if status.Halt == nil {
+		status.Places = append(status.Places, newSlots(plans, status.Places, budget)...)
 	}
 	return status
 }
 
-// findHalt keeps a recorded halt even if its node is gone: an autoscaler must not resume a bad rollout.
-func (m *module) findHalt(placements []*placement, budget int) *v1beta1.Halt {
-	var lost []string
-	halt := m.halt
-	// A rebuild is an edit too, though the spec is the same.
-	if halt != nil && halt.ImageDigest != "" && AllReady(m.Status.Images) && len(m.Status.Images) > 0 &&
-		!slices.ContainsFunc(m.Status.Images, func(s v1beta1.ImageStatus) bool { return s.Digest == halt.ImageDigest }) {
-		halt = nil
+// newSlots returns a slot for as many of the waiting nodes as the budget allows.
+func newSlots(plans []*modulePlan, existing []v1beta1.Place, budget int) []v1beta1.Place {
+	// A node counts against the budget if it has a slot, or if it is being updated without one.
+	counted := map[string]bool{}
+	for _, slot := range existing {
+		counted[slot.Node] = true
 	}
-	for _, p := range placements {
-		if p.action != load || p.old == nil || p.old.Retry != m.retry || len(p.Config.Status.Pending) == 0 && !p.Node.Down || !same(&p.old.Config, &p.resolved) {
-			continue
-		}
-		if failure := p.haltingFailure(); failure != nil && (halt == nil || halt.Node == p.Node.Name) {
-			halt = &v1beta1.Halt{Attempt: m.attempt(), ImageDigest: p.resolved.ImageDigest, Node: p.Node.Name, Reason: failure.Reason, Message: statusmsg.Clip(failure.Message, maxMessageLength)}
-		} else if p.isLost() {
-			lost = append(lost, p.Node.Name)
+	var waiting []*modulePlan
+	for _, p := range plans {
+		if p.stored.Step() != "" {
+			counted[p.Node.Name] = true
+		} else if p.isReadyForUpdate() && !p.followsVersionLabel() && !counted[p.Node.Name] {
+			waiting = append(waiting, p)
 		}
 	}
-	if slices.Sort(lost); halt == nil && len(lost) > budget {
-		message := "these nodes went down during their swap, and have not returned: " + statusmsg.JoinFirst(lost, maxNodesPerGroup, ", ")
-		halt = &v1beta1.Halt{Attempt: m.attempt(), Node: lost[0], Reason: v1beta1.ReasonNodesLost, Message: message}
+	sortForUpdate(waiting)
+
+	free := max(budget-len(counted), 0)
+	var slots []v1beta1.Place
+	for _, p := range waiting[:min(len(waiting), free)] {
+		slots = append(slots, v1beta1.Place{Node: p.Node.Name, Ticket: p.configVersion()})
 	}
-	return halt
+	return slots
 }
 
-// haltingFailure also reads a report from before a reboot, which the failure may have caused.
-// A first load that fails halts nothing: that node may just lack the hardware.
-func (p *placement) haltingFailure() *v1beta1.PendingModule {
-	status := &p.Config.Status
-	pending := status.FindPending(p.module.ref, p.resolved.Fingerprint())
-	if pending == nil {
-		return nil
+// sortForUpdate puts first the nodes that are out of service anyway, and then sorts by name.
+// That also lets Modules that share a kernel module update the same node at the same time.
+func sortForUpdate(plans []*modulePlan) {
+	inService := make(map[*modulePlan]int32, len(plans))
+	for _, p := range plans {
+		inService[p] = count(p.hasReadyLabel() && !p.involvesUpdate())
 	}
-	answered := status.ObservedGeneration >= p.Config.Generation
-	if pending.Reason == v1beta1.ReasonRolledBack ||
-		answered && (pending.Reason == v1beta1.ReasonCrashedNode || pending.Reason == v1beta1.ReasonLoadFailed && p.old.Turn != nil) {
-		return pending
-	}
-	return nil
-}
-
-// isLost reports whether the node went down in its swap, and has been given up.
-func (p *placement) isLost() bool {
-	_, hasHadIt := p.Node.Annotations[announcementKey(p.module.ref)]
-	swapped := p.loaded != nil && same(&p.loaded.Config, &p.resolved)
-	return p.Node.Down && p.old.Turn == nil && p.old.Held == "" && p.whyAtBoot() == "" && !swapped && (p.loaded != nil || hasHadIt) && !p.report.current
+	slices.SortFunc(plans, func(a, b *modulePlan) int {
+		return cmp.Or(cmp.Compare(inService[a], inService[b]), strings.Compare(a.Node.Name, b.Node.Name))
+	})
 }

@@ -8,19 +8,24 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// Expire plans a node while the hooks may not manage it, as while KMM's controller runs. It only removes
-// ready labels that the hooks gave: those of an earlier boot, once, and those of their own plugins that are
-// no longer ready. Any other label may be KMM's.
-// config may be nil.
+// Expire plans a node while the hooks may not manage it, as when KMM's controller is running. config may be nil.
+//
+// The plan only removes ready labels that the hooks gave, and that are no longer true: those from an earlier boot,
+// and those of plugins that are no longer ready. Any other ready label may be KMM's, so it stays.
 func Expire(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan {
 	np := &NodePlan{
-		Node: node, Config: config, Labels: maps.Clone(node.Labels), Annotations: maps.Clone(node.Annotations),
-		Cordoned: node.Cordoned, planner: &Planner{}, report: reportOf(node, config),
+		Node:        node,
+		Config:      config,
+		Labels:      maps.Clone(node.Labels),
+		Annotations: maps.Clone(node.Annotations),
+		Cordoned:    node.Cordoned,
+		planner:     &Planner{},
+		report:      reportOf(node, config),
 	}
-	boot := node.bootMark()
+	boot := node.bootHash()
 	for key, announced := range node.Annotations {
-		ref, ours := markOwner(key, announcedSuffix)
-		// A module that is reported in this boot has been loaded again, so its label is true.
+		ref, ours := moduleOfKey(key, announcedSuffix)
+		// If the worker reports the module in this boot, it has been loaded again, and its label is true.
 		if !ours || strings.HasPrefix(announced, boot) || np.report.Find(ref) != nil {
 			continue
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 
-var _ = Describe("While the hooks stand aside, a node", func() {
+var _ = Describe("While the hooks are inactive, a node", func() {
 	var m *nodeplan.Module
 	var w *world
 	BeforeEach(func() {

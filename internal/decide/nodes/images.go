@@ -8,14 +8,16 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// This file holds a node back until its image is built and signed, and says which images are wanted.
+// This file lists the images that have to be built or signed for the nodes, and holds a node back until its image
+// is ready. The list is the Module's status.images. The images hook reads it, and decide/images starts the Jobs.
 
 // maxImages keeps a Module's status small.
 const maxImages = 64
 
-// wantedImage also serves a node that waits for something else, so that the image is there when the wait ends.
-func (p *placement) wantedImage() (v1beta1.ImageKey, bool) {
-	if p.module.resolver == nil || p.Node.Kernel == "" {
+// imageToMake returns the node's image, if the latest spec builds or signs it. It does so even if the node is waiting
+// for something else, so that the image is ready when that wait ends.
+func (p *modulePlan) imageToMake() (key v1beta1.ImageKey, found bool) {
+	if !p.module.hasLoader() || p.Node.Kernel == "" {
 		return v1beta1.ImageKey{}, false
 	}
 	match := p.module.resolver.Match(p.Node.Kernel, p.Node.Labels)
@@ -25,71 +27,86 @@ func (p *placement) wantedImage() (v1beta1.ImageKey, bool) {
 	return match.Key(p.Node.Architecture), true
 }
 
-func imageIsNotReady(p *placement) *verdict {
-	key, made := p.wantedImage()
-	if !made || p.planner.TrustLabels {
+// imageIsNotReady is a rule of the policy. If the image is ready, the rule pins the latest config to its digest.
+func imageIsNotReady(p *modulePlan) *decision {
+	key, found := p.imageToMake()
+	if !found || p.planner.TrustLabels {
 		return nil
 	}
+	images := p.module.Status.Images
 	var image v1beta1.ImageStatus
-	if i := slices.IndexFunc(p.module.Status.Images, func(s v1beta1.ImageStatus) bool { return s.ImageKey == key }); i >= 0 {
-		image = p.module.Status.Images[i]
+	if i := slices.IndexFunc(images, func(s v1beta1.ImageStatus) bool { return s.ImageKey == key }); i >= 0 {
+		image = images[i]
 	}
-	// While a Dockerfile is built again, a new node gets what the others have.
-	if image.State == v1beta1.ImageReady || image.Digest != "" && !p.isPresent() {
+	// While the image is being built again, a new node gets the previous build, which the other nodes have.
+	usesPreviousBuild := image.Digest != "" && !p.hasHadModule()
+	if image.State == v1beta1.ImageReady || usesPreviousBuild {
 		if !p.runsUnpinned(image.Digest) {
-			p.resolved.ImageDigest = image.Digest
+			p.latest.ImageDigest = image.Digest
 		}
 		return nil
 	}
-	v := because(keep, cmp.Or(image.State, v1beta1.ReasonCheckingImage), "image %s for kernel %s: %s", key.Image, key.Kernel, cmp.Or(image.Message, "the registry is being asked"))
-	if image.Recipe == "" && len(p.module.Status.Images) >= maxImages {
-		v = because(keep, v1beta1.ReasonLimitExceeded, "a Module may build or sign %d images", maxImages)
+
+	d := because(keep, cmp.Or(image.State, v1beta1.ReasonCheckingImage), "image %s for kernel %s: %s",
+		key.Image, key.Kernel, cmp.Or(image.Message, "checking whether the registry has it"))
+	if image.Recipe == "" && len(images) >= maxImages {
+		d = because(keep, v1beta1.ReasonLimitExceeded,
+			"a Module may build or sign %d images, and its nodes need more; split it into several Modules", maxImages)
 	}
-	v.desired = true
-	return v
+	d.desired = true
+	return d
 }
 
-// runsUnpinned reports whether the node has loaded that very image by its name, as under KMM. Pinning it would reload it.
-func (p *placement) runsUnpinned(digest string) bool {
-	return p.loaded != nil && same(&p.loaded.Config, &p.resolved) && (p.loaded.ImageDigest == "" || p.loaded.ImageDigest == digest)
+// runsUnpinned reports whether the node has already loaded that image by its tag, as KMM does.
+// Adding the digest to such an entry would reload the module.
+func (p *modulePlan) runsUnpinned(digest string) bool {
+	return p.runsLatest() && (p.loaded.ImageDigest == "" || p.loaded.ImageDigest == digest)
 }
 
-func wantedImages(placements []*placement) []v1beta1.ImageKey {
+func imagesToMake(plans []*modulePlan) []v1beta1.ImageKey {
 	var keys []v1beta1.ImageKey
-	for _, p := range placements {
-		if key, made := p.wantedImage(); made && p.matching && !slices.Contains(keys, key) {
+	for _, p := range plans {
+		if key, found := p.imageToMake(); found && p.matching && !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
 	}
 	return keys
 }
 
-// ImagesFor returns the list of a status in which just these images are wanted. An image whose
-// recipe has changed starts anew, but remembers its origin: that alone tells an outdated image from a prebuilt one.
-func ImagesFor(wanted []v1beta1.ImageKey, recorded []v1beta1.ImageStatus, limit int) []v1beta1.ImageStatus {
+// ImagesFor returns the status.images that has just the required images, each with what is recorded about it.
+func ImagesFor(required []v1beta1.ImageKey, recorded []v1beta1.ImageStatus, limit int) []v1beta1.ImageStatus {
 	var images []v1beta1.ImageStatus
-	for _, key := range wanted {
-		image := v1beta1.ImageStatus{ImageKey: key}
-		for _, old := range recorded {
-			if old.ImageKey == key {
-				image = old
-				break
-			}
-			if old.Recipe = key.Recipe; old.ImageKey == key {
-				image.Origin = old.Origin
-			}
-		}
-		images = append(images, image)
+	for _, key := range required {
+		images = append(images, recordedImage(key, recorded))
 	}
-	order := func(s *v1beta1.ImageStatus) string {
+	sortKey := func(s *v1beta1.ImageStatus) string {
 		return strings.Join([]string{s.Image, s.Kernel, s.Architecture, s.Recipe}, " ")
 	}
-	slices.SortFunc(images, func(a, b v1beta1.ImageStatus) int { return strings.Compare(order(&a), order(&b)) })
-	if len(images) > limit {
-		// Those that nodes may have loaded keep their room.
-		slices.SortStableFunc(images, func(a, b v1beta1.ImageStatus) int { return cmp.Compare(count(a.Digest == ""), count(b.Digest == "")) })
+	slices.SortFunc(images, func(a, b v1beta1.ImageStatus) int { return strings.Compare(sortKey(&a), sortKey(&b)) })
+	if len(images) <= limit {
+		return images
 	}
-	return images[:min(len(images), limit)]
+	// Nodes may have loaded the images that have a digest, so those are the last to be left out.
+	slices.SortStableFunc(images, func(a, b v1beta1.ImageStatus) int {
+		return cmp.Compare(count(a.Digest == ""), count(b.Digest == ""))
+	})
+	return images[:limit]
+}
+
+// recordedImage returns what is recorded about an image. If its recipe has changed, only its origin is kept.
+// Without the origin, an outdated image would look like one that was built elsewhere.
+func recordedImage(key v1beta1.ImageKey, recorded []v1beta1.ImageStatus) v1beta1.ImageStatus {
+	image := v1beta1.ImageStatus{ImageKey: key}
+	for _, old := range recorded {
+		if old.ImageKey == key {
+			return old
+		}
+		old.Recipe = key.Recipe
+		if old.ImageKey == key {
+			image.Origin = old.Origin
+		}
+	}
+	return image
 }
 
 // AllReady reports whether the registry has every image.

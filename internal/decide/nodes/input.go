@@ -1,10 +1,9 @@
-// Package nodes decides, from Modules, Nodes and the workers' reports, what
-// each node should load, which labels it has, and what each Module's status says.
-// It does no I/O and reads no clock.
 package nodes
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +21,8 @@ type Module struct {
 	Status v1beta1.ModuleStatus
 	// Revision is the number of Spec's revision, or 0 if that is not known yet.
 	Revision int64
-	// History returns the other revisions, the newest first. It is called only if a node is behind, and may be nil.
+	// History returns the other revisions, the newest first. It may be nil.
+	// It is called only if a node does not have the latest spec.
 	History func() []Revision
 }
 
@@ -53,14 +53,14 @@ type Node struct {
 	// Pods are the plugins' pods on the node.
 	Pods []Pod
 
-	// The rest is known only of a Node that was read live.
+	// The other fields are set only if the Node was read from the API server, and not from a snapshot.
 	ResourceVersion string
 	Cordoned        bool
-	// Workloads are all pods on the node. They are read only while a turn waits for some.
+	// Workloads are all pods on the node. They are read only while an update waits for pods to end.
 	Workloads []*corev1.Pod
 }
 
-// NodeFrom reduces a Node.
+// NodeFrom returns the parts of a Node that the planner needs.
 func NodeFrom(node *corev1.Node) *Node {
 	return &Node{
 		Name:            node.Name,
@@ -79,12 +79,18 @@ func NodeFrom(node *corev1.Node) *Node {
 	}
 }
 
-// report is a worker's report, less whatever a reboot has made untrue.
+// bootHash identifies the node's current boot in an annotation.
+func (n *Node) bootHash() string {
+	sum := sha256.Sum256([]byte(n.BootID + " " + n.Kernel))
+	return fmt.Sprintf("%x", sum[:4])
+}
+
+// report is the status that a worker has written, without the parts that are from an earlier boot.
 type report struct {
 	v1beta1.NodeModulesConfigStatus
 	// thisBoot is true if the worker has reported in the node's latest boot.
 	thisBoot bool
-	// current is true if it has also seen the latest spec.
+	// current is true if the worker has also seen the latest spec of its NodeModulesConfig.
 	current bool
 }
 
@@ -97,16 +103,19 @@ func reportOf(node *Node, config *v1beta1.NodeModulesConfig) report {
 		return m.BootID != node.BootID || m.Config.KernelVersion != v1beta1.KernelVersion(node.Kernel)
 	}
 	var r report
-	if r.Modules = status.Modules; slices.ContainsFunc(r.Modules, isOutdated) {
+	r.Modules = status.Modules
+	if slices.ContainsFunc(r.Modules, isOutdated) {
 		r.Modules = slices.DeleteFunc(slices.Clone(r.Modules), isOutdated)
 	}
 	if status.ObservedGeneration > 0 && status.BootID == node.BootID {
-		r.thisBoot, r.current, r.Pending = true, status.ObservedGeneration >= config.Generation, status.Pending
+		r.thisBoot = true
+		r.current = status.ObservedGeneration >= config.Generation
+		r.Pending = status.Pending
 	}
 	return r
 }
 
-// pendingFor returns anything that the worker has to say about a Module.
+// pendingFor returns the first problem or unfinished work that the worker reports for a Module, or nil.
 func (r *report) pendingFor(ref v1beta1.ModuleRef) *v1beta1.PendingModule {
 	if i := slices.IndexFunc(r.Pending, func(p v1beta1.PendingModule) bool { return p.ModuleRef == ref }); i >= 0 {
 		return &r.Pending[i]

@@ -101,7 +101,7 @@ var _ = Describe("The planner", func() {
 		Expect(w.events).To(Equal([]string{"ModuleLoaded", "ModuleLoaded"}))
 	})
 
-	It("does not give the label back before the worker has seen that the module is wanted again", func() {
+	It("does not give the label back before the worker has seen that the entry is back", func() {
 		delete(w.settle().node.Labels, "gpu")
 		w.run()
 		w.node.Labels["gpu"] = ""
@@ -184,7 +184,7 @@ var _ = Describe("The planner", func() {
 			Expect(statusOf(upper, w).NotReady).To(ConsistOf(HaveField("Reason", v1beta1.ReasonWaitingForDependency)))
 		})
 
-		It("does not read a reboot as being unwanted", func() {
+		It("does not read a reboot as a reason to unload", func() {
 			w.settle().node.BootID = "second"
 			w.run()
 			w.run()
@@ -207,19 +207,19 @@ var _ = Describe("The planner", func() {
 			w.settle()
 			deleteAt(now.Add(-time.Hour))
 			w.run()
-			Expect(w.plan().Holds(m.Ref())).To(BeTrue())
+			Expect(w.plan().BlocksDeletion(m.Ref())).To(BeTrue())
 			w.node.BootID = "second"
 			w.run()
-			Expect(w.plan().Holds(m.Ref())).To(BeFalse())
+			Expect(w.plan().BlocksDeletion(m.Ref())).To(BeFalse())
 		})
 
 		It("waits only a while for a worker that has never answered", func() {
 			w.run()
 			deleteAt(now)
 			w.run()
-			Expect(w.plan().Holds(m.Ref())).To(BeTrue())
+			Expect(w.plan().BlocksDeletion(m.Ref())).To(BeTrue())
 			deleteAt(now.Add(-time.Minute))
-			Expect(w.plan().Holds(m.Ref())).To(BeFalse())
+			Expect(w.plan().BlocksDeletion(m.Ref())).To(BeFalse())
 		})
 	})
 

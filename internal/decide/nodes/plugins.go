@@ -10,40 +10,49 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/decide/plugin"
 )
 
+// This file looks at the pods of device plugins and DRA drivers. Their DaemonSets are made in decide/plugin.
+
 // Pod is what the planner needs of a plugin's pod.
 type Pod struct {
 	Module v1beta1.ModuleRef
 	Role   string
-	// Template is its plugin.TemplateLabel.
+	// Template is the value of the pod's plugin.TemplateLabel.
 	Template string
 	// Ready is false for a pod that is terminating.
 	Ready bool
-	// Waiting is the kubelet's reason for a container that does not run, or "".
+	// Waiting is the kubelet's reason why a container does not run, or "".
 	Waiting      string
 	NodeSelector map[string]string
 }
 
-// WithPods gives the node the plugins' pods that have not ended.
+// WithPods adds to the node those of the pods that belong to a plugin and have not ended.
 func (n *Node) WithPods(pods []*corev1.Pod) *Node {
 	for _, pod := range pods {
-		if role := pod.Labels[v1beta1.RoleLabel]; hasEnded(pod) || role != v1beta1.RoleDevicePlugin && role != v1beta1.RoleDRA {
-			continue
+		role := pod.Labels[v1beta1.RoleLabel]
+		if isPlugin := role == v1beta1.RoleDevicePlugin || role == v1beta1.RoleDRA; isPlugin && !hasEnded(pod) {
+			n.Pods = append(n.Pods, podFrom(pod))
 		}
-		reduced := Pod{
-			Module: v1beta1.ModuleRef{Namespace: pod.Namespace, Name: pod.Labels[v1beta1.ModuleNameLabel]},
-			Role:   pod.Labels[v1beta1.RoleLabel], Template: pod.Labels[plugin.TemplateLabel], NodeSelector: pod.Spec.NodeSelector,
-			Ready: pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-			}),
-		}
-		for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-			if waiting := container.State.Waiting; waiting != nil {
-				reduced.Waiting = cmp.Or(reduced.Waiting, waiting.Reason)
-			}
-		}
-		n.Pods = append(n.Pods, reduced)
 	}
 	return n
+}
+
+func podFrom(pod *corev1.Pod) Pod {
+	isReady := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+	reduced := Pod{
+		Module:       v1beta1.ModuleRef{Namespace: pod.Namespace, Name: pod.Labels[v1beta1.ModuleNameLabel]},
+		Role:         pod.Labels[v1beta1.RoleLabel],
+		Template:     pod.Labels[plugin.TemplateLabel],
+		Ready:        isReady && pod.DeletionTimestamp == nil,
+		NodeSelector: pod.Spec.NodeSelector,
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if waiting := container.State.Waiting; waiting != nil {
+			reduced.Waiting = cmp.Or(reduced.Waiting, waiting.Reason)
+		}
+	}
+	return reduced
 }
 
 func hasEnded(pod *corev1.Pod) bool {
@@ -52,11 +61,11 @@ func hasEnded(pod *corev1.Pod) bool {
 
 // HasPlugins reports whether any Module has a plugin.
 func (p *Planner) HasPlugins() bool {
-	return slices.ContainsFunc(p.modules, func(m *module) bool { return m.role != "" })
+	return slices.ContainsFunc(p.modules, (*module).hasPlugin)
 }
 
-// ownPod returns a pod of the Module on the node, a ready one if there is one, or nil.
-func (p *placement) ownPod() *Pod {
+// ownPod returns the Module's plugin pod on the node, or nil. If there are several, it prefers a ready one.
+func (p *modulePlan) ownPod() *Pod {
 	var found *Pod
 	for i := range p.Node.Pods {
 		if pod := &p.Node.Pods[i]; pod.Module == p.module.ref && (found == nil || pod.Ready) {
@@ -66,11 +75,11 @@ func (p *placement) ownPod() *Pod {
 	return found
 }
 
-// blockingPod returns a pod that is on the node because the module is, or nil.
-func (p *placement) blockingPod() *Pod {
+// blockingPod returns a plugin's pod that must end before the module is unloaded, or nil.
+func (p *modulePlan) blockingPod() *Pod {
 	for i := range p.Node.Pods {
 		for label := range p.Node.Pods[i].NodeSelector {
-			if p.module.gates[label] {
+			if p.module.dependentLabels[label] {
 				return &p.Node.Pods[i]
 			}
 		}
@@ -78,70 +87,83 @@ func (p *placement) blockingPod() *Pod {
 	return nil
 }
 
-// wantsPlugin reports whether a plugin of the Module should run on the node now.
-func (p *placement) wantsPlugin() bool {
+// shouldRunPlugin reports whether the Module's plugin should be running on the node now.
+func (p *modulePlan) shouldRunPlugin() bool {
 	if p.module.Spec == nil {
 		return p.action == keep
 	}
-	return p.module.role != "" && p.matching && (p.module.resolver == nil || p.earned(p.module.readyLabel))
+	return p.module.hasPlugin() && p.matching && (!p.module.hasLoader() || p.deserves(p.module.readyLabel))
 }
 
-func (p *placement) labelPlugin() {
-	if pod := p.ownPod(); pod != nil && pod.Ready && p.wantsPlugin() && (p.module.Spec == nil || pod.Role == p.module.role) {
+// labelPlugin gives the node the plugin's ready label if the plugin should run there, and its pod is ready.
+func (p *modulePlan) labelPlugin() {
+	pod := p.ownPod()
+	if pod == nil || !pod.Ready || !p.shouldRunPlugin() {
+		return
+	}
+	if p.module.Spec == nil || pod.Role == p.module.role {
 		p.labels[p.module.ref.PluginReadyLabel(pod.Role)] = ""
 	}
 }
 
-func (p *placement) isPluginAvailable() bool {
-	label := p.module.ref.PluginReadyLabel(p.module.role)
-	return p.earned(label) && p.hasLabel(label, "")
+func (p *modulePlan) isPluginAvailable() bool {
+	label := p.module.pluginReadyLabel()
+	return p.deserves(label) && p.hasLabel(label, "")
 }
 
-func (p *placement) isPluginOutdated() bool {
+func (p *modulePlan) isPluginOutdated() bool {
 	pod := p.ownPod()
-	return p.module.role != "" && pod != nil && pod.Template != p.module.template
+	return p.module.hasPlugin() && pod != nil && pod.Template != p.module.template
 }
 
-// promisedLabels returns the ready labels that the node will have once all is well.
-func (p *placement) promisedLabels() map[string]string {
+// eventualLabels returns the ready labels that the node will have if nothing fails.
+func (p *modulePlan) eventualLabels() map[string]string {
 	labels := map[string]string{}
 	if p.entry != nil && p.action != unload {
 		labels = p.readyLabels(p.entry.Version)
-	} else if p.module.resolver != nil {
-		labels = p.readyLabels(p.module.Spec.ModuleLoader.Container.Version)
+	} else if p.module.hasLoader() {
+		labels = p.readyLabels(p.module.Spec.Version())
 	}
-	if p.module.role != "" {
-		labels[p.module.ref.PluginReadyLabel(p.module.role)] = ""
+	if p.module.hasPlugin() {
+		labels[p.module.pluginReadyLabel()] = ""
 	}
 	return labels
 }
 
-// pluginLingers leaves out a node that is down: its pods never end, and hold nothing that a Module could release.
-func (p *placement) pluginLingers() bool {
-	return !p.wantsPlugin() && (p.ownPod() != nil && !p.Node.Down ||
-		p.hasLabel(p.module.ref.PluginReadyLabel(v1beta1.RoleDevicePlugin), "") || p.hasLabel(p.module.ref.PluginReadyLabel(v1beta1.RoleDRA), ""))
+// pluginRemains reports whether the node still has the pod or the label of a plugin that should not run there.
+// The pod of a node that is down does not count, because it would never end.
+func (p *modulePlan) pluginRemains() bool {
+	if p.shouldRunPlugin() {
+		return false
+	}
+	ref := p.module.ref
+	return p.ownPod() != nil && !p.Node.Down ||
+		p.hasLabel(ref.PluginReadyLabel(v1beta1.RoleDevicePlugin), "") ||
+		p.hasLabel(ref.PluginReadyLabel(v1beta1.RoleDRA), "")
 }
 
-func (p *placement) whyNoPlugin() cause {
-	pod := p.ownPod()
+// whyNoPlugin says why the plugin on the node is not as the Module asks.
+func (p *modulePlan) whyNoPlugin() cause {
+	pod, role := p.ownPod(), p.module.role
 	switch {
-	case pod != nil && p.pluginLingers():
-		return p.waitingFor(pod)
-	case p.module.role == "" || !p.wantsPlugin() || p.isPluginAvailable() && !p.isPluginOutdated():
+	case pod != nil && p.pluginRemains():
+		return p.waitingForEndOf(pod)
+	case !p.module.hasPlugin(), !p.shouldRunPlugin(), p.isPluginAvailable() && !p.isPluginOutdated():
 		return cause{}
 	case p.Node.Down:
-		return cause{v1beta1.ReasonNodeNotReady, "the node is not ready, and nor is its " + p.module.role + " pod"}
+		return cause{v1beta1.ReasonNodeNotReady, "the node is not ready, so its " + role + " pod is not ready either"}
 	case p.isPluginAvailable() && p.module.rollout.Paused:
 		return paused
 	case p.isPluginAvailable():
-		return cause{v1beta1.ReasonPluginOutdated, "the " + p.module.role + " pod is of an earlier spec, and waits for its DaemonSet to replace it"}
+		message := "the " + role + " pod is from an earlier spec, and waits for its DaemonSet to replace it"
+		return cause{v1beta1.ReasonPluginOutdated, message}
 	case pod == nil:
-		return cause{v1beta1.ReasonPluginNotReady, "the node has no " + p.module.role + " pod; " + p.whyNoPod()}
+		return cause{v1beta1.ReasonPluginNotReady, "the node has no " + role + " pod; " + p.whyNoPod()}
 	}
-	return cause{v1beta1.ReasonPluginNotReady, "the " + p.module.role + " pod is waiting: " + cmp.Or(pod.Waiting, "not ready")}
+	return cause{v1beta1.ReasonPluginNotReady, "the " + role + " pod is waiting: " + cmp.Or(pod.Waiting, "not ready")}
 }
 
-func (p *placement) waitingFor(pod *Pod) cause {
+func (p *modulePlan) waitingForEndOf(pod *Pod) cause {
 	message := "the " + pod.Role + " pod of Module " + pod.Module.String() + " has not gone yet"
 	if p.Node.Down {
 		return cause{v1beta1.ReasonNodeNotReady, "the node is not ready, and " + message}

@@ -3,21 +3,20 @@ package nodes
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
 )
 
-// verdict is what the policy says about one Module on one node.
-type verdict struct {
+// decision is what the policy says about one Module on one node.
+type decision struct {
 	action action
-	// matching and desired say in which of the Module's counts the node is.
+	// matching and desired say whether the node counts in the status's nodesMatchingSelectorNumber and desiredNumber.
 	matching, desired bool
-	// reason and message say why a matching node does not get the latest spec. A node that does not match has only a message.
+	// reason and message say why a matching node does not get the latest spec.
+	// For a node that does not match, only message is set.
 	reason, message string
-	// notice names the node in the status when nothing else is wrong with it.
-	// It does not count against the condition Ready.
+	// notice is shown in the status if nothing else is wrong with the node. It does not make the Module unready.
 	notice cause
 }
 
@@ -29,14 +28,15 @@ const (
 	load                 // the node should have the latest spec
 )
 
-// policy is read from the top; the first rule that returns a verdict decides.
-func policy() []func(*placement) *verdict {
-	return []func(*placement) *verdict{
+// policy lists the rules in their order. The first rule that returns a decision wins.
+// If none does, the node loads the latest spec.
+func policy() []func(*modulePlan) *decision {
+	return []func(*modulePlan) *decision{
 		moduleIsDeleted,
 		specIsUnknown,
 		selectorDoesNotMatch,
-		dependencyIsUnwanted,
-		taintKeepsItOut,
+		dependencyIsNotComing,
+		taintIsNotTolerated,
 		moduleHasNoLoader,
 		versionLabelDiffers,
 		kernelIsUnknown,
@@ -46,102 +46,116 @@ func policy() []func(*placement) *verdict {
 	}
 }
 
-func (p *placement) decide() verdict {
+func (p *modulePlan) decide() decision {
 	for _, rule := range policy() {
-		if v := rule(p); v != nil {
-			return *v
+		if d := rule(p); d != nil {
+			return *d
 		}
 	}
-	return verdict{action: load, matching: true, desired: true}
+	return decision{action: load, matching: true, desired: true}
 }
 
-func unloadIf(condition bool, message string) *verdict {
-	if condition {
-		return &verdict{action: unload, message: message}
+// notMatching returns the decision for a node that the Module is not meant for.
+func notMatching(message string) *decision {
+	return &decision{action: unload, message: message}
+}
+
+// because returns the decision for a node that matches, and cannot have the latest spec.
+func because(a action, reason, format string, args ...any) *decision {
+	return &decision{action: a, matching: true, reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+func moduleIsDeleted(p *modulePlan) *decision {
+	if p.module.DeletionTimestamp == nil {
+		return nil
+	}
+	return notMatching("the Module is being deleted")
+}
+
+func specIsUnknown(p *modulePlan) *decision {
+	if p.module.Spec != nil {
+		return nil
+	}
+	return &decision{action: keep, matching: p.stored != nil, desired: p.stored != nil}
+}
+
+func selectorDoesNotMatch(p *modulePlan) *decision {
+	for label := range p.module.selector {
+		// A node may still have the ready label of a deleted Module, but the plan is about to remove it.
+		if IsReadyLabel(label) && !p.planner.TrustLabels {
+			return notMatching("the selector holds the ready label of a Module that does not exist")
+		}
+	}
+	if !mapping.Selects(p.module.selector, p.Node.Labels) {
+		return notMatching("the node's labels do not match the selector")
 	}
 	return nil
 }
 
-// because is the verdict for a node that matches and cannot have the latest spec.
-func because(a action, reason, format string, args ...any) *verdict {
-	return &verdict{action: a, matching: true, reason: reason, message: fmt.Sprintf(format, args...)}
-}
-
-func moduleIsDeleted(p *placement) *verdict {
-	return unloadIf(p.module.DeletionTimestamp != nil, "the Module is being deleted")
-}
-
-func specIsUnknown(p *placement) *verdict {
-	if p.module.Spec != nil {
-		return nil
-	}
-	return &verdict{action: keep, matching: p.old != nil, desired: p.old != nil}
-}
-
-func moduleHasNoLoader(p *placement) *verdict {
-	if p.module.Spec.ModuleLoader != nil {
-		return nil
-	}
-	return &verdict{action: unload, matching: p.module.role != "", desired: p.module.role != ""}
-}
-
-func selectorDoesNotMatch(p *placement) *verdict {
-	for label := range p.module.selector {
-		// The ready label of a Module that does not exist is left over, and is on its way off the node.
-		if IsReadyLabel(label) && !p.planner.TrustLabels {
-			return unloadIf(true, "the selector holds the ready label of a Module that does not exist")
+func dependencyIsNotComing(p *modulePlan) *decision {
+	for _, d := range p.module.dependencies {
+		if !p.willHave(d) {
+			return notMatching("the selector holds a ready label that the node is not going to get")
 		}
 	}
-	return unloadIf(!mapping.Selects(p.module.selector, p.Node.Labels), "the node's labels do not match the selector")
+	return nil
 }
 
-// dependencyIsUnwanted looks at the other Module's entry and not at its label,
-// which a reboot or a swap takes away for a while.
-func dependencyIsUnwanted(p *placement) *verdict {
-	return unloadIf(slices.ContainsFunc(p.module.dependencies, func(d dependency) bool {
-		if p.planner.TrustLabels {
-			return !p.hasLabel(d.label, d.value)
-		}
-		other := p.place(d.on)
-		labels := other.labels
-		switch {
-		case other.action == unload && !other.matching:
-			return true
-		case d.on.Spec == nil:
-			return false // it may well be accepted
-		case !other.earned(d.label):
-			labels = other.promisedLabels()
-		}
-		value, promised := labels[d.label]
-		return !promised || value != d.value
-	}), "the selector holds a ready label that the node is not going to get")
-}
-
-func versionLabelDiffers(p *placement) *verdict {
-	version, label := p.module.Spec.ModuleLoader.Container.Version, p.module.ref.VersionLabel()
-	wanted, labelled := p.Node.Labels[label]
+// willHave reports whether the node has, or is going to get, another Module's ready label.
+// It goes by that Module's plan, because a reboot or an update takes the label away for a while.
+func (p *modulePlan) willHave(d dependency) bool {
+	if p.planner.TrustLabels {
+		return p.hasLabel(d.label, d.value)
+	}
+	other := p.planModule(d.on)
+	labels := other.labels
 	switch {
-	case version == "" || wanted == version:
+	case other.action == unload && !other.matching:
+		return false
+	case d.on.Spec == nil:
+		return true // the other Module may be about to be accepted
+	case !other.deserves(d.label):
+		labels = other.eventualLabels()
+	}
+	value, found := labels[d.label]
+	return found && value == d.value
+}
+
+func moduleHasNoLoader(p *modulePlan) *decision {
+	if p.module.hasLoader() {
+		return nil
+	}
+	return &decision{action: unload, matching: p.module.hasPlugin(), desired: p.module.hasPlugin()}
+}
+
+func versionLabelDiffers(p *modulePlan) *decision {
+	version, label := p.module.Spec.Version(), p.module.ref.VersionLabel()
+	requested, labelled := p.Node.Labels[label]
+	switch {
+	case version == "" || requested == version:
 		return nil
 	case !labelled:
 		return because(unload, v1beta1.ReasonWaitingForVersionLabel, "set the node label %s=%s", label, version)
 	}
-	v := because(keep, v1beta1.ReasonWaitingForVersionLabel, "the node label %s is %q, and the Module's version is %q", label, wanted, version)
-	v.desired = p.old != nil
-	return v
+	d := because(keep, v1beta1.ReasonWaitingForVersionLabel,
+		"the node label %s is %q, and the Module's version is %q; change the label to upgrade the node",
+		label, requested, version)
+	d.desired = p.stored != nil
+	return d
 }
 
-func kernelIsUnknown(p *placement) *verdict {
+func kernelIsUnknown(p *modulePlan) *decision {
 	if p.Node.Kernel != "" {
 		return nil
 	}
-	return because(keep, v1beta1.ReasonKernelUnknown, "the Node reports no kernel version")
+	return because(keep, v1beta1.ReasonKernelUnknown, "the Node reports no kernel version; check that its kubelet runs")
 }
 
-// kernelIsNotMapped keeps what is loaded: a slip in a regexp must not unload a fleet.
-func kernelIsNotMapped(p *placement) *verdict {
+// kernelIsNotMapped chooses the node's image from the Module's kernelMappings, and puts the result in p.latest.
+// If no mapping matches, the node keeps what it has loaded. A mistake in a regexp must not unload a fleet.
+func kernelIsNotMapped(p *modulePlan) *decision {
 	var err error
-	p.resolved, err = p.module.resolver.Resolve(p.Node.Kernel, p.Node.Labels)
+	p.latest, err = p.module.resolver.Resolve(p.Node.Kernel, p.Node.Labels)
 	switch {
 	case err == nil:
 		return nil
@@ -151,14 +165,17 @@ func kernelIsNotMapped(p *placement) *verdict {
 	return because(keep, v1beta1.ReasonInvalidImage, "for kernel %s, %v", p.Node.Kernel, err)
 }
 
-// dependencyIsNotLoaded holds back a first load only. From then on the worker keeps the order.
-func dependencyIsNotLoaded(p *placement) *verdict {
+// dependencyIsNotLoaded holds back a first load until the dependencies are ready.
+// After that, the worker loads the Modules in the right order by itself.
+func dependencyIsNotLoaded(p *modulePlan) *decision {
 	if p.planner.TrustLabels {
 		return nil
 	}
 	for _, d := range p.module.dependencies {
-		other := p.place(d.on)
-		if d.on.mayLoad() && (other.action == unload || other.entry == nil) || !other.earned(d.label) && !p.isPresent() {
+		other := p.planModule(d.on)
+		hasNoEntry := d.on.mayHaveLoader() && (other.action == unload || other.entry == nil)
+		delaysFirstLoad := !other.deserves(d.label) && !p.hasHadModule()
+		if hasNoEntry || delaysFirstLoad {
 			return because(unload, v1beta1.ReasonWaitingForDependency, "Module %s is not loaded", d.on.ref)
 		}
 	}

@@ -53,11 +53,11 @@ var _ = Describe("A rollout", func() {
 	DescribeTable("keeps a node's step while its restarted worker checks the new module again",
 		func(rollout string, step v1beta1.TurnStep) {
 			edit(rollout)
-			turn := w.until(step).config.Spec.Modules[0].Turn
+			update := w.until(step).config.Spec.Modules[0].Turn
 			w.refuse(v1beta1.ReasonLoading)
 			w.run()
 			w.run()
-			Expect(w.config.Spec.Modules[0].Turn).To(Equal(turn))
+			Expect(w.config.Spec.Modules[0].Turn).To(Equal(update))
 			Expect(w.isReady(m)).To(Equal(step == v1beta1.StepDraining))
 
 			By("and ends it if that takes longer than nodeTimeout")
@@ -69,9 +69,9 @@ var _ = Describe("A rollout", func() {
 		Entry("stopping", "{}", v1beta1.StepStopping),
 	)
 
-	DescribeTable("takes as many places as the budget has",
-		func(size int, rollout string, places int) {
-			Expect(statusOf(m, fleet(size, rollout)...).Rollout.Places).To(HaveLen(places))
+	DescribeTable("gives out as many slots as the budget has",
+		func(size int, rollout string, slots int) {
+			Expect(statusOf(m, fleet(size, rollout)...).Rollout.Places).To(HaveLen(slots))
 		},
 		Entry("a tenth by default, rounded down", 29, "{}", 2),
 		Entry("at least one", 3, "{}", 1),
@@ -88,7 +88,7 @@ var _ = Describe("A rollout", func() {
 		Expect(nodes[0].settle().images()).To(Equal([]string{"a:2-6.8.0"}))
 	})
 
-	It("keeps the place of a node that goes down in its swap until the time-out", func() {
+	It("keeps the slot of a node that goes down in its swap until the time-out", func() {
 		edit("nodeTimeout: 1m")
 		w.until(v1beta1.StepSwapping).node.Down = true
 		runs := func() []v1beta1.Place {
@@ -166,7 +166,7 @@ var _ = Describe("A rollout", func() {
 		w.node.Workloads = []*corev1.Pod{pod("stays", selects), pod("csi", selects+"\nmetadata: {ownerReferences: [{kind: DaemonSet, controller: true}]}")}
 		edit("{}")
 		Expect(w.settle().step()).To(Equal(v1beta1.StepStopping))
-		Expect(m.Status.NotReady).To(ConsistOf(HaveField("Message", HaveSuffix("left: apps/csi"))))
+		Expect(m.Status.NotReady).To(ConsistOf(HaveField("Message", HaveSuffix("these pods are left: apps/csi"))))
 		w.elapsed = time.Hour
 		Expect(w.settle().images()).To(Equal([]string{"a:2-6.8.0"}))
 	})

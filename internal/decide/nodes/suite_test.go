@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestPlan(t *testing.T) {
+func TestNodes(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "plan")
+	RunSpecs(t, "nodes")
 }

@@ -16,16 +16,17 @@ import (
 // Spaces separate them.
 const liftedAnnotation = v1beta1.LabelPrefix + "lifted-taints"
 
-// KeepsOut reports whether one of the node's taints keeps a spec off it. NoSchedule stops only a first load.
-func (n *Node) KeepsOut(spec *v1beta1.ModuleSpec, isPresent bool) bool {
-	return n.untoleratedTaint(spec, isPresent) != nil
+// KeepsOut reports whether one of the node's taints keeps a Module off it.
+// A NoSchedule taint stops only a first load, so it does not count if the node has had the module.
+func (n *Node) KeepsOut(spec *v1beta1.ModuleSpec, hasHadModule bool) bool {
+	return n.untoleratedTaint(spec, hasHadModule) != nil
 }
 
 // untoleratedTaint returns the first taint that keeps a spec off the node, or nil.
-func (n *Node) untoleratedTaint(spec *v1beta1.ModuleSpec, isPresent bool) *corev1.Taint {
+func (n *Node) untoleratedTaint(spec *v1beta1.ModuleSpec, hasHadModule bool) *corev1.Taint {
 	for i := range n.Taints {
 		taint := &n.Taints[i]
-		stopsFirstLoad := taint.Effect == corev1.TaintEffectNoSchedule && !isPresent
+		stopsFirstLoad := taint.Effect == corev1.TaintEffectNoSchedule && !hasHadModule
 		applies := stopsFirstLoad || taint.Effect == corev1.TaintEffectNoExecute
 		if !applies || v1beta1.IsKubernetesTaint(taint.Key) || v1beta1.IsDeckhouseLifecycleTaint(taint.Key) {
 			continue
@@ -41,30 +42,33 @@ func tolerates(spec *v1beta1.ModuleSpec, taint *corev1.Taint) bool {
 	return slices.ContainsFunc(spec.AllTolerations(), func(t corev1.Toleration) bool { return t.ToleratesTaint(taint) })
 }
 
-// whyNoPod advises on a plugin's missing pod. Without a loader, the pod has only the Module's own tolerations.
-func (p *placement) whyNoPod() string {
+// whyNoPod says what to do about a plugin's missing pod.
+// If the Module has no loader, its plugin has only the Module's own tolerations, so a taint may be the cause.
+func (p *modulePlan) whyNoPod() string {
 	for i := range p.Node.Taints {
 		taint := &p.Node.Taints[i]
 		blocks := v1beta1.IsDeckhouseLifecycleTaint(taint.Key) && !tolerates(p.module.Spec, taint)
-		if blocks && p.module.resolver == nil {
-			return "it starts when the taint " + taint.ToString() + " has gone, or when spec.tolerations has that taint"
+		if blocks && !p.module.hasLoader() {
+			return "it starts when the taint " + taint.ToString() + " has gone, " +
+				"or when spec.tolerations has that taint"
 		}
 	}
 	return "if this lasts, look at the DaemonSet's events"
 }
 
-func taintKeepsItOut(p *placement) *verdict {
-	taint := p.Node.untoleratedTaint(p.module.Spec, p.isPresent())
+// taintIsNotTolerated is a rule of the policy.
+func taintIsNotTolerated(p *modulePlan) *decision {
+	taint := p.Node.untoleratedTaint(p.module.Spec, p.hasHadModule())
 	if taint == nil {
 		return nil
 	}
 	message := fmt.Sprintf("the Module does not tolerate the node's taint %s; add it to spec.tolerations, "+
 		"or narrow the selector", taint.ToString())
-	v := &verdict{action: unload, message: message}
-	if p.module.resolver != nil || p.module.role != "" {
-		v.notice = cause{v1beta1.ReasonUntoleratedTaint, message}
+	d := notMatching(message)
+	if p.module.hasLoader() || p.module.hasPlugin() {
+		d.notice = cause{v1beta1.ReasonUntoleratedTaint, message}
 	}
-	return v
+	return d
 }
 
 // liftStartupTaints removes a taint once every matching Module that names it is ready on the node.
@@ -83,18 +87,19 @@ func (np *NodePlan) liftStartupTaints() {
 		case slices.Contains(lifted, name):
 			np.noteRestored(&taint)
 		case isSetUp:
-			np.LiftTaints, lifted = append(np.LiftTaints, i), append(lifted, name)
+			np.LiftTaints = append(np.LiftTaints, i)
+			lifted = append(lifted, name)
 		}
 	}
 	if len(lifted) > 0 {
-		np.Annotations[liftedAnnotation] = np.Node.bootMark() + " " + strings.Join(lifted, " ")
+		np.Annotations[liftedAnnotation] = np.Node.bootHash() + " " + strings.Join(lifted, " ")
 	}
 }
 
 // liftedTaints returns the taints that were removed in this boot, for Modules that are still ready.
 func (np *NodePlan) liftedTaints() []string {
 	boot, taints, found := strings.Cut(np.Node.Annotations[liftedAnnotation], " ")
-	if !found || boot != np.Node.bootMark() {
+	if !found || boot != np.Node.bootHash() {
 		return nil
 	}
 	return slices.DeleteFunc(strings.Fields(taints), func(name string) bool {
@@ -108,13 +113,13 @@ func (np *NodePlan) liftedTaints() []string {
 // and all that do are ready on the node.
 func (np *NodePlan) isReadyFor(taint *corev1.Taint) bool {
 	named := false
-	for _, p := range np.placements {
+	for _, p := range np.modulePlans {
 		if !p.namesStartupTaint(taint) {
 			continue
 		}
-		hasModule := p.module.resolver == nil || p.earned(p.module.readyLabel)
-		hasPlugin := p.module.role == "" || p.earned(p.module.ref.PluginReadyLabel(p.module.role))
-		if !hasModule || !hasPlugin {
+		moduleIsReady := !p.module.hasLoader() || p.deserves(p.module.readyLabel)
+		pluginIsReady := !p.module.hasPlugin() || p.deserves(p.module.pluginReadyLabel())
+		if !moduleIsReady || !pluginIsReady {
 			return false
 		}
 		named = true
@@ -122,7 +127,7 @@ func (np *NodePlan) isReadyFor(taint *corev1.Taint) bool {
 	return named
 }
 
-func (p *placement) namesStartupTaint(taint *corev1.Taint) bool {
+func (p *modulePlan) namesStartupTaint(taint *corev1.Taint) bool {
 	spec := p.module.Spec
 	if !p.matching || spec == nil || spec.StartupTaint == nil {
 		return false
@@ -133,7 +138,7 @@ func (p *placement) namesStartupTaint(taint *corev1.Taint) bool {
 func (np *NodePlan) noteRestored(taint *corev1.Taint) {
 	message := fmt.Sprintf("the startup taint %s was removed, and something has put it back, so it now stays; "+
 		"on Deckhouse, take it out of the NodeGroup's nodeTemplate", taint.ToString())
-	for _, p := range np.placements {
+	for _, p := range np.modulePlans {
 		if p.namesStartupTaint(taint) {
 			p.notice = cause{v1beta1.ReasonStartupTaintRestored, message}
 		}

@@ -32,7 +32,7 @@ var _ = Describe("A selected node with a taint that keeps the Module out", func(
 		Expect(meta.FindStatusCondition(status.Conditions, v1beta1.ConditionReady)).To(And(
 			HaveField("Status", metav1.ConditionTrue), HaveField("Message", ContainSubstring("off 1 of the selected nodes"))))
 		Expect(w.plan().Obstacle(m.Ref())).To(HavePrefix(v1beta1.ReasonUntoleratedTaint))
-		Expect(w.plan().Outlook(m.Ref()).Reason).To(Equal(v1beta1.ReasonUntoleratedTaint))
+		Expect(w.plan().StateOf(m.Ref()).Reason).To(Equal(v1beta1.ReasonUntoleratedTaint))
 	})
 
 	DescribeTable("is not named if",

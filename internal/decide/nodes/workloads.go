@@ -11,42 +11,47 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
-// This file says which of a node's pods a turn waits for.
+// This file says which of a node's pods an update waits for.
 
-// NeedsWorkloads reports whether planning a node with this config takes all of its pods. config may be nil.
+// NeedsWorkloads reports whether Node.Workloads must be read to plan a node with this config.
+// config may be nil.
 func NeedsWorkloads(config *v1beta1.NodeModulesConfig) bool {
 	return config != nil && slices.ContainsFunc(config.Spec.Modules, func(entry v1beta1.NodeModuleSpec) bool {
 		return entry.Step() == v1beta1.StepDraining || entry.Step() == v1beta1.StepStopping
 	})
 }
 
-func (p *placement) podsToDrain(drain *v1beta1.Drain) []*corev1.Pod {
+func (p *modulePlan) podsToDrain(drain *v1beta1.Drain) []*corev1.Pod {
 	selector := labels.Everything()
 	if drain.PodSelector != nil {
 		var err error
-		if selector, err = metav1.LabelSelectorAsSelector(drain.PodSelector); err != nil {
-			return nil // validation keeps it from getting here
+		selector, err = metav1.LabelSelectorAsSelector(drain.PodSelector)
+		if err != nil {
+			return nil // validation refuses such a selector
 		}
 	}
 	return p.workloads(func(pod *corev1.Pod) bool {
 		_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
-		spared := static || isDaemon(pod) || pod.Namespace == v1beta1.Namespace || pod.Namespace == p.planner.OwnNamespace
-		return !spared && selector.Matches(labels.Set(pod.Labels))
+		ours := pod.Namespace == v1beta1.Namespace || pod.Namespace == p.planner.OwnNamespace
+		return !static && !isDaemon(pod) && !ours && selector.Matches(labels.Set(pod.Labels))
 	})
 }
 
-// podsOnLabel returns the pods that go because the ready label does. Only a DaemonSet takes a running pod off a node.
-func (p *placement) podsOnLabel() []*corev1.Pod {
+// podsOnReadyLabel returns the pods that end when the ready label is removed.
+// Only a DaemonSet removes a running pod from a node that no longer matches, so other pods count only if terminating.
+func (p *modulePlan) podsOnReadyLabel() []*corev1.Pod {
 	return p.workloads(func(pod *corev1.Pod) bool {
-		return (isDaemon(pod) || pod.DeletionTimestamp != nil) && selectsOn(pod, p.module.gates)
+		return (isDaemon(pod) || pod.DeletionTimestamp != nil) && selectsOn(pod, p.module.dependentLabels)
 	})
 }
 
-func (p *placement) workloads(match func(*corev1.Pod) bool) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(p.Node.Workloads), func(pod *corev1.Pod) bool { return hasEnded(pod) || !match(pod) })
+func (p *modulePlan) workloads(match func(*corev1.Pod) bool) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(p.Node.Workloads), func(pod *corev1.Pod) bool {
+		return hasEnded(pod) || !match(pod)
+	})
 }
 
-func (p *placement) evict(pods []*corev1.Pod) {
+func (p *modulePlan) evict(pods []*corev1.Pod) {
 	for _, pod := range pods {
 		if pod.DeletionTimestamp == nil && !slices.Contains(p.Evict, pod) {
 			p.Evict = append(p.Evict, pod)
@@ -59,8 +64,9 @@ func isDaemon(pod *corev1.Pod) bool {
 	return owner != nil && owner.Kind == "DaemonSet"
 }
 
-// selectsOn does not see a DaemonSet's node affinity: its controller replaces that with the node's name.
-// But such a pod is terminating by the time that it matters.
+// selectsOn reports whether a pod selects its node by one of the label keys.
+// A DaemonSet's node affinity is not visible in its pods, because the controller replaces it with the node's name.
+// So any terminating pod of a DaemonSet counts too.
 func selectsOn(pod *corev1.Pod, keys map[string]bool) bool {
 	for key := range pod.Spec.NodeSelector {
 		if keys[key] {

@@ -51,11 +51,11 @@ func (w *world) run() {
 	planner := nodeplan.New(w.modules, now.Add(w.elapsed))
 	np := planner.Node(w.node, w.config)
 	for _, m := range w.modules {
-		var vacant []v1beta1.Place
-		if rollout := m.Status.Rollout; rollout != nil && len(rollout.Places) > 0 && np.Vacates(m.Ref(), rollout.Places[0]) {
-			vacant = rollout.Places
+		var freed []v1beta1.Place
+		if rollout := m.Status.Rollout; rollout != nil && len(rollout.Places) > 0 && np.IsDoneWith(m.Ref(), rollout.Places[0]) {
+			freed = rollout.Places
 		}
-		m.Status = planner.Status(m, []*nodeplan.NodePlan{np}, vacant)
+		m.Status = planner.Status(m, []*nodeplan.NodePlan{np}, freed)
 	}
 	w.node.Cordoned = np.Cordoned
 	for _, i := range np.LiftTaints {
@@ -120,7 +120,7 @@ func (w *world) settle() *world {
 	return w
 }
 
-// until runs the hook and the worker until the first entry's turn has reached a step.
+// until runs the hook and the worker until the first entry's update has reached a step.
 func (w *world) until(step v1beta1.TurnStep) *world {
 	GinkgoHelper()
 	for range 12 {
@@ -131,7 +131,7 @@ func (w *world) until(step v1beta1.TurnStep) *world {
 			return w
 		}
 	}
-	Fail("the turn is at " + string(w.step()))
+	Fail("the update is at " + string(w.step()))
 	return nil
 }
 

@@ -36,11 +36,43 @@ func DaemonSet(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) *appsv1.DaemonSe
 	if given == nil {
 		return nil
 	}
-	given = given.DeepCopy()
+	pod := podSpec(ref, spec, role, given.DeepCopy())
+	labels := map[string]string{
+		v1beta1.ModuleNameLabel: ref.Name,
+		v1beta1.RoleLabel:       role,
+		ManagerLabel:            "kernel-modules",
+	}
+	if version := spec.Version(); version != "" {
+		labels[versionLabel] = version
+		pod.NodeSelector[ref.VersionReadyLabel()] = version
+	}
+	podLabels := maps.Clone(labels)
+	podLabels[TemplateLabel] = fmt.Sprintf("%.5x", sha256.Sum256([]byte(asASCII(&pod))))
+
+	// A DaemonSet's selector cannot be changed, so another selector must give another name.
+	name := fmt.Sprintf("%s-%s-%.4x", ref.Name, role, sha256.Sum256(fmt.Append(nil, labels)))
+	return &appsv1.DaemonSet{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: KindDaemonSet},
+		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: name, Labels: labels},
+		Spec: appsv1.DaemonSetSpec{
+			Selector:       &metav1.LabelSelector{MatchLabels: labels},
+			Template:       corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: podLabels}, Spec: pod},
+			UpdateStrategy: updateStrategy(spec.Rollout.WithDefaults()),
+		},
+	}
+}
+
+func podSpec(
+	ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec, role string, given *v1beta1.PluginPodSpec,
+) corev1.PodSpec {
 	pod := corev1.PodSpec{
-		Containers: []corev1.Container{container(role, &given.Container)}, Volumes: given.Volumes,
-		ServiceAccountName: given.ServiceAccountName, AutomountServiceAccountToken: given.AutomountServiceAccountToken,
-		PriorityClassName: "system-node-critical", Tolerations: slices.Clone(spec.AllTolerations()), NodeSelector: map[string]string{},
+		Containers:                   []corev1.Container{container(role, &given.Container)},
+		Volumes:                      given.Volumes,
+		ServiceAccountName:           given.ServiceAccountName,
+		AutomountServiceAccountToken: given.AutomountServiceAccountToken,
+		PriorityClassName:            "system-node-critical",
+		Tolerations:                  slices.Clone(spec.AllTolerations()),
+		NodeSelector:                 map[string]string{},
 	}
 	if given.InitContainer != nil {
 		pod.InitContainers = []corev1.Container{container(role+"-init", given.InitContainer)}
@@ -49,9 +81,11 @@ func DaemonSet(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) *appsv1.DaemonSe
 		pod.ImagePullSecrets = []corev1.LocalObjectReference{*secret}
 	}
 	if spec.ModuleLoader != nil {
-		// The label has weighed the taints. Without this, a node that keeps its module would lose its plugin at a reboot.
+		// The pod follows the ready label, and the hooks look at the taints before they give that label.
+		// Without this toleration, a tainted node that keeps its module would lose its plugin at a reboot.
 		pod.NodeSelector[ref.ReadyLabel()] = ""
-		pod.Tolerations = append(pod.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule})
+		anyTaint := corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}
+		pod.Tolerations = append(pod.Tolerations, anyTaint)
 	} else {
 		for key, value := range spec.Selector {
 			pod.NodeSelector[key] = string(value)
@@ -62,29 +96,13 @@ func DaemonSet(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) *appsv1.DaemonSe
 	} else {
 		mountHost(&pod, "kubelet-device-plugins", devicePluginsDir)
 	}
-
-	// A selector cannot be changed, so the name follows it.
-	labels := map[string]string{v1beta1.ModuleNameLabel: ref.Name, v1beta1.RoleLabel: role, ManagerLabel: "kernel-modules"}
-	if version := spec.Version(); version != "" {
-		labels[versionLabel], pod.NodeSelector[ref.VersionReadyLabel()] = version, version
-	}
-	sum := sha256.Sum256(fmt.Append(nil, labels))
-	podLabels := maps.Clone(labels)
-	podLabels[TemplateLabel] = fmt.Sprintf("%.5x", sha256.Sum256([]byte(asASCII(&pod))))
-	return &appsv1.DaemonSet{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: KindDaemonSet},
-		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: fmt.Sprintf("%s-%s-%x", ref.Name, role, sum[:4]), Labels: labels},
-		Spec: appsv1.DaemonSetSpec{
-			Selector:       &metav1.LabelSelector{MatchLabels: labels},
-			Template:       corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: podLabels}, Spec: pod},
-			UpdateStrategy: updateStrategy(spec.Rollout.WithDefaults()),
-		},
-	}
+	return pod
 }
 
 func updateStrategy(rollout *v1beta1.Rollout) appsv1.DaemonSetUpdateStrategy {
 	strategy := appsv1.DaemonSetUpdateStrategy{
-		Type: appsv1.RollingUpdateDaemonSetStrategyType, RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxUnavailable: rollout.MaxUnavailable},
+		Type:          appsv1.RollingUpdateDaemonSetStrategyType,
+		RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxUnavailable: rollout.MaxUnavailable},
 	}
 	if rollout.Paused {
 		strategy.Type = appsv1.OnDeleteDaemonSetStrategyType
@@ -94,13 +112,19 @@ func updateStrategy(rollout *v1beta1.Rollout) appsv1.DaemonSetUpdateStrategy {
 
 func container(name string, given *v1beta1.PluginContainerSpec) corev1.Container {
 	return corev1.Container{
-		Name: name, Image: given.Image, ImagePullPolicy: given.ImagePullPolicy, Command: given.Command, Args: given.Args,
-		Env: given.Env, Resources: given.Resources, VolumeMounts: given.VolumeMounts,
+		Name:            name,
+		Image:           given.Image,
+		ImagePullPolicy: given.ImagePullPolicy,
+		Command:         given.Command,
+		Args:            given.Args,
+		Env:             given.Env,
+		Resources:       given.Resources,
+		VolumeMounts:    given.VolumeMounts,
 		SecurityContext: &corev1.SecurityContext{Privileged: new(true)},
 	}
 }
 
-// mountHost leaves it to the user if they mount something there themselves.
+// mountHost mounts a directory of the node at the same path, unless the user mounts something there already.
 func mountHost(pod *corev1.PodSpec, name, dir string) {
 	main := &pod.Containers[0]
 	if slices.ContainsFunc(main.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == dir }) {
@@ -131,8 +155,9 @@ func makeDRADriver(pod *corev1.PodSpec) {
 	}
 	for _, variable := range main.Env {
 		preset = slices.DeleteFunc(preset, func(v corev1.EnvVar) bool { return v.Name == variable.Name })
-		// Two drivers on one node share its network, so one has to move its port.
-		if own, err := strconv.ParseInt(variable.Value, 10, 32); variable.Name == "HEALTHCHECK_PORT" && err == nil && own > 0 {
+		// Two drivers on one node share its network, so the user must give one of them another port.
+		own, err := strconv.ParseInt(variable.Value, 10, 32)
+		if variable.Name == "HEALTHCHECK_PORT" && err == nil && own > 0 {
 			port = int32(own)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package plugin makes the objects of a Module's device plugin or DRA driver.
-// What is dry-run and what Helm renders are the same bytes.
+// The hooks check these objects with a dry run, and Helm then renders the very same bytes.
 package plugin
 
 import (
@@ -29,7 +29,7 @@ type Object struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// JSON is one line of ASCII, which passes through the engine's YAML files unchanged whatever a user wrote.
+	// JSON is the whole object, as one line of ASCII. Whatever a user wrote, it passes through YAML files unchanged.
 	JSON string `json:"json"`
 }
 
@@ -38,7 +38,13 @@ func (o Object) String() string {
 	return o.Kind + " " + path.Join(o.Namespace, o.Name)
 }
 
-// Collection returns the API path under which the object is created. Without a namespace, it is that of all of its kind.
+// Path returns the object's API path.
+func (o Object) Path() string {
+	return o.Collection() + "/" + o.Name
+}
+
+// Collection returns the API path under which the object is created.
+// For a DaemonSet without a namespace, it returns the path that lists the DaemonSets of all namespaces.
 func (o Object) Collection() string {
 	if o.Kind == KindDeviceClass {
 		return "/apis/resource.k8s.io/v1/deviceclasses"
@@ -49,7 +55,7 @@ func (o Object) Collection() string {
 	return "/apis/apps/v1/namespaces/" + o.Namespace + "/daemonsets"
 }
 
-// Sort puts objects in a fixed order, so that the same objects are the same values.
+// Sort puts objects in a fixed order, so that the same objects always give the same Helm values.
 func Sort(objects []Object) {
 	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.String(), b.String()) })
 }
@@ -66,7 +72,7 @@ func NamesHash(objects []Object) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(names, " "))))
 }
 
-// Of returns those of the objects that are a Module's.
+// Of returns the objects that belong to a Module.
 func Of(ref v1beta1.ModuleRef, objects []Object) []Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return o.Module != ref.String() })
 }
@@ -77,21 +83,27 @@ func Objects(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) []Object {
 	if set == nil {
 		return nil
 	}
-	objects := []Object{{Module: ref.String(), Kind: KindDaemonSet, Namespace: set.Namespace, Name: set.Name, JSON: asASCII(set)}}
+	objects := []Object{{
+		Module: ref.String(), Kind: KindDaemonSet, Namespace: set.Namespace, Name: set.Name, JSON: asASCII(set),
+	}}
 	if spec.DRA == nil {
 		return objects
 	}
-	for _, class := range spec.DRA.DeviceClasses {
-		// These fields are the same in v1, which this release's Kubernetes libraries do not have.
-		objects = append(objects, Object{Module: ref.String(), Kind: KindDeviceClass, Name: class.Name, JSON: asASCII(&resourcev1beta1.DeviceClass{
+	labels := map[string]string{v1beta1.ModuleNameLabel: ref.Name}
+	for _, given := range spec.DRA.DeviceClasses {
+		// The Kubernetes libraries in go.mod do not have resource.k8s.io/v1 yet. These fields are the same in v1beta1.
+		class := &resourcev1beta1.DeviceClass{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "resource.k8s.io/v1", Kind: KindDeviceClass},
-			ObjectMeta: metav1.ObjectMeta{Name: class.Name, Labels: map[string]string{v1beta1.ModuleNameLabel: ref.Name}},
-			Spec:       resourcev1beta1.DeviceClassSpec{Selectors: class.Selectors, Config: class.Config},
-		})})
+			ObjectMeta: metav1.ObjectMeta{Name: given.Name, Labels: labels},
+			Spec:       resourcev1beta1.DeviceClassSpec{Selectors: given.Selectors, Config: given.Config},
+		}
+		object := Object{Module: ref.String(), Kind: KindDeviceClass, Name: class.Name, JSON: asASCII(class)}
+		objects = append(objects, object)
 	}
 	return objects
 }
 
+// asASCII returns an object as JSON in which every character outside ASCII is escaped.
 func asASCII(object any) string {
 	data, _ := json.Marshal(object) // it cannot fail on what was decoded from JSON
 	var ascii strings.Builder

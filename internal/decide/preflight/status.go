@@ -15,55 +15,74 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
-// Find returns a Module's result, or nil.
+const maxReasonLength = 1600
+
+// Find returns a Module's item in a status, or nil.
 func Find(status *v1beta2.PreflightValidationStatus, ref v1beta1.ModuleRef) *v1beta2.ModuleResult {
-	if i := slices.IndexFunc(status.Modules, func(r v1beta2.ModuleResult) bool { return r.Namespace == ref.Namespace && r.Name == ref.Name }); i >= 0 {
-		return &status.Modules[i]
+	for i := range status.Modules {
+		if item := &status.Modules[i]; item.Namespace == ref.Namespace && item.Name == ref.Name {
+			return item
+		}
 	}
 	return nil
 }
 
-// Begin leaves a result for each of the Modules in inputs, and starts anew those whose inputs have changed.
+// Begin gives the status one item for each Module in inputs. If a Module's inputs have changed, its check starts over.
 func Begin(p *v1beta2.PreflightValidation, inputs map[v1beta1.ModuleRef]string, now time.Time) {
-	var results []v1beta2.ModuleResult
-	for _, ref := range slices.SortedFunc(maps.Keys(inputs), func(a, b v1beta1.ModuleRef) int { return strings.Compare(a.String(), b.String()) }) {
-		result := Find(&p.Status, ref)
-		if result == nil || result.Inputs != inputs[ref] {
-			result = &v1beta2.ModuleResult{
-				Namespace: ref.Namespace, Name: ref.Name, Inputs: inputs[ref], LastTransitionTime: metav1.NewTime(now),
-				VerificationStatus: v1beta2.VerificationInProgress, VerificationStage: v1beta2.StageImage,
+	var items []v1beta2.ModuleResult
+	byName := func(a, b v1beta1.ModuleRef) int { return strings.Compare(a.String(), b.String()) }
+	for _, ref := range slices.SortedFunc(maps.Keys(inputs), byName) {
+		item := Find(&p.Status, ref)
+		if item == nil || item.Inputs != inputs[ref] {
+			item = &v1beta2.ModuleResult{
+				Namespace:          ref.Namespace,
+				Name:               ref.Name,
+				Inputs:             inputs[ref],
+				LastTransitionTime: metav1.NewTime(now),
+				VerificationStatus: v1beta2.VerificationInProgress,
+				VerificationStage:  v1beta2.StageImage,
 			}
 		}
-		results = append(results, *result)
+		items = append(items, *item)
 	}
-	p.Status.Modules = results
-	summarize(p, now)
+	p.Status.Modules = items
+	setVerified(p, now)
 }
 
-// Record puts a verdict into the result that Begin has made.
-func Record(p *v1beta2.PreflightValidation, ref v1beta1.ModuleRef, verdict Verdict, now time.Time) {
-	result := Find(&p.Status, ref)
-	if result.VerificationStatus != verdict.Status {
-		result.LastTransitionTime = metav1.NewTime(now)
+// Record puts a result into the item that Begin has made for a Module.
+func Record(p *v1beta2.PreflightValidation, ref v1beta1.ModuleRef, result Result, now time.Time) {
+	item := Find(&p.Status, ref)
+	if item.VerificationStatus != result.Status {
+		item.LastTransitionTime = metav1.NewTime(now)
 	}
-	result.VerificationStatus, result.StatusReason, result.Findings = verdict.Status, statusmsg.Clip(verdict.Reason, 1600), verdict.Findings
-	if result.VerificationStage = v1beta2.StageDone; verdict.Status == v1beta2.VerificationInProgress {
-		result.VerificationStage = v1beta2.StageImage
+	item.VerificationStatus = result.Status
+	item.StatusReason = statusmsg.Clip(result.Reason, maxReasonLength)
+	item.Findings = result.Findings
+	item.VerificationStage = v1beta2.StageDone
+	if result.Status == v1beta2.VerificationInProgress {
+		item.VerificationStage = v1beta2.StageImage
 	}
-	summarize(p, now)
+	setVerified(p, now)
 }
 
-func summarize(p *v1beta2.PreflightValidation, now time.Time) {
+// setVerified sums up the items in the condition Verified.
+func setVerified(p *v1beta2.PreflightValidation, now time.Time) {
 	byStatus := map[string][]string{}
-	for _, result := range p.Status.Modules {
-		byStatus[result.VerificationStatus] = append(byStatus[result.VerificationStatus], result.Namespace+"/"+result.Name)
+	for _, item := range p.Status.Modules {
+		byStatus[item.VerificationStatus] = append(byStatus[item.VerificationStatus], item.Namespace+"/"+item.Name)
 	}
+	passed, failed := byStatus[v1beta2.VerificationSuccess], byStatus[v1beta2.VerificationFailure]
 	verified := metav1.Condition{
-		Type: v1beta2.ConditionVerified, Status: metav1.ConditionTrue, Reason: v1beta2.VerificationSuccess, ObservedGeneration: p.Generation, LastTransitionTime: metav1.NewTime(now),
-		Message: fmt.Sprintf("%d of %d Modules have passed", len(byStatus[v1beta2.VerificationSuccess]), len(p.Status.Modules)),
+		Type:               v1beta2.ConditionVerified,
+		Status:             metav1.ConditionTrue,
+		Reason:             v1beta2.VerificationSuccess,
+		Message:            fmt.Sprintf("%d of %d Modules have passed", len(passed), len(p.Status.Modules)),
+		ObservedGeneration: p.Generation,
+		LastTransitionTime: metav1.NewTime(now),
 	}
-	if failed := byStatus[v1beta2.VerificationFailure]; len(failed) > 0 {
-		verified.Status, verified.Reason, verified.Message = metav1.ConditionFalse, v1beta2.VerificationFailure, verified.Message+"; failed: "+statusmsg.JoinFirst(failed, 5, ", ")
+	if len(failed) > 0 {
+		verified.Status, verified.Reason = metav1.ConditionFalse, v1beta2.VerificationFailure
+		verified.Message += "; failed: " + statusmsg.JoinFirst(failed, 5, ", ")
 	} else if len(byStatus[v1beta2.VerificationInProgress]) > 0 {
 		verified.Status, verified.Reason = metav1.ConditionUnknown, v1beta2.VerificationInProgress
 	}

@@ -32,7 +32,8 @@ func New(module *metav1.ObjectMeta, spec *v1beta1.ModuleSpec) (*appsv1.Controlle
 	if err != nil {
 		return nil, err
 	}
-	if data, err = canonical(data); err != nil {
+	data, err = canonical(data)
+	if err != nil {
 		return nil, err
 	}
 	return &appsv1.ControllerRevision{
@@ -52,8 +53,8 @@ func New(module *metav1.ObjectMeta, spec *v1beta1.ModuleSpec) (*appsv1.Controlle
 
 // Spec returns the spec that a Module's revision holds.
 //
-// The name is a hash of the content, and the Module's status vouches for the name.
-// So the right to write ControllerRevisions is not the right to load a module.
+// It checks the revision's name, which is a hash of the content, and which the caller has from the Module's status.
+// So someone who may only write ControllerRevisions cannot make a node load a module.
 func Spec(module *metav1.ObjectMeta, revision *appsv1.ControllerRevision) (*v1beta1.ModuleSpec, error) {
 	data, err := canonical(revision.Data.Raw)
 	if err != nil {
@@ -67,7 +68,8 @@ func Spec(module *metav1.ObjectMeta, revision *appsv1.ControllerRevision) (*v1be
 		return nil, fmt.Errorf("revision %s: %w", revision.Name, err)
 	}
 	if c.FormatVersion != formatVersion {
-		return nil, fmt.Errorf("revision %s has format %d, and this release reads %d", revision.Name, c.FormatVersion, formatVersion)
+		return nil, fmt.Errorf("revision %s has format %d, and this release reads %d",
+			revision.Name, c.FormatVersion, formatVersion)
 	}
 	return &c.Spec, nil
 }
@@ -78,7 +80,7 @@ func name(module string, uid types.UID, data []byte) string {
 }
 
 // canonical gives JSON the form that it has after passing through a snapshot.
-// It knows no Go type of ours, so that a name still verifies after the types have grown.
+// It does not use the API's Go types, so a name stays the same when those types get new fields.
 func canonical(data []byte) ([]byte, error) {
 	var value any
 	if err := json.Unmarshal(data, &value); err != nil {

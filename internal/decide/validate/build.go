@@ -49,7 +49,8 @@ func sign(path *field.Path, s *v1beta1.Sign, ref v1beta1.ModuleRef, dir string) 
 	return errs
 }
 
-// hasFilesToSign looks at both levels, because a mapping's files are added to the top level's.
+// hasFilesToSign is given the sign sections of the container and of a mapping. It is enough if one of them names files,
+// because a mapping's files are added to the container's.
 func hasFilesToSign(path *field.Path, levels ...*v1beta1.Sign) field.ErrorList {
 	var errs field.ErrorList
 	for _, s := range levels {

@@ -9,7 +9,8 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// ManagedClusterModule checks one by the rules of the Module that it gives. old is nil for a new one.
+// ManagedClusterModule checks a ManagedClusterModule, including the Module that its clusters would get.
+// old is nil if the object is new.
 func ManagedClusterModule(name string, old, spec *hubapi.ManagedClusterModuleSpec) field.ErrorList {
 	path := field.NewPath("spec")
 	if spec.SpokeNamespace == "" {
@@ -21,6 +22,7 @@ func ManagedClusterModule(name string, old, spec *hubapi.ManagedClusterModuleSpe
 		faults = append(Existing(ref, &spec.ModuleSpec), Update(&old.ModuleSpec, &spec.ModuleSpec)...)
 	}
 	faults = append(faults, Cycle(ref, &spec.ModuleSpec, nil)...)
+	// The faults name the fields of a Module, and the user needs those of the ManagedClusterModule.
 	for _, fault := range faults {
 		if rest, inSpec := strings.CutPrefix(fault.Field, "spec"); inSpec {
 			fault.Field = "spec.moduleSpec" + rest

@@ -12,7 +12,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
 )
 
-// sampleKernel stands in for the kernels of a regexp when variables are tried out.
+// sampleKernel is the kernel release with which the variables are tried out, if a mapping names no single kernel.
 const sampleKernel = "6.1.0-1-generic"
 
 func loader(path *field.Path, ref v1beta1.ModuleRef, spec *v1beta1.ModuleLoaderSpec) field.ErrorList {
@@ -33,13 +33,14 @@ func loader(path *field.Path, ref v1beta1.ModuleRef, spec *v1beta1.ModuleLoaderS
 		return append(errs, hostTree(at, top)...)
 	}
 	for i := range top.KernelMappings {
-		errs = append(errs, kernelMapping(at.Child("kernelMappings").Index(i), ref, top, &top.KernelMappings[i])...)
+		path := at.Child("kernelMappings").Index(i)
+		errs = append(errs, kernelMapping(path, ref, top, &top.KernelMappings[i])...)
 	}
 	return errs
 }
 
-// hostTree refuses what only an image could give. Ignoring it would load the
-// node's own module where the user meant theirs.
+// hostTree checks a Module that has no mappings, and so loads a module from the node's own /lib/modules.
+// It refuses the fields that need an image. Ignoring them would load the node's module instead of the user's.
 func hostTree(path *field.Path, top *v1beta1.ModuleLoaderContainerSpec) field.ErrorList {
 	if top.ContainerImage == "" && top.Build == nil && top.Sign == nil && top.Modprobe.FirmwarePath == "" {
 		return nil
@@ -48,7 +49,9 @@ func hostTree(path *field.Path, top *v1beta1.ModuleLoaderContainerSpec) field.Er
 		"containerImage, build, sign and firmwarePath need a mapping; one with regexp '.*' matches every kernel")}
 }
 
-func kernelMapping(path *field.Path, ref v1beta1.ModuleRef, top *v1beta1.ModuleLoaderContainerSpec, m *v1beta1.KernelMapping) field.ErrorList {
+func kernelMapping(
+	path *field.Path, ref v1beta1.ModuleRef, top *v1beta1.ModuleLoaderContainerSpec, m *v1beta1.KernelMapping,
+) field.ErrorList {
 	errs := slices.Concat(
 		selector(path.Child("nodeSelector"), m.NodeSelector),
 		image(path.Child("containerImage"), m.ContainerImage, ref, cmp.Or(m.Literal, sampleKernel)),
@@ -90,6 +93,7 @@ func inTreeNames(path *field.Path, plural []string, singular string) field.Error
 	return errs
 }
 
+// inTreeForms refuses a spec that has both inTreeModulesToRemove and its older, singular form.
 func inTreeForms(path *field.Path, top *v1beta1.ModuleLoaderContainerSpec) field.ErrorList {
 	plural := len(top.InTreeModulesToRemove) > 0
 	var singular *field.Path

@@ -34,7 +34,8 @@ func modprobeSpec(path *field.Path, m *v1beta1.ModprobeSpec) field.ErrorList {
 func nameOrRawArgs(path *field.Path, m *v1beta1.ModprobeSpec) field.ErrorList {
 	switch {
 	case !m.IsRaw() && m.ModuleName == "":
-		return field.ErrorList{field.Required(path.Child("moduleName"), "set moduleName, or rawArgs.load and rawArgs.unload")}
+		const advice = "set moduleName, or rawArgs.load and rawArgs.unload"
+		return field.ErrorList{field.Required(path.Child("moduleName"), advice)}
 	case !m.IsRaw():
 		return moduleName(path.Child("moduleName"), m.ModuleName)
 	case m.ModuleName != "":
@@ -71,14 +72,16 @@ func loadingOrder(path *field.Path, m *v1beta1.ModprobeSpec) field.ErrorList {
 	return errs
 }
 
-// options go into modprobe's configuration, where a line break or a backslash would start another directive.
+// options checks the text that goes into modprobe's configuration file.
+// There, a line break or a backslash could start another directive.
 func options(path *field.Path, byModule map[string][]string) field.ErrorList {
 	var errs field.ErrorList
 	for _, name := range slices.Sorted(maps.Keys(byModule)) {
 		errs = append(errs, moduleName(path, name)...)
 		for i, option := range byModule[name] {
 			if !modprobe.ValidOption(option) {
-				errs = append(errs, field.Invalid(path.Key(name).Index(i), option, "must be name or name=value, with no backslash or control character"))
+				const rule = "must be name or name=value, with no backslash or control character"
+				errs = append(errs, field.Invalid(path.Key(name).Index(i), option, rule))
 			}
 		}
 	}
@@ -97,7 +100,8 @@ func moduleName(path *field.Path, name string) field.ErrorList {
 	if modprobe.ValidName(name) {
 		return nil
 	}
-	return field.ErrorList{field.Invalid(path, name, "must be a kernel module's name: letters, digits, '_', '-' and '.'")}
+	const rule = "must be a kernel module's name: letters, digits, '_', '-' and '.'"
+	return field.ErrorList{field.Invalid(path, name, rule)}
 }
 
 func imagePath(path *field.Path, dir string) field.ErrorList {
@@ -120,11 +124,13 @@ func arguments(path *field.Path, args []string, m *v1beta1.ModprobeSpec) field.E
 	}
 	line := modprobe.Parse(args)
 	if _, ok := line.Values[modprobe.FlagConfig]; ok {
-		errs = append(errs, field.Forbidden(path, "-C and --config are refused: modprobe reads only the configuration that the worker writes"))
+		errs = append(errs, field.Forbidden(path,
+			"-C and --config are refused: modprobe reads only the configuration that the worker writes"))
 	}
 	if dir, ok := line.Values[modprobe.FlagDirName]; ok {
 		unpacked := pathpkg.Join("/tmp", m.Dir())
-		if dir = pathpkg.Clean(dir); dir != unpacked && dir != m.Dir() {
+		dir = pathpkg.Clean(dir)
+		if dir != unpacked && dir != m.Dir() {
 			errs = append(errs, field.Invalid(path, dir, "-d must be "+unpacked+", which stands for dirName"))
 		}
 	}

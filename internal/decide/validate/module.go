@@ -1,5 +1,5 @@
-// Package validate holds the one set of rules for a Module, so that the hooks
-// and the command line give the same answer.
+// Package validate checks the spec of a Module. The webhook, the hooks and the command line all use it,
+// so they give the same answer.
 package validate
 
 import (
@@ -18,7 +18,7 @@ import (
 // A Module's name and namespace go into node labels, which hold 63 characters.
 const (
 	maxNewName = 40
-	// KMM has allowed one more, and such Modules keep working.
+	// KMM allows one character more. A Module that was created with such a name keeps working.
 	maxExistingName = 41
 )
 
@@ -40,11 +40,13 @@ func name(ref v1beta1.ModuleRef, limit int) field.ErrorList {
 	errs := check(path.Child("name"), ref.Name, validation.IsDNS1123Subdomain)
 	errs = append(errs, check(path.Child("namespace"), ref.Namespace, validation.IsDNS1123Label)...)
 	if strings.HasSuffix(ref.Name, ".version") || ref.Namespace == "version-module" {
-		errs = append(errs, field.Invalid(path.Child("name"), ref.String(), "its ready label would read as another Module's version label"))
+		errs = append(errs, field.Invalid(path.Child("name"), ref.String(),
+			"its ready label would read as another Module's version label"))
 	}
 	if length := len(ref.Name) + len(ref.Namespace); length > limit {
 		errs = append(errs, field.Invalid(path.Child("name"), ref.Name, fmt.Sprintf(
-			"name and namespace %q have %d characters together, and node labels leave room for %d", ref.Namespace, length, limit)))
+			"name and namespace %q have %d characters together, and must have at most %d to fit in a node label",
+			ref.Namespace, length, limit)))
 	}
 	return errs
 }
@@ -64,13 +66,22 @@ func moduleSpec(ref v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) field.ErrorList
 	if spec.ModuleLoader != nil {
 		errs = append(errs, loader(path.Child("moduleLoader"), ref, spec.ModuleLoader)...)
 	}
-	return slices.Concat(errs, startupTaint(path.Child("startupTaint"), spec.StartupTaint), rollout(path.Child("rollout"), spec.Rollout), plugins(path, spec), sizes(path, spec))
+	return slices.Concat(
+		errs,
+		startupTaint(path.Child("startupTaint"), spec.StartupTaint),
+		rollout(path.Child("rollout"), spec.Rollout),
+		plugins(path, spec),
+		sizes(path, spec),
+	)
 }
 
 // Update checks what may not change from one spec to the next.
 func Update(old, spec *v1beta1.ModuleSpec) field.ErrorList {
-	if old == nil || old.ModuleLoader == nil || spec.ModuleLoader == nil ||
-		(old.ModuleLoader.Container.Version == "") == (spec.ModuleLoader.Container.Version == "") {
+	if old == nil || old.ModuleLoader == nil || spec.ModuleLoader == nil {
+		return nil
+	}
+	hadVersion, hasVersion := old.Version() != "", spec.Version() != ""
+	if hadVersion == hasVersion {
 		return nil
 	}
 	return field.ErrorList{field.Forbidden(field.NewPath("spec", "moduleLoader", "container", "version"),
@@ -114,7 +125,8 @@ func toleration(path *field.Path, t *corev1.Toleration) field.ErrorList {
 		errs = append(errs, field.Invalid(path.Child("value"), t.Value, "must be empty when operator is Exists"))
 	}
 	if t.TolerationSeconds != nil && t.Effect != corev1.TaintEffectNoExecute {
-		errs = append(errs, field.Invalid(path.Child("effect"), t.Effect, "must be NoExecute when tolerationSeconds is set"))
+		errs = append(errs, field.Invalid(path.Child("effect"), t.Effect,
+			"must be NoExecute when tolerationSeconds is set"))
 	}
 	return errs
 }
@@ -141,7 +153,7 @@ func requiredName(path *field.Path, ref *corev1.LocalObjectReference) field.Erro
 	return optionalName(path.Child("name"), ref.Name)
 }
 
-// oneOf accepts the empty string too.
+// oneOf checks that a value is one of those allowed, or is empty.
 func oneOf[T ~string](path *field.Path, value T, allowed ...T) field.ErrorList {
 	if value == "" || slices.Contains(allowed, value) {
 		return nil

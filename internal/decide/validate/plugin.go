@@ -62,7 +62,7 @@ func pluginContainer(path *field.Path, c *v1beta1.PluginContainerSpec) field.Err
 	if c.Image == "" {
 		errs = append(errs, field.Required(path.Child("image"), ""))
 	}
-	// A pod may repeat a variable, but an update of its DaemonSet could then not be merged.
+	// A pod may repeat a variable, but Helm could then not update its DaemonSet.
 	seen := map[string]bool{}
 	for i, variable := range c.Env {
 		if seen[variable.Name] {

@@ -20,12 +20,14 @@ func rollout(path *field.Path, r *v1beta1.Rollout) field.ErrorList {
 	errs := oneOf(path.Child("strategy"), r.Strategy, v1beta1.RolloutRolling, v1beta1.RolloutOnReboot)
 	if r.MaxUnavailable != nil && !isBudget(r.MaxUnavailable) {
 		errs = append(errs, field.Invalid(path.Child("maxUnavailable"), r.MaxUnavailable.String(),
-			"must be a number from 1, without quotes, or a percentage from 1% to 100%; to stop a rollout, set paused"))
+			"must be a number from 1, without quotes, or a percentage from 1% to 100%; "+
+				"to stop a rollout, set paused"))
 	}
 	errs = append(errs, timeout(path.Child("nodeTimeout"), r.NodeTimeout)...)
 	if r.Drain != nil {
 		errs = append(errs, timeout(path.Child("drain", "timeout"), r.Drain.Timeout)...)
-		errs = append(errs, metavalidation.ValidateLabelSelector(r.Drain.PodSelector, metavalidation.LabelSelectorValidationOptions{}, path.Child("drain", "podSelector"))...)
+		at, options := path.Child("drain", "podSelector"), metavalidation.LabelSelectorValidationOptions{}
+		errs = append(errs, metavalidation.ValidateLabelSelector(r.Drain.PodSelector, options, at)...)
 	}
 	return errs
 }

@@ -32,7 +32,8 @@ func Modules(objects []Object, defaultNamespace string) []*Module {
 		}
 		m := &Module{Source: object.Source}
 		if object.APIVersion != v1beta1.GroupVersion.String() {
-			m.Faults = append(m.Faults, fmt.Errorf("apiVersion: %q must be %s", object.APIVersion, v1beta1.GroupVersion))
+			fault := fmt.Errorf("apiVersion: %q must be %s", object.APIVersion, v1beta1.GroupVersion)
+			m.Faults = append(m.Faults, fault)
 		}
 		if object.Kind != v1beta1.KindModule {
 			m.Faults = append(m.Faults, fmt.Errorf("kind: %q must be %s", object.Kind, v1beta1.KindModule))
@@ -43,7 +44,8 @@ func Modules(objects []Object, defaultNamespace string) []*Module {
 		unknown, err := strictjson.UnmarshalStrict(object.JSON, &m.Module)
 		m.Faults = append(m.Faults, unknown...)
 		if err != nil {
-			m.Faults, m.Unreadable = append(m.Faults, explain(err)), true
+			m.Faults = append(m.Faults, explain(err))
+			m.Unreadable = true
 		}
 		m.Namespace = cmp.Or(m.Namespace, defaultNamespace)
 		modules = append(modules, m)
@@ -51,14 +53,15 @@ func Modules(objects []Object, defaultNamespace string) []*Module {
 	return modules
 }
 
-// mayBeModule also catches a slip in the kind or the apiVersion, which must not pass as another kind.
+// mayBeModule is also true if the kind or the apiVersion has a typo. Such a Module must be reported, and not skipped.
 func mayBeModule(object *Object) bool {
 	group, _, hasGroup := strings.Cut(object.APIVersion, "/")
 	if group != v1beta1.GroupVersion.Group {
 		return strings.EqualFold(object.Kind, v1beta1.KindModule) && (!hasGroup || strings.Contains(group, "kmm"))
 	}
 	switch object.Kind {
-	case v1beta1.KindNodeModulesConfig, "PreflightValidation", "PreflightValidationOCP", "ModuleImagesConfig", "ModuleBuildSignConfig", "BootModuleConfig":
+	case v1beta1.KindNodeModulesConfig, "PreflightValidation", "PreflightValidationOCP",
+		"ModuleImagesConfig", "ModuleBuildSignConfig", "BootModuleConfig":
 		return false
 	}
 	return true
@@ -70,13 +73,14 @@ func explain(err error) error {
 	if !ok {
 		return err
 	}
-	want := map[reflect.Kind]string{
+	expected := map[reflect.Kind]string{
 		reflect.String: "a string; put it in quotes", reflect.Bool: "true or false",
 		reflect.Slice: "a list", reflect.Map: "a map", reflect.Struct: "a map",
 	}[typeErr.Type.Kind()]
 	// The decoder puts the names of embedded Go types into the path.
 	field := strings.NewReplacer("PluginPodSpec.", "", "TypeMeta.", "").Replace(typeErr.Field)
-	return fmt.Errorf("%s: found a value of type %s, and it must be %s", field, typeErr.Value, cmp.Or(want, "a whole number"))
+	return fmt.Errorf("%s: found a value of type %s, and it must be %s",
+		field, typeErr.Value, cmp.Or(expected, "a whole number"))
 }
 
 // Nodes picks the Nodes out of objects. Fields of a newer Kubernetes are ignored.
@@ -92,7 +96,8 @@ func Nodes(objects []Object) ([]*corev1.Node, error) {
 			return nil, fmt.Errorf("%s: Node %s: %w", object.Source, node.Name, explain(err))
 		}
 		if node.Name == "" || seen[node.Name] {
-			return nil, fmt.Errorf("%s: metadata.name: the Node's name %q is empty or comes twice", object.Source, node.Name)
+			return nil, fmt.Errorf("%s: metadata.name: the Node's name %q is empty or comes twice",
+				object.Source, node.Name)
 		}
 		seen[node.Name] = true
 		nodes = append(nodes, node)
@@ -100,11 +105,12 @@ func Nodes(objects []Object) ([]*corev1.Node, error) {
 	return nodes, nil
 }
 
-// ConfigMaps picks out those that can be read.
+// ConfigMaps picks the ConfigMaps out of objects. It skips those that cannot be read.
 func ConfigMaps(objects []Object) []*corev1.ConfigMap {
 	var configMaps []*corev1.ConfigMap
 	for _, object := range objects {
-		if configMap := new(corev1.ConfigMap); object.Kind == "ConfigMap" && json.Unmarshal(object.JSON, configMap) == nil {
+		configMap := &corev1.ConfigMap{}
+		if object.Kind == "ConfigMap" && json.Unmarshal(object.JSON, configMap) == nil {
 			configMaps = append(configMaps, configMap)
 		}
 	}

@@ -36,14 +36,7 @@ func Read(path string, stdin io.Reader) ([]Object, error) {
 		return parse("stdin", stdin)
 	}
 	if entries, err := os.ReadDir(path); err == nil {
-		var objects []Object
-		for _, entry := range entries {
-			if !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) {
-				more, readErr := Read(filepath.Join(path, entry.Name()), nil)
-				objects, err = append(objects, more...), errors.Join(err, readErr)
-			}
-		}
-		return objects, err
+		return readDir(path, entries)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -51,6 +44,18 @@ func Read(path string, stdin io.Reader) ([]Object, error) {
 	}
 	defer file.Close()
 	return parse(path, file)
+}
+
+func readDir(dir string, entries []os.DirEntry) (objects []Object, errs error) {
+	for _, entry := range entries {
+		extension := strings.ToLower(filepath.Ext(entry.Name()))
+		if !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, extension) {
+			found, err := Read(filepath.Join(dir, entry.Name()), nil)
+			objects = append(objects, found...)
+			errs = errors.Join(errs, err)
+		}
+	}
+	return objects, errs
 }
 
 func parse(name string, r io.Reader) ([]Object, error) {
@@ -65,9 +70,11 @@ func parse(name string, r io.Reader) ([]Object, error) {
 	var objects []Object
 	for _, d := range split(text) {
 		values, ambiguity, parseErr := d.toJSON()
+		source := fmt.Sprintf("%s:%d", name, d.line)
 		for _, value := range values {
-			found, flattenErr := flatten(Object{Source: fmt.Sprintf("%s:%d", name, d.line), JSON: value, Ambiguity: ambiguity})
-			objects, err = append(objects, found...), errors.Join(err, flattenErr)
+			found, flattenErr := flatten(Object{Source: source, JSON: value, Ambiguity: ambiguity})
+			objects = append(objects, found...)
+			err = errors.Join(err, flattenErr)
 		}
 		if parseErr != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", name, parseErr))
@@ -94,18 +101,11 @@ func split(text string) []document {
 	return documents
 }
 
+// toJSON returns the document's values. ambiguity is set if the document has a key twice.
 func (d document) toJSON() (values []json.RawMessage, ambiguity, err error) {
-	// JSON may be several values in a row, as jq prints them, and may be indented with tabs. YAML allows neither.
-	for decoder := json.NewDecoder(strings.NewReader(d.text)); ; {
-		var value json.RawMessage
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			return values, nil, nil
-		} else if err != nil && len(values) > 0 && values[0][0] == '{' && !strings.HasPrefix(strings.TrimSpace(d.text[decoder.InputOffset():]), "#") {
-			return values, nil, fmt.Errorf("after %d JSON objects: %w", len(values), err)
-		} else if err != nil {
-			break
-		}
-		values = append(values, value)
+	values, isJSON, err := d.readJSON()
+	if isJSON {
+		return values, nil, err
 	}
 	// The padding makes the parser's line numbers those of the file.
 	padded := []byte(strings.Repeat("\n", d.line-1) + d.text)
@@ -115,12 +115,36 @@ func (d document) toJSON() (values []json.RawMessage, ambiguity, err error) {
 	}
 	// The strict parser takes a key that overrides a merge for a repeated one.
 	if _, err := yaml.YAMLToJSONStrict(padded); err != nil && !strings.Contains(d.text, "<<:") {
-		ambiguity = errors.New(strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:")), " "))
+		words := strings.Fields(strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:"))
+		ambiguity = errors.New(strings.Join(words, " "))
 	}
 	return []json.RawMessage{value}, ambiguity, nil
 }
 
-// flatten opens lists. An item of a typed list, such as a NodeList, has no kind of its own.
+// readJSON reads the JSON that a YAML parser would refuse: several values in a row, as jq prints them,
+// or text that is indented with tabs.
+func (d document) readJSON() (values []json.RawMessage, isJSON bool, err error) {
+	decoder := json.NewDecoder(strings.NewReader(d.text))
+	for {
+		var value json.RawMessage
+		err := decoder.Decode(&value)
+		if errors.Is(err, io.EOF) {
+			return values, true, nil
+		} else if err == nil {
+			values = append(values, value)
+			continue
+		}
+		startsWithObject := len(values) > 0 && values[0][0] == '{'
+		commentFollows := strings.HasPrefix(strings.TrimSpace(d.text[decoder.InputOffset():]), "#")
+		if startsWithObject && !commentFollows {
+			return values, true, fmt.Errorf("after %d JSON objects: %w", len(values), err)
+		}
+		return nil, false, nil
+	}
+}
+
+// flatten returns the items of a list, or else the object itself.
+// An item of a typed list, such as a NodeList, has no kind of its own.
 func flatten(object Object) ([]Object, error) {
 	var items []json.RawMessage
 	var itemType metav1.TypeMeta
@@ -149,8 +173,10 @@ func flatten(object Object) ([]Object, error) {
 	var objects []Object
 	var errs error
 	for _, item := range items {
-		found, err := flatten(Object{TypeMeta: itemType, Source: object.Source, JSON: item, Ambiguity: object.Ambiguity})
-		objects, errs = append(objects, found...), errors.Join(errs, err)
+		object.TypeMeta, object.JSON = itemType, item
+		found, err := flatten(object)
+		objects = append(objects, found...)
+		errs = errors.Join(errs, err)
 	}
 	return objects, errs
 }

@@ -14,37 +14,46 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kernelmodules/kernel-modules/internal/kube"
 )
 
+// Routes adds a program's handlers. ctx ends when the program is told to stop.
+type Routes func(ctx context.Context, config *rest.Config, mux *http.ServeMux) error
+
 // Main parses the flags, serves what routes adds until SIGTERM, and exits with 1 on an error.
-func Main(routes func(ctx context.Context, config *rest.Config, mux *http.ServeMux) error) {
+func Main(routes Routes) {
 	listen := flag.String("listen", ":9443", "address to serve on")
 	certDir := flag.String("cert-dir", "/tls", "directory with tls.crt and tls.key")
 	kubeconfig := flag.String("kubeconfig", "", "kubeconfig, for running outside a pod")
 	flag.Parse()
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 
-	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	config, err := rest.InClusterConfig()
-	if *kubeconfig != "" {
-		config, err = clientcmd.BuildConfigFromFlags("", *kubeconfig)
-	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
-	if err == nil {
-		err = routes(stopped, config, mux)
-	}
-	if err == nil {
-		err = run(stopped, &http.Server{Addr: *listen, Handler: mux, ReadTimeout: 30 * time.Second, TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13}}, *certDir)
-	}
-	if stop(); err != nil {
+	if err := run(routes, *listen, *certDir, *kubeconfig); err != nil {
 		slog.Error("stopping", "error", err)
 		os.Exit(1)
 	}
 }
 
-func run(stopped context.Context, server *http.Server, certDir string) error {
+func run(routes Routes, address, certDir, kubeconfig string) error {
+	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	config, err := kube.LoadConfig(kubeconfig)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
+	if err := routes(stopped, config, mux); err != nil {
+		return err
+	}
+
+	server := &http.Server{
+		Addr:        address,
+		Handler:     mux,
+		ReadTimeout: 30 * time.Second,
+		TLSConfig:   &tls.Config{MinVersion: tls.VersionTLS13},
+	}
 	served := make(chan error, 1)
 	// A new certificate restarts the pod, so it is read once.
 	go func() {

@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/controller/certificate"
 	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
 	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
@@ -55,7 +54,7 @@ func objectOf(kind, manifests string) string {
 }
 
 var _ = Describe("The settings", func() {
-	ca := Must(new(certificate.Bundle).Renew(time.Now())).Certificate
+	ca, _ := fixture.Certificate(time.Now())
 	const awkward = `"\x7f\x85\u2028\ufeff\uffff\e\t\r\n---\n# {{ . }} $(A) \"'\\"`
 	caThenAwkward := strings.TrimSuffix(fixture.JSON(ca), `"`) + awkward[1:]
 

@@ -184,7 +184,7 @@ func (k Kit) Labels(name string) map[string]string {
 
 // NMC returns a node's NodeModulesConfig, or nil if it has none.
 func (k Kit) NMC(node string) *v1beta1.NodeModulesConfig {
-	config, err := k.KMM.Configs.Get(context.Background(), node, metav1.GetOptions{})
+	config, err := k.Configs.Get(context.Background(), node, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -26,7 +26,7 @@ func (k Kit) Lasting() []string {
 	for _, pod := range Must(k.Core.CoreV1().Pods("").List(ctx, ofModules)).Items {
 		note("pod", &pod)
 	}
-	for _, config := range Must(k.KMM.Configs.List(ctx, metav1.ListOptions{})).Items {
+	for _, config := range Must(k.Configs.List(ctx, metav1.ListOptions{})).Items {
 		note("config", &config)
 		for _, loaded := range config.Status.Modules {
 			fact := fmt.Sprint("loaded ", loaded.ModuleRef, " ", loaded.ImageDigest, " at ", loaded.LastTransitionTime)

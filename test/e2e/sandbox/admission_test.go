@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kmmclient"
+	"github.com/kernelmodules/kernel-modules/internal/kube/kubeclient"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 )
@@ -149,7 +149,7 @@ webhooks:
 		accounts := k.Core.CoreV1().ServiceAccounts(v1beta1.Namespace)
 		config := k.Config(cluster.Admin)
 		config.BearerToken = Must(accounts.CreateToken(ctx, "worker", request, metav1.CreateOptions{})).Status.Token
-		client := Must(kmmclient.New(config))
+		client := Must(kubeclient.New(config))
 		patch := func(name string, subresources ...string) error {
 			body := []byte(`{"status": {"bootId": "forged"}}`)
 			dryRun := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}

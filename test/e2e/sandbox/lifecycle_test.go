@@ -16,6 +16,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/controller/lifecycle"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
 	"github.com/kernelmodules/kernel-modules/test/sim"
 )
 
@@ -134,17 +135,13 @@ var _ = Describe("The module itself", func() {
 		k.StopOperator()
 		secrets := k.Core.CoreV1().Secrets(v1beta1.Namespace)
 		secret := Must(secrets.Get(ctx, certificate.SecretName, metav1.GetOptions{}))
-		old := Must(new(certificate.Bundle).Renew(time.Now().AddDate(0, -11, 0)))
-		secret.Data = map[string][]byte{
-			"tls.crt": []byte(old.Certificate),
-			"tls.key": []byte(old.Key),
-			"ca.crt":  []byte(old.CA),
-		}
+		old, key := fixture.Certificate(time.Now().AddDate(0, -11, 0), certificate.DNSName, certificate.MetricsDNSName)
+		secret.Data = map[string][]byte{"tls.crt": []byte(old), "tls.key": []byte(key), "ca.crt": []byte(old)}
 		Must(secrets.Update(ctx, secret, metav1.UpdateOptions{}))
 		run(release)
 		Expect(checksum()).NotTo(Equal(before))
 		renewed := Must(secrets.Get(ctx, certificate.SecretName, metav1.GetOptions{}))
-		Expect(string(renewed.Data["ca.crt"])).To(HaveSuffix("-\n" + old.Certificate))
+		Expect(string(renewed.Data["ca.crt"])).To(HaveSuffix("-\n" + old))
 		Eventually(tryInvalid).ShouldNot(Succeed())
 	})
 

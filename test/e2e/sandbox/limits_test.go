@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/controller/certificate"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
@@ -39,7 +38,7 @@ func word(length int) string {
 
 var _ = It("fits the release in its Secret with the plugins and the settings at their limits", Label("long"), func() {
 	addNode("a")
-	ca := Must(new(certificate.Bundle).Renew(time.Now())).Certificate
+	ca, _ := fixture.Certificate(time.Now())
 	noProxy, labels := make([]string, 256), [2]map[string]string{{}, {}}
 	for i := range noProxy {
 		noProxy[i] = noise(128)

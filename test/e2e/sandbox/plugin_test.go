@@ -216,7 +216,7 @@ spec: {policyName: frozen, validationActions: [Deny]}`
 			TolerationSeconds: new(int64(math.MaxInt64)),
 		}}
 		object := plugin.Objects(v1beta1.ModuleRef{Namespace: ns, Name: m.Name}, &m.Spec)[0]
-		err := admission.Gate{Core: k.Core}.DryRun(ctx, object)
+		err := admission.Checker{Client: k.Client}.DryRunCreate(ctx, object)
 		Expect(err).To(And(Satisfy(admission.IsRefusal), MatchError(ContainSubstring("tolerationSeconds"))))
 	})
 

@@ -44,7 +44,7 @@ func setUp() {
 	k = Kit{Cluster: lab.Cluster}
 	k.Run("create -f " + k.Checkout.Path("crds"))
 	Eventually(func() error {
-		_, err := k.KMM.Configs.Create(ctx, &v1beta1.NodeModulesConfig{ObjectMeta: metav1.ObjectMeta{Name: guest.NodeName}}, metav1.CreateOptions{})
+		_, err := k.Configs.Create(ctx, &v1beta1.NodeModulesConfig{ObjectMeta: metav1.ObjectMeta{Name: guest.NodeName}}, metav1.CreateOptions{})
 		return err
 	}).WithTimeout(time.Minute).Should(Succeed())
 	Expect(lab.Guest.Boot(ctx, guest.Series[0])).To(Succeed())
@@ -145,7 +145,7 @@ func simple(name string, files ...images.File) v1beta1.NodeModuleSpec {
 func ask(entries ...v1beta1.NodeModuleSpec) {
 	GinkgoHelper()
 	patch := kube.Patch{}.Set("/spec", v1beta1.NodeModulesConfigSpec{Modules: entries})
-	Must(k.KMM.Configs.Patch(ctx, guest.NodeName, types.JSONPatchType, patch.JSON(), metav1.PatchOptions{}))
+	Must(k.Configs.Patch(ctx, guest.NodeName, types.JSONPatchType, patch.JSON(), metav1.PatchOptions{}))
 }
 
 // report returns the worker's status if it is about the latest spec and this boot.

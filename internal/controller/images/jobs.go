@@ -1,0 +1,98 @@
+package images
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	imageplan "github.com/kernelmodules/kernel-modules/internal/decide/images"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+)
+
+// This file creates and deletes Jobs.
+
+// maxHeaderNodes is how many nodes a build with useNodeHeaders gives the scheduler to choose from.
+const maxHeaderNodes = 16
+
+func (b *Builds) createJob(ctx context.Context, r *imageplan.Required, step *imageplan.Step) error {
+	secrets, err := b.pullSecrets(ctx, r.Subject)
+	if err != nil {
+		return err
+	}
+	facts := imageplan.ClusterFacts{PullSecrets: secrets.Names}
+	if step.Stage == imageplan.Build && r.Match.Recipe.Build.UseNodeHeaders {
+		facts.HeaderNodes, err = b.headerNodes(ctx, r)
+		if err != nil {
+			return err
+		}
+	}
+	job, err := b.Core.BatchV1().Jobs(r.Namespace).Create(ctx, r.Job(step, b.settings, facts), metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	b.createBuilderLogin(ctx, job)
+	b.recordEvent(ctx, job, corev1.EventTypeNormal, "Created", "")
+	return nil
+}
+
+// headerNodes returns schedulable nodes that run the kernel of a build.
+func (b *Builds) headerNodes(ctx context.Context, r *imageplan.Required) ([]string, error) {
+	selector := labels.Set(r.BuildSelector()).String()
+	candidates, err := b.ListNodes(ctx, selector)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, node := range candidates {
+		if node.Kernel == r.Recorded.Kernel && !node.Down && !node.Cordoned {
+			names = append(names, node.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("build.useNodeHeaders needs a schedulable node with kernel %s and the labels %s",
+			r.Recorded.Kernel, selector)
+	}
+	return names[:min(len(names), maxHeaderNodes)], nil
+}
+
+// createBuilderLogin creates the Secret with which a Job in a Module's namespace pulls the builder's image.
+// The Job owns the Secret, so they are deleted together.
+func (b *Builds) createBuilderLogin(ctx context.Context, job *batchv1.Job) {
+	isBuilder := func(c corev1.Container) bool { return c.Image == b.settings.Image }
+	if len(b.settings.DockerConfig) == 0 || !slices.ContainsFunc(job.Spec.Template.Spec.Containers, isBuilder) {
+		return
+	}
+	secrets := b.Core.CoreV1().Secrets(job.Namespace)
+	_, err := secrets.Get(ctx, job.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		owner := metav1.OwnerReference{APIVersion: "batch/v1", Kind: "Job", Name: job.Name, UID: job.UID}
+		_, err = secrets.Create(ctx, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Name: job.Name, OwnerReferences: []metav1.OwnerReference{owner}},
+			Type:       corev1.SecretTypeDockerConfigJson,
+			Data:       map[string][]byte{corev1.DockerConfigJsonKey: b.settings.DockerConfig},
+		}, metav1.CreateOptions{})
+	}
+	b.LogFailure(err, "give a Job the login for its image", job.Name)
+}
+
+// DeleteUnusedJobs deletes the Jobs that are no longer needed, among those whose owner is of one kind.
+// required must have the images of all owners of that kind.
+func (b *Builds) DeleteUnusedJobs(ctx context.Context, ownerKind string, required []*imageplan.Required) {
+	unused := imageplan.JobsToDelete(b.jobs, ownerKind, required, time.Now().Add(-b.settings.KeepFinished))
+	kube.InParallel(unused, func(job *batchv1.Job) { b.deleteJob(ctx, job) })
+}
+
+func (b *Builds) deleteJob(ctx context.Context, job *batchv1.Job) {
+	options := metav1.NewPreconditionDeleteOptions(string(job.UID))
+	options.PropagationPolicy = new(metav1.DeletePropagationBackground)
+	b.LogFailure(b.Core.BatchV1().Jobs(job.Namespace).Delete(ctx, job.Name, *options), "delete a Job", job.Name)
+}

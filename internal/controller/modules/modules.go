@@ -1,0 +1,85 @@
+// Package modules is the modules hook. It accepts or refuses the latest spec of each Module, stores an accepted
+// spec as a revision, copies the pull secrets for the workers, and works out the plugins that Helm renders.
+// The decisions are in decide/accept.
+package modules
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kernelmodules/kernel-modules/internal/controller/admission"
+	"github.com/kernelmodules/kernel-modules/internal/controller/apiclient"
+	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/controller/values"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
+	"github.com/kernelmodules/kernel-modules/internal/decide/plugin"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
+)
+
+// run is one run of the hook.
+type run struct {
+	*apiclient.Client
+	admission  admission.Checker
+	values     *values.Values
+	revisions  []*appsv1.ControllerRevision
+	namespaces map[string]*corev1.Namespace
+	// beforeHelm is true if Helm runs next.
+	beforeHelm bool
+}
+
+// Reconcile evaluates every Module, records the results, and returns the plugins' objects for Helm.
+//
+// An accepted spec gets its pull secrets, its revision and its finalizer before the condition Accepted.
+// The nodes hook waits for that condition, so it loads nothing that a deletion could leave behind.
+func Reconcile(
+	ctx context.Context, client *apiclient.Client, cluster *snapshot.Cluster, current *values.Values, beforeHelm bool,
+) ([]plugin.Object, error) {
+	r := &run{
+		Client:     client,
+		admission:  admission.Checker{Client: client.Client},
+		values:     current,
+		revisions:  cluster.Revisions,
+		namespaces: map[string]*corev1.Namespace{},
+		beforeHelm: beforeHelm,
+	}
+	for _, namespace := range cluster.Namespaces {
+		r.namespaces[namespace.Name] = namespace
+	}
+
+	modules := cluster.Modules
+	results := accept.Evaluate(modules, r.revisions)
+	if r.changesPlugins(results) {
+		// The snapshot may be stale or empty, and that must not take a plugin away.
+		live, err := r.ListModules(ctx)
+		if err != nil {
+			return nil, err
+		}
+		modules = live
+		results = accept.Evaluate(modules, r.revisions)
+	}
+
+	if current.MayWrite() {
+		kube.InParallel(results, func(result *accept.Result) { r.admit(ctx, result) })
+		r.LogFailure(r.copyPullSecrets(ctx, results), "copy the pull secrets", credentials.SecretName)
+		r.labelNamespaces(ctx, modules)
+	}
+	kube.InParallel(results, func(result *accept.Result) {
+		if !current.MayWrite() || !r.record(ctx, result) {
+			result.Spec = nil // Helm must not render a spec that is not recorded as accepted
+		}
+	})
+
+	stays := func(m *accept.Module) bool { return m.DeletionTimestamp == nil }
+	deleting := slices.DeleteFunc(slices.Clone(modules), stays)
+	return r.pluginsToRender(ctx, results, accept.InForce(deleting, r.revisions))
+}
+
+// changesPlugins reports whether the results call for other plugins than the values have.
+func (r *run) changesPlugins(results []*accept.Result) bool {
+	rendered := r.values.Internal.Plugins
+	return rendered == nil || !slices.Equal(accept.Plugins(results, r.revisions, rendered), rendered)
+}

@@ -1,0 +1,194 @@
+package nodes_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/controller/nodes"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
+)
+
+var (
+	errLost     = errors.New("the connection was lost")
+	errConflict = apierrors.NewConflict(schema.GroupResource{}, "", nil)
+	errNotFound = apierrors.NewNotFound(schema.GroupResource{}, "")
+)
+
+// dice is a source of chance that goroutines can share.
+type dice struct {
+	mu   sync.Mutex
+	rand *rand.Rand
+}
+
+func (d *dice) below(n int) int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.rand.IntN(n)
+}
+
+func (d *dice) oneIn(n int) bool { return d.below(n) == 0 }
+
+func (d *dice) upTo(limit time.Duration) time.Duration { return time.Duration(1 + d.below(int(limit))) }
+
+// connection is one client's unreliable way to the world. It is the nodes.API of one run.
+type connection struct {
+	*world
+	dice *dice
+	// killedAt is when the client's process ends.
+	killedAt time.Time
+}
+
+// call makes one request. In a storm it may stall, be lost, or take effect and lose its answer.
+func call[T any](c *connection, do func() (T, error)) (result T, err error) {
+	stormy := c.stormy.Load()
+	time.Sleep(c.dice.upTo(20 * time.Millisecond))
+	if stormy && c.dice.oneIn(40) {
+		time.Sleep(c.dice.upTo(30 * time.Second))
+	}
+	if stormy && c.dice.oneIn(40) || !c.killedAt.IsZero() && time.Now().After(c.killedAt) {
+		return result, errLost
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if answer, err := do(); !stormy || !c.dice.oneIn(40) {
+		return answer, err
+	}
+	return result, errLost
+}
+
+func (c *connection) write(do func() error) error {
+	_, err := call(c, func() (struct{}, error) {
+		c.writes++
+		return struct{}{}, do()
+	})
+	return err
+}
+
+func (c *connection) Modules(context.Context) ([]*nodeplan.Module, error) {
+	return call(c, func() ([]*nodeplan.Module, error) { return []*nodeplan.Module{c.module}, nil })
+}
+
+func (c *connection) Node(_ context.Context, name string) (*nodeplan.Node, error) {
+	return call(c, func() (*nodeplan.Node, error) {
+		if c.nodes[name] == nil {
+			return nil, errNotFound
+		}
+		return nodeplan.NodeFrom(c.nodes[name]), nil
+	})
+}
+
+func (c *connection) Config(_ context.Context, node string) (*v1beta1.NodeModulesConfig, error) {
+	return call(c, func() (*v1beta1.NodeModulesConfig, error) { return c.configs[node], nil })
+}
+
+func (c *connection) Configs(context.Context) ([]v1beta1.NodeModulesConfig, error) {
+	return call(c, func() (list []v1beta1.NodeModulesConfig, _ error) {
+		for _, config := range c.configs {
+			list = append(list, *config)
+		}
+		return list, nil
+	})
+}
+
+func (c *connection) Pods(_ context.Context, node string, _ bool) ([]*corev1.Pod, error) {
+	return call(c, func() ([]*corev1.Pod, error) { return c.pods[node], nil })
+}
+
+func (c *connection) CreateConfig(_ context.Context, config *v1beta1.NodeModulesConfig) error {
+	return c.write(func() error {
+		if c.configs[config.Name] != nil {
+			return apierrors.NewAlreadyExists(schema.GroupResource{}, config.Name)
+		}
+		config = config.DeepCopy()
+		config.UID, config.Generation = types.UID(c.nextVersion()), 1
+		c.putConfig(config)
+		return nil
+	})
+}
+
+func (c *connection) WriteConfig(_ context.Context, np *nodeplan.NodePlan) error {
+	return c.write(func() error {
+		config := c.configs[np.Node.Name].DeepCopy()
+		if config == nil || config.ResourceVersion != np.Config.ResourceVersion {
+			return errConflict
+		}
+		config.Spec = *np.Spec.DeepCopy()
+		config.Generation++
+		c.putConfig(config)
+		return nil
+	})
+}
+
+func (c *connection) DeleteConfig(_ context.Context, config *v1beta1.NodeModulesConfig) error {
+	return c.write(func() error {
+		delete(c.configs, config.Name)
+		c.changed()
+		return nil
+	})
+}
+
+func (c *connection) WriteNode(_ context.Context, np *nodeplan.NodePlan) (*nodeplan.Node, error) {
+	return call(c, func() (*nodeplan.Node, error) {
+		c.writes++
+		before, after := c.nodes[np.Node.Name], &corev1.Node{}
+		if before == nil {
+			return nil, errNotFound
+		}
+		data, _ := json.Marshal(before)
+		patch, err := jsonpatch.DecodePatch(nodes.NodePatch(np).JSON())
+		if err == nil {
+			data, err = patch.Apply(data)
+		}
+		if err != nil || json.Unmarshal(data, after) != nil {
+			return nil, apierrors.NewInvalid(schema.GroupKind{}, before.Name, nil)
+		}
+		if after.ResourceVersion != before.ResourceVersion {
+			return nil, errConflict
+		}
+		// An empty map does not survive being stored.
+		data, _ = json.Marshal(after)
+		after = &corev1.Node{}
+		_ = json.Unmarshal(data, after)
+		c.putNode(after)
+		c.checkNodeWrite(before, after)
+		return nodeplan.NodeFrom(after), nil
+	})
+}
+
+func (c *connection) Evict(_ context.Context, pod *corev1.Pod) error {
+	return c.write(func() error {
+		if node := pod.Spec.NodeName; c.machines[node] != nil && !c.machines[node].guarded {
+			c.pods[node] = slices.DeleteFunc(slices.Clone(c.pods[node]), func(p *corev1.Pod) bool { return p == pod })
+		}
+		return nil
+	})
+}
+
+func (c *connection) WriteStatus(_ context.Context, m *nodeplan.Module, status *v1beta1.ModuleStatus, _ []nodeplan.Event) error {
+	return c.write(func() error {
+		if m.ResourceVersion != c.module.ResourceVersion {
+			return errConflict
+		}
+		c.checkStatus(status)
+		c.editModule(func(m *nodeplan.Module) { m.Status = *status.DeepCopy() })
+		return nil
+	})
+}
+
+func (c *connection) RemoveFinalizer(context.Context, *nodeplan.Module) error {
+	return errors.New("the Module is never deleted")
+}
+
+func (c *connection) LogFailure(error, string, string) {}

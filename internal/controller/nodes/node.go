@@ -1,0 +1,114 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+)
+
+// This file carries out the plan of one node.
+
+// liveTries is how often a plan is made from live objects before the node is left to the next run.
+// A heartbeat between the read of a Node and its write causes a conflict, and starts no new run.
+const liveTries = 3
+
+// apply carries out a plan that was made from the snapshots. If the plan takes something away from the node,
+// or if an object turns out to have changed, the plan is made again from live objects.
+func (r *run) apply(ctx context.Context, np *nodeplan.NodePlan) error {
+	if !np.Disrupts() && !r.hasUnseenConfig(ctx, np) {
+		// If a test operation in a JSON patch fails, the API server answers Invalid.
+		if err := r.write(ctx, np); !kube.IsStale(err) && !apierrors.IsInvalid(err) {
+			return err
+		}
+	}
+	var err error
+	for range liveTries {
+		err = r.applyLive(ctx, np.Node)
+		if !apierrors.IsConflict(err) {
+			break
+		}
+	}
+	return err
+}
+
+// hasUnseenConfig reports whether a NodeModulesConfig that the plan would create exists already.
+//
+// The snapshot may lack those that the previous run created, so the hook reads each one before creating it.
+// All runs go through the nodes in the same order, so after the first real "not found" it stops checking.
+func (r *run) hasUnseenConfig(ctx context.Context, np *nodeplan.NodePlan) bool {
+	if np.Config != nil || !np.ChangesConfig() || r.caughtUp.Load() {
+		return false
+	}
+	config, err := r.api.Config(ctx, np.Node.Name)
+	if err == nil && config != nil {
+		return true
+	}
+	r.caughtUp.Store(true)
+	return false
+}
+
+// applyLive reads the Node before its NodeModulesConfig. If an update ends between the two reads,
+// that changes the Node, so the write of the outdated plan fails.
+func (r *run) applyLive(ctx context.Context, seen *nodeplan.Node) error {
+	node, err := r.api.Node(ctx, seen.Name)
+	if err != nil {
+		return err
+	}
+	config, err := r.api.Config(ctx, node.Name)
+	if err != nil {
+		return err
+	}
+	needsAllPods := nodeplan.NeedsWorkloads(config)
+	if needsAllPods || len(seen.Pods) > 0 || r.planner.HasPlugins() {
+		node.Workloads, err = r.api.Pods(ctx, node.Name, !needsAllPods)
+		if err != nil {
+			return err
+		}
+	}
+	return r.write(ctx, r.planNode(node.WithPods(node.Workloads), config))
+}
+
+// write changes the Node before the NodeModulesConfig, so a ready label is gone before the worker unloads.
+// A missing NodeModulesConfig is created first, because until then the labels are the only record of what is loaded.
+func (r *run) write(ctx context.Context, np *nodeplan.NodePlan) error {
+	if np.Config == nil && np.ChangesConfig() {
+		if err := r.api.CreateConfig(ctx, np.NewConfig()); err != nil {
+			return err
+		}
+	}
+	if np.ChangesNode() {
+		node, err := r.api.WriteNode(ctx, np)
+		if err != nil {
+			return err
+		}
+		np.Node.Labels, np.Node.Annotations = node.Labels, node.Annotations
+	}
+	var errs error
+	for _, pod := range np.Evict {
+		errs = errors.Join(errs, r.api.Evict(ctx, pod))
+	}
+	if np.Config != nil && np.ChangesConfig() {
+		errs = errors.Join(errs, r.api.WriteConfig(ctx, np))
+	}
+	return errs
+}
+
+// deleteOrphans deletes the NodeModulesConfigs whose Node is gone.
+// The garbage collector would miss one that has no owner reference.
+func (r *run) deleteOrphans(ctx context.Context) {
+	hasNode := func(config *v1beta1.NodeModulesConfig) bool { return r.plans[config.Name] != nil }
+	orphans := slices.DeleteFunc(slices.Clone(r.seen.Configs), hasNode)
+	kube.InParallel(orphans, func(config *v1beta1.NodeModulesConfig) {
+		_, err := r.api.Node(ctx, config.Name)
+		if apierrors.IsNotFound(err) {
+			err = r.api.DeleteConfig(ctx, config)
+		}
+		r.api.LogFailure(err, "delete the NodeModulesConfig of a deleted node", config.Name)
+	})
+}

@@ -1,0 +1,132 @@
+// Package nodes is the nodes hook. It writes each node's NodeModulesConfig, its labels, and each Module's status.
+//
+// The decisions are in decide/nodes. This package adds what makes them safe to carry out. It confirms with live reads
+// whatever a stale snapshot could get wrong, and it orders the writes so that a run may be interrupted at any point.
+package nodes
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/controller/apiclient"
+	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
+)
+
+// Snapshot is the cluster as addon-operator shows it to a run. Any part of it may be stale.
+type Snapshot struct {
+	Modules []*nodeplan.Module
+	Nodes   []*nodeplan.Node
+	Configs []*v1beta1.NodeModulesConfig
+}
+
+// run is one run of the hook.
+type run struct {
+	api     API
+	seen    *Snapshot
+	options nodeplan.Options
+	modules []*nodeplan.Module
+	// caughtUp is set once the run has found a node that really has no NodeModulesConfig.
+	caughtUp atomic.Bool
+
+	mu      sync.Mutex // guards planner and plans while nodes are written
+	planner *nodeplan.Planner
+	plans   map[string]*nodeplan.NodePlan
+}
+
+// Reconcile calls Run for a real cluster.
+func Reconcile(
+	ctx context.Context, client *apiclient.Client, cluster *snapshot.Cluster,
+	options nodeplan.Options, writeTime time.Duration,
+) {
+	seen := &Snapshot{
+		Modules: accept.InForce(cluster.Modules, cluster.Revisions),
+		Nodes:   cluster.Nodes,
+		Configs: cluster.Configs,
+	}
+	Run(ctx, &clusterAPI{client: client, revisions: cluster.Revisions}, seen, options, writeTime)
+}
+
+// Run plans every node, and brings the NodeModulesConfigs, the Nodes and the Modules' status in line with the plans.
+// With options.Frozen, it writes only the status.
+//
+// After writeTime, it starts no more writes to nodes. The writes that it has made start the next run, which goes on
+// with fresh snapshots. So the first nodes of a large fleet get their labels before the last have got their specs.
+func Run(ctx context.Context, api API, seen *Snapshot, options nodeplan.Options, writeTime time.Duration) {
+	r := &run{api: api, seen: seen, options: options}
+	due := r.planAll(seen.Modules)
+	if slices.ContainsFunc(due, mayChangeKernel) {
+		// A stale or empty snapshot of the Modules must not load or unload anything.
+		live, err := api.Modules(ctx)
+		if err != nil {
+			api.LogFailure(err, "confirm the Modules", "all")
+			return
+		}
+		if !slices.EqualFunc(live, seen.Modules, isSameVersion) {
+			due = r.planAll(live)
+		}
+	}
+	if slices.ContainsFunc(r.modules, isArriving) {
+		due = withFewSpecs(due)
+	}
+
+	deadline := time.Now().Add(writeTime)
+	kube.InParallel(due, func(np *nodeplan.NodePlan) {
+		if time.Now().Before(deadline) {
+			api.LogFailure(r.apply(ctx, np), "update a node", np.Node.Name)
+		}
+	})
+	r.deleteOrphans(ctx)
+	r.updateModules(ctx)
+}
+
+func mayChangeKernel(np *nodeplan.NodePlan) bool {
+	return np.ChangesConfig() || np.Disrupts()
+}
+
+func isSameVersion(a, b *nodeplan.Module) bool {
+	return a.UID == b.UID && a.ResourceVersion == b.ResourceVersion
+}
+
+// planAll plans every node, and returns the plans that need a write.
+// Those that change a Node come first, because workloads are waiting for the labels.
+func (r *run) planAll(inForce []*nodeplan.Module) []*nodeplan.NodePlan {
+	r.modules = inForce
+	r.planner = nodeplan.New(inForce, time.Now())
+	r.planner.Options = r.options
+	r.plans = make(map[string]*nodeplan.NodePlan, len(r.seen.Nodes))
+	configs := byName(r.seen.Configs)
+	var first, later []*nodeplan.NodePlan
+	for _, node := range r.seen.Nodes {
+		switch np := r.planNode(node, configs[node.Name]); {
+		case r.options.Frozen:
+		case np.ChangesNode():
+			first = append(first, np)
+		case np.ChangesConfig(), nodeplan.NeedsWorkloads(np.Config):
+			later = append(later, np)
+		}
+	}
+	return append(first, later...)
+}
+
+// planNode plans a node, and keeps the plan for the Modules' status.
+func (r *run) planNode(node *nodeplan.Node, config *v1beta1.NodeModulesConfig) *nodeplan.NodePlan {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.plans[node.Name] = r.planner.Node(node, config)
+	return r.plans[node.Name]
+}
+
+func byName(configs []*v1beta1.NodeModulesConfig) map[string]*v1beta1.NodeModulesConfig {
+	index := make(map[string]*v1beta1.NodeModulesConfig, len(configs))
+	for _, config := range configs {
+		index[config.Name] = config
+	}
+	return index
+}

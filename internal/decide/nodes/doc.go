@@ -1,0 +1,15 @@
+// Package nodes decides what each node should load, which labels it should have, and what each Module's status says.
+// Its inputs are the Modules, the Nodes, and the workers' reports in the NodeModulesConfigs.
+//
+// Planner.Node plans one node. For each Module, it makes a modulePlan in these steps:
+//
+//  1. policy.go decides whether the node should load the latest spec, keep what it has, or unload.
+//  2. entry.go makes the Module's entry in the node's NodeModulesConfig. That decides which image the node gets.
+//  3. update.go decides whether the node may start to replace a loaded module, and takes it through the steps.
+//  4. moduleplan.go and plugins.go decide which ready labels the node deserves.
+//
+// Planner.Status then sums up the plans of all nodes. It also gives out the slots of the rollout's budget (budget.go).
+// The API calls a slot a "place", and a node's update a "turn".
+//
+// In this package, "config" is either a ModuleConfig, which says what to load, or a node's NodeModulesConfig.
+package nodes

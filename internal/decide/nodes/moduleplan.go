@@ -1,0 +1,204 @@
+package nodes
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+)
+
+// modulePlan is the plan for one Module on one node.
+type modulePlan struct {
+	*NodePlan
+	module *module
+	// stored is the Module's entry in the node's NodeModulesConfig as it is now, or nil.
+	stored *v1beta1.NodeModuleSpec
+	// loaded is what the worker reports to be in the kernel in this boot, or nil.
+	loaded *v1beta1.NodeModuleStatus
+	// latest is what the Module's latest spec gives for this node's kernel. The policy's rules fill it in.
+	latest v1beta1.ModuleConfig
+
+	decision
+	// entry is the entry that the node should have, or nil.
+	entry *v1beta1.NodeModuleSpec
+	// labels are the Module's ready labels that the node should have.
+	labels map[string]string
+	// waitsForPlugin is true while an unload waits for a plugin's pod to leave the node.
+	waitsForPlugin bool
+	// swappable is true if the latest config is staged, and may replace the loaded module in an update.
+	swappable bool
+	// waitsForPods names the pods that the update waits for, or is "".
+	waitsForPods string
+}
+
+// planModule returns the plan for a Module, and makes it on the first call.
+// The policy calls it for the Module's dependencies, so those are planned first.
+func (np *NodePlan) planModule(m *module) *modulePlan {
+	if p := np.modulePlans[m.ref]; p != nil {
+		return p
+	}
+	p := &modulePlan{NodePlan: np, module: m, loaded: np.report.Find(m.ref)}
+	if np.Config != nil {
+		p.stored = np.Config.Spec.Find(m.ref)
+	}
+	// Validation refuses a cycle of dependencies. If one gets here anyway, these two lines end the recursion.
+	p.entry = p.stored
+	np.modulePlans[m.ref] = p
+
+	p.decision = p.decide()
+	switch p.action {
+	case unload:
+		p.entry = p.entryToUnload()
+	case keep:
+		p.entry = p.entryToKeep()
+	case load:
+		p.entry = p.entryToLoad()
+	}
+	p.planUpdate()
+	if np.planner.Frozen {
+		p.freeze()
+	}
+
+	p.labels = map[string]string{}
+	if p.deservesReadyLabel() {
+		p.labels = p.readyLabels(p.loadedVersion())
+	}
+	p.labelPlugin()
+	return p
+}
+
+// freeze takes back any change to the node, and gives that as the reason for the status.
+func (p *modulePlan) freeze() {
+	if !p.waitsForPlugin && equality.Semantic.DeepEqual(p.entry, p.stored) {
+		return
+	}
+	p.action, p.entry = keep, p.stored
+	p.waitsForPlugin, p.swappable = false, false
+	p.reason = v1beta1.ReasonUnmanaged
+	p.message = "the node is not changed while the setting managementState is Unmanaged"
+}
+
+// deservesReadyLabel reports whether the module is in the kernel and is meant to stay there.
+func (p *modulePlan) deservesReadyLabel() bool {
+	if p.action == unload || p.entry == nil || p.loaded == nil || p.isOutOfService() {
+		return false
+	}
+	if p.missingDependency() != nil || p.reportedReason(&p.entry.Config) == v1beta1.ReasonUnloading {
+		return false
+	}
+	// If an entry was removed and has come back, the worker may be unloading the module until it sees that.
+	return p.hasReadyLabel() || p.report.current && p.stored != nil
+}
+
+// missingDependency returns the first Module in the selector whose ready label the node does not deserve, or nil.
+func (p *modulePlan) missingDependency() *module {
+	for _, d := range p.module.dependencies {
+		if !p.planModule(d.on).deserves(d.label) {
+			return d.on
+		}
+	}
+	return nil
+}
+
+func (p *modulePlan) readyLabels(version string) map[string]string {
+	labels := map[string]string{p.module.readyLabel: ""}
+	if version != "" {
+		labels[p.module.ref.VersionReadyLabel()] = version
+	}
+	return labels
+}
+
+// loadedVersion returns the version of the loaded module. If only the version has changed, and the config has not,
+// the entry's version counts at once: the worker has nothing to do.
+func (p *modulePlan) loadedVersion() string {
+	if p.entry != nil && p.entry.Version != p.loaded.Version && loadsSame(&p.loaded.Config, &p.entry.Config) {
+		return p.entry.Version
+	}
+	return p.loaded.Version
+}
+
+// deserves reports whether the plan gives the node a label.
+func (p *modulePlan) deserves(label string) bool {
+	_, ok := p.labels[label]
+	return ok
+}
+
+// hasReadyLabel reports whether the Node has the Module's ready label now.
+func (p *modulePlan) hasReadyLabel() bool {
+	_, ok := p.Node.Labels[p.module.readyLabel]
+	return ok
+}
+
+func (p *modulePlan) hasLabel(key, value string) bool {
+	actual, ok := p.Node.Labels[key]
+	return ok && actual == value
+}
+
+// isAvailable reports whether the Node has the ready label, and keeps it.
+func (p *modulePlan) isAvailable() bool {
+	return p.deserves(p.module.readyLabel) && p.hasReadyLabel()
+}
+
+// hasHadModule reports whether the node has any trace of the Module, so that a load would not be its first.
+func (p *modulePlan) hasHadModule() bool {
+	return p.stored != nil || p.loaded != nil || p.hasReadyLabel() || p.ownPod() != nil
+}
+
+// runsLatest reports whether the kernel holds the latest config.
+func (p *modulePlan) runsLatest() bool {
+	return p.loaded != nil && loadsSame(&p.loaded.Config, &p.latest)
+}
+
+// isUpdated reports whether the node runs the latest module and the latest plugin.
+func (p *modulePlan) isUpdated() bool {
+	if !p.matching || p.module.Spec == nil {
+		return false
+	}
+	if p.module.hasPlugin() && (p.ownPod() == nil || p.isPluginOutdated()) {
+		return false
+	}
+	return !p.module.hasLoader() || p.action == load && p.runsLatest()
+}
+
+// isBeingReplaced reports whether the node is changing its module or its plugin, as opposed to getting its first.
+func (p *modulePlan) isBeingReplaced() bool {
+	if p.matching && p.isPluginOutdated() {
+		return true
+	}
+	return p.entry != nil && (p.entry.Next != nil || p.entry.Turn != nil)
+}
+
+// awaitsReport reports whether the node is to keep what it has, and its worker has not yet said what that is.
+func (p *modulePlan) awaitsReport() bool {
+	if p.action != keep || p.entry != nil || p.planner.TrustLabels {
+		return false
+	}
+	if p.Config == nil || p.Config.Status.ObservedGeneration == 0 {
+		return true
+	}
+	return slices.Contains(p.Config.Spec.Keep, p.module.ref) && p.report.pendingFor(p.module.ref) != nil
+}
+
+func (p *modulePlan) isStaged(config *v1beta1.ModuleConfig) bool {
+	return p.reportedReason(config) == v1beta1.ReasonStaged
+}
+
+// reportedReason returns the reason why the worker has not loaded a config in this boot, or "".
+func (p *modulePlan) reportedReason(config *v1beta1.ModuleConfig) string {
+	if pending := p.pending(config); pending != nil {
+		return pending.Reason
+	}
+	return ""
+}
+
+func (p *modulePlan) pending(config *v1beta1.ModuleConfig) *v1beta1.PendingModule {
+	if len(p.report.Pending) == 0 {
+		return nil // most nodes have nothing pending, and the fingerprint is slow to compute
+	}
+	return p.report.FindPending(p.module.ref, config.Fingerprint())
+}
+
+func loadsSame(a, b *v1beta1.ModuleConfig) bool {
+	return a.LoadsSame(b)
+}

@@ -1,0 +1,15 @@
+package kube
+
+import (
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// LoadConfig reads the kubeconfig at path. If path is empty, it returns the config of the pod's own cluster.
+// It never reads the kubeconfig in the home directory, which may name a cluster that the caller must not touch.
+func LoadConfig(path string) (*rest.Config, error) {
+	if path == "" {
+		return rest.InClusterConfig()
+	}
+	return clientcmd.BuildConfigFromFlags("", path)
+}
