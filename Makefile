@@ -24,7 +24,7 @@ GO_BUILD := go build -ldflags='-s -w'
 GO_TEST := go test -vet=off -timeout=50m
 SPECS := $(if $(SHORT),-ginkgo.label-filter='!long')
 
-.PHONY: prepare downloads soak build module dist push tools demo test test-unit test-filters test-sandbox test-engine test-qemu previous-release bench fuzz lint generate check-generated control-plane guest clean
+.PHONY: prepare downloads soak build module dist push tools demo test test-unit test-race test-filters test-sandbox test-engine test-qemu previous-release bench fuzz lint generate check-generated control-plane guest clean
 
 build: module ## Write bin/kubectl-kmod and bin/sandbox, and all that the sandbox runs
 	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./cmd/publish ./hack/assemble ./images/... ./examples/... ./test/cmd/... $(STOCK_ENGINE)
@@ -53,14 +53,23 @@ demo: control-plane guest build ## Load and unload a real module on a real node,
 # Two suites at a time: an emulated node keeps one core busy.
 test: prepare ## Run every test
 	@$(if $(SHORT),echo "==> SHORT leaves out the specs that have the label \"long\"")
-	@$(MAKE) -j2 --assume-old=build test-qemu test-unit test-filters test-sandbox
+	@$(MAKE) -j2 --assume-old=build test-qemu test-unit test-filters test-sandbox test-race
 
 prepare: ## Download and build, side by side, all that the tests need
 	@$(MAKE) -j2 downloads previous-release
 
 test-unit:
 	@echo "==> Unit tests"
-	$(GO_TEST) ./api/... ./hooks/... ./internal/... ./test/released
+	@mkdir -p bin
+	$(GO_TEST) -coverprofile=bin/coverage.out ./api/... ./internal/... ./test/released
+	@go tool cover -func=bin/coverage.out | awk '/^total:/ { print "==> The unit tests cover " $$3 " of the statements" }'
+
+# The race detector needs cgo, so all that these tests import is compiled a second time.
+test-race:
+	@echo "==> The worker and the rollout simulation, with the race detector"
+	@hack/setup-cgo.sh
+	CGO_ENABLED=1 $(GO_TEST) -race ./internal/worker
+	CGO_ENABLED=1 $(GO_TEST) -race ./internal/controller/nodes -seeds=50
 
 test-filters: build
 	@echo "==> The hooks' filters, under Deckhouse's jq libraries"
@@ -90,7 +99,8 @@ fuzz: ## Fuzz the unpacker and the module reader; FUZZTIME is for each
 	go test -run='^$$' -fuzz=FuzzImage -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/oci/unpack
 	go test -run='^$$' -fuzz=FuzzReadInfo -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x ./internal/kmod/modfile
 
-lint: ## Run go vet and golangci-lint
+lint: ## Run go vet, golangci-lint and hack/checkstyle
+	@go run ./hack/checkstyle $$(find api cmd examples hack hooks images internal test -name '*.go')
 	go vet ./...
 	go -C $(FILTER_ENGINE) vet .
 	@# A shared cache would report findings under the paths of another checkout.

@@ -43,7 +43,7 @@ func (m *member) addNode(name, kernel string) {
 	Must(m.Core.CoreV1().Nodes().Create(ctx, sandbox.Node(name, kernel), metav1.CreateOptions{}))
 }
 
-var _ = Describe("A hub with two spokes", Ordered, Label("long"), func() {
+var _ = Describe("A hub with two spokes", Ordered, func() {
 	var hub, east, west member
 	var registry *Registry
 	ref := v1beta1.ModuleRef{Namespace: "drivers", Name: "acme"}

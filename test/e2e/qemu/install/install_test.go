@@ -20,7 +20,7 @@ func TestInstall(t *testing.T) {
 	RunSuite(t, "the chart on a real node", 10*time.Minute, 200*time.Millisecond)
 }
 
-var _ = Describe("The chart that is pushed from dist/", Ordered, Label("long"), func() {
+var _ = Describe("The chart that is pushed from dist/", Ordered, func() {
 	ctx := context.Background()
 	var (
 		lab              *guest.Lab

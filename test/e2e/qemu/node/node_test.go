@@ -87,9 +87,9 @@ var _ = Describe("A node with containerd and the kubelet", Ordered, func() {
 	})
 
 	// This spec makes the kernel enforce signatures, which only the reboot in the next spec undoes.
-	It("builds, signs and loads a module where the kernel refuses it unsigned", Label("long"), buildsAndSigns)
+	It("builds, signs and loads a module where the kernel refuses it unsigned", buildsAndSigns)
 
-	It("loads the other kernel's image after a reboot into it", Label("long"), func() {
+	It("loads the other kernel's image after a reboot into it", func() {
 		lab.Guest.Trusted = nil
 		Expect(lab.BootNode(ctx, "6.12")).To(Succeed())
 		Eventually(onNode).WithArguments(greeting).Should(Equal("second"))
