@@ -14,9 +14,10 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	message, err := (&builder.Pod{Root: "/", Log: os.Stdout, Build: builder.Buildah}).Run(ctx)
+	pod := &builder.Pod{Root: "/", Log: os.Stdout, Build: builder.Buildah}
+	message, err := pod.Run(ctx)
 	stop()
-	// Without the file, the kubelet takes the end of the log.
+	// If the file cannot be written, the kubelet uses the end of the log as the message.
 	_ = os.WriteFile(corev1.TerminationMessagePathDefault, []byte(message), 0o600)
 	if err != nil {
 		os.Exit(1)

@@ -1,5 +1,5 @@
 // Command worker loads and unloads the kernel modules of the node that it runs on.
-// "worker probe live" and "worker probe ready" ask the running worker how it is.
+// "worker probe live" and "worker probe ready" are the kubelet's probes of the running worker.
 package main
 
 import (
@@ -36,7 +36,7 @@ func main() {
 		}
 		return
 	}
-	// The heap is small and the pod is on every node: memory counts for more than collections do.
+	// The pod runs on every node, so its memory matters. Its heap is small, so frequent collections cost little.
 	debug.SetGCPercent(20)
 	var level slog.Level
 	err := level.UnmarshalText([]byte(cmp.Or(os.Getenv(env.LogLevel), "Info")))
@@ -58,36 +58,14 @@ func run(log *slog.Logger) error {
 	if nodeName == "" {
 		return errors.New(env.NodeName + " is not set")
 	}
-	config, err := rest.InClusterConfig()
-	if err != nil {
-		return err
-	}
-	// The proxy of the environment is for registries.
-	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
-	api, err := apiclient.New(config)
+	api, err := connect()
 	if err != nil {
 		return err
 	}
 	if err := lockState(); err != nil {
 		return err
 	}
-	system, err := kernel.NewSystem(env.HostRoot, filepath.Join(env.StateDir, "work"))
-	if err != nil {
-		return err
-	}
-	images, err := imagecache.OpenCache(filepath.Join(env.StateDir, "images"), imagecache.Subprocess(env.Puller, api.Credentials))
-	if err != nil {
-		return err
-	}
-	w, err := worker.New(worker.Node{
-		Kernel: system, Images: images, Report: api.Report, Log: log, Unmanaged: os.Getenv(env.Unmanaged) == "true",
-		Journal: worker.File(filepath.Join(env.StateDir, "journal.json")),
-		Host: &hostfs.Disk{
-			ModprobeDir: filepath.Join(env.HostRoot, "etc/modprobe.d"),
-			FirmwareDir: env.FirmwareDir, HostFirmwareDir: os.Getenv(env.HostFirmwareDir),
-			SearchPathFile: "/sys/module/firmware_class/parameters/path",
-		},
-	})
+	w, err := newWorker(api, log)
 	if err != nil {
 		return err
 	}
@@ -99,13 +77,51 @@ func run(log *slog.Logger) error {
 		return err
 	}
 	defer probes.Close()
-	log.Info("started", "node", nodeName, "kernel", system.Boot().Release)
+	log.Info("started", "node", nodeName, "kernel", w.Kernel.Boot().Release)
 	go api.Follow(ctx, nodeName, w.Observe)
 	w.Run(ctx)
 	return nil
 }
 
-// lockState holds the state directory until the process ends. A force-deleted pod may still be running.
+func connect() (*apiclient.Client, error) {
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return nil, err
+	}
+	// The proxy in the environment is meant for registries, and not for the API server.
+	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	return apiclient.New(config)
+}
+
+// newWorker returns a worker that acts on the real kernel and the real disk.
+func newWorker(api *apiclient.Client, log *slog.Logger) (*worker.Worker, error) {
+	system, err := kernel.NewSystem(env.HostRoot, filepath.Join(env.StateDir, "work"))
+	if err != nil {
+		return nil, err
+	}
+	puller := imagecache.Subprocess(env.Puller, api.Credentials)
+	images, err := imagecache.OpenCache(filepath.Join(env.StateDir, "images"), puller)
+	if err != nil {
+		return nil, err
+	}
+	return worker.New(worker.Node{
+		Kernel: system,
+		Images: images,
+		Host: &hostfs.Disk{
+			ModprobeDir:     filepath.Join(env.HostRoot, "etc/modprobe.d"),
+			FirmwareDir:     env.FirmwareDir,
+			HostFirmwareDir: os.Getenv(env.HostFirmwareDir),
+			SearchPathFile:  "/sys/module/firmware_class/parameters/path",
+		},
+		Journal:   worker.File(filepath.Join(env.StateDir, "journal.json")),
+		Report:    api.Report,
+		Log:       log,
+		Unmanaged: os.Getenv(env.Unmanaged) == "true",
+	})
+}
+
+// lockState locks the state directory until the process ends.
+// If the previous pod was deleted by force, its worker may still be running, and two must never act on one node.
 func lockState() error {
 	fd, err := syscall.Open(env.StateDir, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err == nil {

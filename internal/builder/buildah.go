@@ -3,7 +3,6 @@ package builder
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -14,33 +13,81 @@ import (
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
 
 	imageplan "github.com/kernelmodules/kernel-modules/internal/decide/images"
+	"github.com/kernelmodules/kernel-modules/internal/oci"
+	"github.com/kernelmodules/kernel-modules/internal/oci/archive"
 	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
 )
 
-// Buildah builds with chroot isolation on plain directories, which needs no privileged pod and no device.
-// It writes the image to the disk and pushes nothing.
+// Files and directories in the pod's working directory.
+const (
+	contextDir     = "context"
+	imageDir       = "image"
+	trustedCADir   = "trusted-ca"
+	policyFile     = "policy.json"
+	registriesFile = "registries.conf"
+	authFile       = "auth.json"
+)
+
+// Buildah builds the order's Dockerfile with the program buildah. It writes the image to the disk, and pushes nothing.
+// It uses chroot isolation and plain directories, so the pod needs neither to be privileged nor to have a device.
 func Buildah(ctx context.Context, p *Pod, order *imageplan.Order, logins []credentials.Login) (v1.Image, error) {
-	work := func(name string) string { return p.path(imageplan.WorkDir, name) }
-	for name, content := range map[string]string{
-		"context/Dockerfile": order.Build.Dockerfile,
-		"policy.json":        `{"default": [{"type": "insecureAcceptAnything"}]}`,
-		"registries.conf":    `unqualified-search-registries = ["docker.io"]`,
-		"auth.json":          authFile(logins),
-		"trusted-ca/ca.crt":  order.Network.TrustedCA,
-	} {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(work(name)), 0o755), os.WriteFile(work(name), []byte(content), 0o644)); err != nil {
-			return nil, err
+	if err := p.writeBuildFiles(order, logins); err != nil {
+		return nil, err
+	}
+	args, err := p.buildahArgs(order)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, "buildah", args...)
+	cmd.Stdout, cmd.Stderr = p.Log, p.Log
+	cmd.Env = append(os.Environ(),
+		"CONTAINERS_REGISTRIES_CONF="+p.workPath(registriesFile),
+		"SSL_CERT_DIR=/etc/ssl/certs:"+p.workPath(trustedCADir))
+	cmd.Env = append(cmd.Env, proxyVariables(order.Network.Proxy)...)
+	if err := cmd.Run(); err != nil {
+		return nil, fmt.Errorf("buildah: %w", err)
+	}
+	return archive.OnlyImageInDirectory(p.workPath(imageDir))
+}
+
+func (p *Pod) workPath(name string) string {
+	return p.path(imageplan.WorkDir, name)
+}
+
+// writeBuildFiles writes the Dockerfile and buildah's configuration.
+func (p *Pod) writeBuildFiles(order *imageplan.Order, logins []credentials.Login) error {
+	files := map[string]string{
+		contextDir + "/Dockerfile": order.Build.Dockerfile,
+		policyFile:                 `{"default": [{"type": "insecureAcceptAnything"}]}`,
+		registriesFile:             `unqualified-search-registries = ["docker.io"]`,
+		authFile:                   authJSON(logins),
+		trustedCADir + "/ca.crt":   order.Network.TrustedCA,
+	}
+	for name, content := range files {
+		if err := os.MkdirAll(filepath.Dir(p.workPath(name)), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(p.workPath(name), []byte(content), 0o644); err != nil {
+			return err
 		}
 	}
+	return nil
+}
 
+func (p *Pod) buildahArgs(order *imageplan.Order) ([]string, error) {
 	args := []string{
-		"--root=" + work("storage"), "--runroot=" + work("run"), "--storage-driver=vfs", "build", "--isolation=chroot",
-		"--signature-policy=" + work("policy.json"), "--authfile=" + work("auth.json"), "--tag=oci:" + work("image"),
+		"--root=" + p.workPath("storage"),
+		"--runroot=" + p.workPath("run"),
+		"--storage-driver=vfs",
+		"build",
+		"--isolation=chroot",
+		"--signature-policy=" + p.workPath(policyFile),
+		"--authfile=" + p.workPath(authFile),
+		"--tag=oci:" + p.workPath(imageDir),
 		"--tls-verify=" + strconv.FormatBool(!order.Build.InsecureBase),
-		"--format=docker", // OCI's has no SHELL, which Dockerfiles use
+		"--format=docker", // The OCI format does not support the instruction SHELL, which some Dockerfiles use.
 	}
 	for _, arg := range order.Build.Args {
 		args = append(args, "--build-arg="+arg.Name+"="+arg.Value)
@@ -52,26 +99,15 @@ func Buildah(ctx context.Context, p *Pod, order *imageplan.Order, logins []crede
 	for _, inBuild := range slices.Sorted(maps.Keys(mounts)) {
 		args = append(args, "--volume="+mounts[inBuild]+":"+inBuild+":ro")
 	}
-
-	cmd := exec.CommandContext(ctx, "buildah", append(args, work("context"))...)
-	cmd.Stdout, cmd.Stderr = p.Log, p.Log
-	cmd.Env = append(os.Environ(), "CONTAINERS_REGISTRIES_CONF="+work("registries.conf"), "SSL_CERT_DIR=/etc/ssl/certs:"+work("trusted-ca"))
-	if proxy := order.Network.Proxy; proxy != nil {
-		for name, value := range map[string]string{"HTTP_PROXY": proxy.HTTPProxy, "HTTPS_PROXY": proxy.HTTPSProxy, "NO_PROXY": strings.Join(proxy.NoProxy, ",")} {
-			cmd.Env = append(cmd.Env, name+"="+value, strings.ToLower(name)+"="+value)
-		}
-	}
-	if err := cmd.Run(); err != nil {
-		return nil, fmt.Errorf("buildah: %w", err)
-	}
-	return onlyImage(work("image"))
+	return append(args, p.workPath(contextDir)), nil
 }
 
-// mounts returns, for each path that the Dockerfile's steps are given, the pod's path.
+// mounts returns the directories that the Dockerfile's steps can read. It maps each path in the build to the path
+// in the pod.
 func (p *Pod) mounts(order *imageplan.Order) (map[string]string, error) {
 	mounts := map[string]string{imageplan.HostModulesDir: p.path(imageplan.HostModulesDir)}
 	if order.Network.TrustedCA != "" {
-		mounts["/run/trusted-ca"] = p.path(imageplan.WorkDir, "trusted-ca")
+		mounts["/run/trusted-ca"] = p.workPath(trustedCADir)
 	}
 	for _, name := range order.Build.Secrets {
 		mounts["/run/secrets/"+name] = p.path(imageplan.BuildSecretsDir, name)
@@ -81,10 +117,11 @@ func (p *Pod) mounts(order *imageplan.Order) (map[string]string, error) {
 		return mounts, nil
 	}
 	if _, err := os.Lstat(p.path(imageplan.HostModulesDir, kernel, "build")); err != nil {
-		return nil, fmt.Errorf("the node has no headers: /lib/modules/%s/build is not there", kernel)
+		return nil, fmt.Errorf("the node has no headers: /lib/modules/%s/build is not there; "+
+			"install the kernel's headers on the node", kernel)
 	}
 	mounts["/lib/modules/"+kernel] = p.path(imageplan.HostModulesDir, kernel)
-	// One by one, so that a Dockerfile can still write to /usr/src.
+	// Each subdirectory is mounted separately, so that /usr/src itself stays writable for the Dockerfile.
 	entries, err := os.ReadDir(p.path(imageplan.HostSourcesDir))
 	for _, entry := range entries {
 		if entry.IsDir() {
@@ -94,8 +131,21 @@ func (p *Pod) mounts(order *imageplan.Order) (map[string]string, error) {
 	return mounts, err
 }
 
-// authFile keeps the first login for each scope, because Buildah tries only one.
-func authFile(logins []credentials.Login) string {
+// proxyVariables returns the environment variables for a proxy, in both spellings, because tools disagree on them.
+func proxyVariables(proxy *oci.Proxy) []string {
+	if proxy == nil {
+		return nil
+	}
+	noProxy := strings.Join(proxy.NoProxy, ",")
+	return []string{
+		"HTTP_PROXY=" + proxy.HTTPProxy, "http_proxy=" + proxy.HTTPProxy,
+		"HTTPS_PROXY=" + proxy.HTTPSProxy, "https_proxy=" + proxy.HTTPSProxy,
+		"NO_PROXY=" + noProxy, "no_proxy=" + noProxy,
+	}
+}
+
+// authJSON returns buildah's file of logins. buildah tries only one login for each scope, so the first one is kept.
+func authJSON(logins []credentials.Login) string {
 	type entry struct {
 		Auth          []byte `json:"auth"`
 		IdentityToken string `json:"identitytoken,omitempty"`
@@ -106,19 +156,4 @@ func authFile(logins []credentials.Login) string {
 	}
 	data, _ := json.Marshal(map[string]map[string]entry{"auths": auths})
 	return string(data)
-}
-
-func onlyImage(dir string) (v1.Image, error) {
-	index, err := layout.ImageIndexFromPath(dir)
-	if err != nil {
-		return nil, err
-	}
-	manifest, err := index.IndexManifest()
-	if err != nil {
-		return nil, err
-	}
-	if len(manifest.Manifests) != 1 {
-		return nil, fmt.Errorf("buildah wrote %d images", len(manifest.Manifests))
-	}
-	return index.Image(manifest.Manifests[0].Digest)
 }

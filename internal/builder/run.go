@@ -1,4 +1,7 @@
-// Package builder is what runs in the pod of a Job: it builds or signs one image, and pushes it.
+// Package builder is the program that runs in the pod of a build Job or a sign Job.
+//
+// The hooks describe the work in an order, which the pod has as a file. The builder reads it, builds or signs one
+// image, and pushes the result. If the order is a trial for a preflight, the builder checks the result instead.
 package builder
 
 import (
@@ -23,36 +26,31 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/oci/registry"
 )
 
-// Pod is the place in which an order is carried out.
+// Pod is the environment in which an order is carried out.
 type Pod struct {
-	// Root stands for "/".
+	// Root is the directory under which the pod's volumes are mounted. It is "/", except in tests.
 	Root string
 	Log  io.Writer
-	// Build turns a Dockerfile into an image. In a real pod it is Buildah.
+	// Build turns a Dockerfile into an image. It is Buildah, except in tests.
 	Build func(ctx context.Context, pod *Pod, order *imageplan.Order, logins []credentials.Login) (v1.Image, error)
 }
 
-// The kubelet keeps 4 KiB of a termination message, and a status has room for less.
-const tailSize = 1000
-
-// Run carries out the pod's order. The message is for the pod's status: the end of the log, or after a success a note.
+// Run carries out the pod's order, and returns the pod's termination message.
+// After a failure, the message is the end of the log. After a trial that has passed, it may be a note on the image.
 func (p *Pod) Run(ctx context.Context) (message string, err error) {
-	end := &tail{}
-	logged := *p
-	logged.Log = io.MultiWriter(p.Log, end)
-	if message, err = logged.run(ctx); err != nil {
-		logged.say("error: %v", err)
-		message = end.String()
+	tail := &logTail{}
+	pod := *p
+	pod.Log = io.MultiWriter(p.Log, tail)
+	note, err := pod.run(ctx)
+	if err != nil {
+		pod.logf("error: %v", err)
+		return tail.String(), err
 	}
-	return message, err
+	return note, nil
 }
 
 func (p *Pod) run(ctx context.Context) (note string, err error) {
-	var order imageplan.Order
-	data, err := os.ReadFile(p.path(imageplan.OrderFile))
-	if err == nil {
-		err = json.Unmarshal(data, &order)
-	}
+	order, err := p.readOrder()
 	if err != nil {
 		return "", fmt.Errorf("reading the order: %w", err)
 	}
@@ -60,39 +58,51 @@ func (p *Pod) run(ctx context.Context) (note string, err error) {
 
 	var image v1.Image
 	if order.Build != nil {
-		image, err = p.Build(ctx, p, &order, client.Logins)
+		image, err = p.Build(ctx, p, order, client.Logins)
 	} else {
-		image, err = p.sign(ctx, &order, client)
+		image, err = p.sign(ctx, order, client)
 	}
 	switch {
 	case err != nil, image == nil:
 		return "", err
 	case order.To == nil:
-		if err := contents.EachMatch(image, order.Files, func(string, string) error { return nil }); err != nil {
-			return "", err
-		}
-		return contents.Verify(image, order.Expect)
+		return checkTrial(image, order)
 	}
-	if image, err = contents.WithOrigin(image, order.Origin); err != nil {
-		return "", err
-	}
-	if err := client.Put(ctx, *order.To, image); err != nil {
-		return "", fmt.Errorf("pushing %w", err)
-	}
-	p.say("pushed %s", order.To.Image)
-	return "", nil
+	return "", p.push(ctx, image, order, client)
 }
 
+func (p *Pod) readOrder() (*imageplan.Order, error) {
+	data, err := os.ReadFile(p.path(imageplan.OrderFile))
+	if err != nil {
+		return nil, err
+	}
+	order := &imageplan.Order{}
+	return order, json.Unmarshal(data, order)
+}
+
+// checkTrial checks that an image has the files that would be signed, and that it fits the kernel.
+func checkTrial(image v1.Image, order *imageplan.Order) (note string, err error) {
+	if err := contents.EachMatch(image, order.Files, func(_, _ string) error { return nil }); err != nil {
+		return "", err
+	}
+	return contents.Verify(image, order.Expect)
+}
+
+func (p *Pod) push(ctx context.Context, image v1.Image, order *imageplan.Order, client *registry.Client) error {
+	image, err := contents.WithOrigin(image, order.Origin)
+	if err != nil {
+		return err
+	}
+	if err := client.Put(ctx, *order.To, image); err != nil {
+		return fmt.Errorf("pushing %w", err)
+	}
+	p.logf("pushed %s", order.To.Image)
+	return nil
+}
+
+// sign returns the signed image. If the order names no image to sign, sign only checks the key, and returns nil.
 func (p *Pod) sign(ctx context.Context, order *imageplan.Order, client *registry.Client) (v1.Image, error) {
-	key, err := os.ReadFile(p.path(imageplan.KeyFile))
-	if err != nil {
-		return nil, errors.New(`the Secret of sign.keySecret does not exist, or has no key "key"`)
-	}
-	certificate, err := os.ReadFile(p.path(imageplan.CertFile))
-	if err != nil {
-		return nil, errors.New(`the Secret of sign.certSecret does not exist, or has no key "cert"`)
-	}
-	signer, err := signature.NewSigner(key, certificate)
+	signer, err := p.signer()
 	if err != nil || order.Sign.From == nil {
 		return nil, err
 	}
@@ -102,52 +112,55 @@ func (p *Pod) sign(ctx context.Context, order *imageplan.Order, client *registry
 	}
 	image, signed, err := contents.Sign(unsigned.Image, order.Files, signer)
 	for _, file := range slices.Sorted(maps.Keys(signed)) {
-		p.say("signed %s", file)
+		p.logf("signed %s", file)
 	}
 	return image, err
 }
 
-// logins leaves out a Secret that is absent or unusable, as the kubelet does.
+func (p *Pod) signer() (*signature.Signer, error) {
+	key, err := os.ReadFile(p.path(imageplan.KeyFile))
+	if err != nil {
+		return nil, errors.New(`the Secret of sign.keySecret does not exist, or has no key "key"`)
+	}
+	certificate, err := os.ReadFile(p.path(imageplan.CertFile))
+	if err != nil {
+		return nil, errors.New(`the Secret of sign.certSecret does not exist, or has no key "cert"`)
+	}
+	return signature.NewSigner(key, certificate)
+}
+
+// logins reads the pull secrets that the pod mounts. As the kubelet does, it skips one that is absent or unusable.
 func (p *Pod) logins() []credentials.Login {
-	var logins []credentials.Login
+	var all []credentials.Login
 	dirs, _ := filepath.Glob(p.path(imageplan.PullSecretsDir, "*"))
 	for _, dir := range dirs {
-		secret := &corev1.Secret{Data: map[string][]byte{}}
-		for _, key := range []string{corev1.DockerConfigJsonKey, corev1.DockerConfigKey} {
-			if data, err := os.ReadFile(filepath.Join(dir, key)); err == nil {
-				secret.Data[key] = data
-			}
-		}
-		more, err := credentials.FromSecret(secret)
-		if logins = append(logins, more...); err != nil {
+		logins, err := credentials.FromSecret(readPullSecret(dir))
+		if err != nil {
+			// The directory is named "<position>-<name of the Secret>".
 			_, name, _ := strings.Cut(filepath.Base(dir), "-")
-			p.say("warning: pull secret %s is absent or unusable: %v", name, err)
+			p.logf("warning: pull secret %s is absent or unusable: %v", name, err)
+			continue
+		}
+		all = append(all, logins...)
+	}
+	return all
+}
+
+// readPullSecret reconstructs a pull secret from the directory at which it is mounted.
+func readPullSecret(dir string) *corev1.Secret {
+	secret := &corev1.Secret{Data: map[string][]byte{}}
+	for _, key := range []string{corev1.DockerConfigJsonKey, corev1.DockerConfigKey} {
+		if data, err := os.ReadFile(filepath.Join(dir, key)); err == nil {
+			secret.Data[key] = data
 		}
 	}
-	return logins
+	return secret
 }
 
 func (p *Pod) path(elements ...string) string {
 	return filepath.Join(p.Root, filepath.Join(elements...))
 }
 
-func (p *Pod) say(format string, args ...any) {
+func (p *Pod) logf(format string, args ...any) {
 	_, _ = fmt.Fprintf(p.Log, format+"\n", args...)
-}
-
-// tail keeps the end of what is written to it.
-type tail struct{ data []byte }
-
-func (t *tail) Write(more []byte) (int, error) {
-	t.data = append(t.data, more...)
-	t.data = t.data[max(len(t.data)-tailSize, 0):]
-	return len(more), nil
-}
-
-func (t *tail) String() string {
-	text := strings.TrimSpace(strings.ToValidUTF8(string(t.data), ""))
-	if _, wholeLines, ok := strings.Cut(text, "\n"); ok && len(t.data) == tailSize {
-		return wholeLines
-	}
-	return text
 }

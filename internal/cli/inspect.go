@@ -9,8 +9,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/spf13/cobra"
 
-	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/imagecheck"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/signature"
 )
@@ -92,7 +92,7 @@ func (m *inspected) misplacement() string {
 	switch dir, _, inDir := strings.Cut(rest, "/"); {
 	case !inDir:
 		return "it is not under <dirName>/lib/modules/<kernel>/, so only a link could lead a node to it"
-	case !m.Versioned && v1beta1.KernelVersion(dir) != v1beta1.KernelVersion(m.Kernel):
+	case !imagecheck.MayFit(&modfile.Info{Vermagic: m.Vermagic, Versioned: m.Versioned}, dir):
 		return fmt.Sprintf("it is in the directory of kernel %s, which it does not fit", dir)
 	}
 	return ""

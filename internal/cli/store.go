@@ -16,9 +16,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
 	"github.com/kernelmodules/kernel-modules/internal/oci"
+	"github.com/kernelmodules/kernel-modules/internal/oci/archive"
 	"github.com/kernelmodules/kernel-modules/internal/oci/registry"
 )
 
@@ -51,7 +51,11 @@ func (s *store) read(ctx context.Context, source string, use func(v1.Image) erro
 		if err != nil {
 			return err
 		}
-		return contents.FromArchive(source, s.architecture, use)
+		image, err := archive.OnlyImage(source, s.architecture)
+		if err != nil {
+			return err
+		}
+		return use(image)
 	}
 	image, err := registries.Get(ctx, oci.Location{Image: source, TLS: s.tls}, s.architecture)
 	if err != nil {

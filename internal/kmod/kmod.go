@@ -1,17 +1,20 @@
-// Package kmod groups the code that knows kernel module files.
+// Package kmod groups the code that works with kernel module files and with the kmod images that hold them.
 //
-//   - modfile reads a .ko file.
-//   - modprobe knows modprobe's arguments and the names of modules.
-//   - signature signs a module.
-//   - contents looks inside kmod images, and makes them.
+//   - modprobe parses modprobe's arguments, and turns a Module's modprobe settings into a command line.
+//   - modfile reads .ko files and modules.dep files.
+//   - signature signs a kernel module.
+//   - imagecheck decides whether an unpacked image fits a kernel. The worker, the preflight and the command line
+//     all use it.
+//   - contents builds, signs and unpacks whole container images, for the programs that do not run on a node.
 //
-// This package itself and modprobe do no I/O, so decide may import them.
+// This package and modprobe do no I/O, so the packages under decide may import them.
 // No package of the group imports decide, controller or worker.
 package kmod
 
 import "github.com/kernelmodules/kernel-modules/api/v1beta1"
 
-// Expectation says which module an image must be able to load, and on which kernel.
+// Expectation says which kernel module an image must provide, and for which kernel.
+// Its JSON is hashed into the names of Jobs, so its fields must not be renamed.
 type Expectation struct {
 	Modprobe     v1beta1.ModprobeSpec `json:"modprobe"`
 	Kernel       string               `json:"kernel"`

@@ -1,11 +1,12 @@
 // Package oci groups the code that handles container images, whatever is in them.
 //
 //   - registry is the one way to reach a registry.
-//   - archive reads images from tar files.
+//   - archive reads images from tar files and from OCI layout directories.
 //   - unpack writes the files of an image's layers to a directory.
 //   - credentials reads pull secrets.
 //
-// This package itself only names images and what a registry may answer. It does no I/O, so decide may import it.
+// This package itself holds only the types and errors that they share. It does no I/O, so the packages under decide
+// may import it.
 // No package of the group imports decide, controller or worker.
 package oci
 
@@ -15,13 +16,13 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// These errors stand for a registry's answer. Any other error means that the registry gave no usable answer.
+// These errors are definite answers of a registry. After any other error, it is unknown whether the image exists.
 var (
 	ErrAbsent = errors.New("the image is not there")
 	ErrDenied = errors.New("access is denied; check the image's name and the pull secret")
 )
 
-// Location is an image's name, and how its registry may be reached.
+// Location is an image's name, with the TLS options for its registry.
 type Location struct {
 	Image string             `json:"image"`
 	TLS   v1beta1.TLSOptions `json:"tls,omitzero"`

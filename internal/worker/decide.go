@@ -7,202 +7,90 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
 )
 
-// This file decides what is next for a Module. It only reads the journal.
+// This file decides what to do next for a Module. It only reads the journal.
 
-type step int
+type taskKind int
 
 const (
-	stepLoad step = iota
-	stepUnload
-	// stepTidy brings the host's disk and displaced modules in line with the record.
-	stepTidy
+	taskLoad taskKind = iota
+	taskUnload
+	// taskCleanUp updates the blacklist, removes firmware that is no longer needed, and restores the host's modules.
+	taskCleanUp
 )
 
-// task is a change to the host.
+// crashSuspects is not a real module. Every load that was running during a crash lists it in its task's modules, so
+// these loads run one at a time. If the node crashes again, only the load that caused it is blamed.
+const crashSuspects = "(suspects)"
+
+// task is one change to the node.
 type task struct {
-	step step
-	// key is where its failure is kept.
-	key string
-	// config and staged are what to load.
+	kind taskKind
+	// failureKey is the key under which a failure of the task is recorded.
+	failureKey string
+	// config and staged say what to load. They are set only for a load.
 	config *v1beta1.ModuleConfig
 	staged *staged
-	// touches lists the kernel modules that it may insert or remove. Tasks that share one take turns.
-	touches []string
+	// modules names the kernel modules that the task may insert or remove.
+	// Two tasks that have a name in common never run at the same time.
+	modules []string
 }
 
-// isBlocked reports whether the entry's config is not to be tried again.
-func (r *record) isBlocked() bool {
-	return r.Entry != nil && (r.Trouble.Refusal != "" || r.Trouble.Crashes >= maxCrashes) &&
-		r.Trouble.Fingerprint == r.Entry.Config.Fingerprint()
-}
-
-// isPinned reports whether what is loaded stays until the node reboots.
-func (r *record) isPinned() bool {
-	return r.Current != nil && !r.Current.Time.IsZero() && r.Current.Config.UnloadPolicy == v1beta1.UnloadNever
-}
-
-// awaitsTurn reports whether a module that has worked stays in place, whatever its entry's config.
-// Because the worker enforces this, no stale write by a hook can take a node out of the budget.
-func (r *record) awaitsTurn() bool {
-	return r.Entry != nil && r.Entry.Step() != v1beta1.StepSwapping && r.Current != nil && !r.Current.Time.IsZero()
-}
-
-// pinnedBy returns the Module whose policy keeps r from being replaced: r, or one that depends on it.
-func (j *journal) pinnedBy(r *record, depth int) *record {
-	if r.isPinned() {
-		return r
-	}
-	if r.Entry == nil || r.Phase != loaded || depth > len(j.Records) {
-		return nil
-	}
-	for _, other := range j.Records {
-		if other != r && other.Current != nil && slices.Contains(other.Current.DependsOn, r.Ref) {
-			if pinned := j.pinnedBy(other, depth+1); pinned != nil {
-				return pinned
-			}
-		}
-	}
-	return nil
-}
-
-func (j *journal) runs(config *v1beta1.ModuleConfig) bool {
-	return config.KernelVersion == v1beta1.KernelVersion(j.Boot.Release)
-}
-
-// wayBack returns the last load that worked, if it is for this kernel and is not config itself.
-func (j *journal) wayBack(r *record, config *v1beta1.ModuleConfig) *load {
-	if r.Good == nil || r.Good.is(config) || !j.runs(&r.Good.Config) {
-		return nil
-	}
-	return r.Good
-}
-
-// target returns the config that should be in the kernel, or nil for none.
-func (j *journal) target(r *record) *v1beta1.ModuleConfig {
-	switch {
-	case j.pinnedBy(r, 0) != nil, r.awaitsTurn():
-		return &r.Current.Config
-	case r.Entry == nil:
-		return nil
-	case !j.runs(&r.Entry.Config) && r.Current != nil:
-		return &r.Current.Config
-	case !j.runs(&r.Entry.Config):
-		return nil
-	}
-	config := &r.Entry.Config
-	// After a reboot, the last module that worked is better than none while the new one cannot be fetched.
-	failed := r.failures[config.Fingerprint()]
-	unavailable := r.Current == nil && failed != nil && failed.inStaging
-	switch back := j.wayBack(r, config); {
-	case back != nil && (unavailable || r.isBlocked()):
-		return &back.Config
-	case r.isBlocked():
-		return nil
-	}
-	return config
-}
-
-// toStage returns the configs that should be fetched and checked, the most urgent first.
-func (j *journal) toStage(r *record) []*v1beta1.ModuleConfig {
+// configsToStage returns the configs whose images should be fetched and checked, the most urgent first.
+func (j *journal) configsToStage(r *record) []*v1beta1.ModuleConfig {
 	if r.Entry == nil {
 		return nil
 	}
-	var configs []*v1beta1.ModuleConfig
-	add := func(config *v1beta1.ModuleConfig) {
-		if config != nil && j.runs(config) && (r.Phase != loaded || !r.Current.is(config) || r.isAdopted()) {
-			configs = append(configs, config)
-		}
-	}
-	add(j.target(r))
+	configs := []*v1beta1.ModuleConfig{j.target(r)}
 	if !r.isBlocked() {
-		add(&r.Entry.Config)
+		configs = append(configs, &r.Entry.Config)
 	}
-	add(r.Entry.Next)
-	return configs
-}
-
-// isAdopted reports whether the module was found loaded, and its image is yet to be fetched.
-func (r *record) isAdopted() bool {
-	return r.Phase == loaded && r.Current.Config.ContainerImage != "" && r.Current.Image.Digest == ""
-}
-
-// wantsOut reports whether the current load must go: it is unwanted, its
-// replacement is ready, or a Module that it depends on must go.
-func (j *journal) wantsOut(r *record, depth int) bool {
-	// The hooks refuse cycles. depth keeps a hand-written one from recursing for ever.
-	if r == nil || r.Current == nil || r.isPinned() || depth > len(j.Records) {
-		return false
-	}
-	if target := j.target(r); !r.Current.is(target) && (target == nil || r.staged[target.Fingerprint()] != nil) {
-		return true
-	}
-	return slices.ContainsFunc(r.Current.DependsOn, func(ref v1beta1.ModuleRef) bool {
-		// A dependency that is merely unwanted does not push out a Module that still is.
-		other := j.find(ref)
-		return other != nil && other.Entry != nil && j.wantsOut(other, depth+1)
+	configs = append(configs, r.Entry.Next)
+	return slices.DeleteFunc(configs, func(config *v1beta1.ModuleConfig) bool {
+		isDone := r.isLoadedWith(config) && !r.isAdoptedWithoutImage()
+		return config == nil || isDone || !j.isForRunningKernel(config)
 	})
 }
 
-// dependant returns a Module that must be unloaded before r, or nil.
-func (j *journal) dependant(r *record) *record {
-	for _, other := range j.Records {
-		if other != r && other.Current != nil && slices.Contains(other.Current.DependsOn, r.Ref) {
-			return other
-		}
-	}
-	return nil
+// isLoadedWith reports whether config is completely loaded.
+func (r *record) isLoadedWith(config *v1beta1.ModuleConfig) bool {
+	return r.Phase == phaseLoaded && r.Current.matches(config)
 }
 
-// missingDependency returns a Module that must be loaded before r, or nil.
-func (j *journal) missingDependency(r *record) *v1beta1.ModuleRef {
-	for _, ref := range r.Entry.DependsOn {
-		other := j.find(ref)
-		if other == nil || other.Phase != loaded || other.acting != nil && other.acting.step != stepTidy || j.wantsOut(other, 0) {
-			return &ref
-		}
-	}
-	return nil
-}
-
-// olderRivalIsTrying reports whether an older Module that names one of the same
-// kernel modules has not had its first try. If they conflict, the older must win.
-func (j *journal) olderRivalIsTrying(r *record, touches []string) bool {
-	for _, older := range j.Records[:slices.Index(j.Records, r)] {
-		target := j.target(older)
-		if target == nil || older.Entry == nil || older.Phase == loaded || len(older.failures) > 0 || j.missingDependency(older) != nil {
-			continue
-		}
-		names := modprobe.Named(&target.Modprobe)
-		if older.Good != nil {
-			names = append(names, older.Good.touches()...)
-		}
-		if overlap(names, touches) {
-			return true
-		}
-	}
-	return false
-}
-
-// nextTasks returns what could be done to the host for a Module now, the most urgent first.
+// nextTasks returns the tasks that could start now for a Module, the most urgent first.
 func (j *journal) nextTasks(r *record) []*task {
 	var tasks []*task
-	target := j.target(r)
-	switch {
-	case j.wantsOut(r, 0):
-		if j.dependant(r) == nil {
-			tasks = append(tasks, &task{step: stepUnload, key: unloadKey, touches: r.Current.touches()})
-		}
-	case target != nil && r.Entry != nil && r.Phase != loaded && (r.Current == nil || r.Current.is(target)):
-		if t := loadTask(r, target); t != nil && j.missingDependency(r) == nil && !j.olderRivalIsTrying(r, t.touches) {
-			tasks = append(tasks, t)
-		}
+	if t := j.kernelTask(r); t != nil {
+		tasks = append(tasks, t)
 	}
-	if r.Current == nil && (r.Entry == nil || j.leftBehind(r)) || !slices.Equal(r.Blacklist, r.wantedBlacklist()) {
-		tasks = append(tasks, &task{step: stepTidy, key: tidyKey, touches: r.Claims})
+	if j.shouldRelease(r) || !slices.Equal(r.Blacklist, r.desiredBlacklist()) {
+		tasks = append(tasks, &task{kind: taskCleanUp, failureKey: cleanUpKey, modules: r.Reserved})
 	}
 	return tasks
 }
 
+// kernelTask returns the unload or the load that could start now, or nil.
+func (j *journal) kernelTask(r *record) *task {
+	if j.mustUnload(r, 0) {
+		if j.loadedDependant(r) != nil {
+			return nil
+		}
+		return &task{kind: taskUnload, failureKey: unloadKey, modules: r.Current.moduleNames()}
+	}
+	target := j.target(r)
+	if target == nil || r.Entry == nil || r.Phase == phaseLoaded {
+		return nil
+	}
+	if r.Current != nil && !r.Current.matches(target) {
+		return nil // Parts of another config are still in the kernel.
+	}
+	t := loadTask(r, target)
+	if t == nil || j.missingDependency(r) != nil || j.mustWaitForOlderModule(r, t.modules) {
+		return nil
+	}
+	return t
+}
+
+// loadTask returns the task that loads a config, or nil if the config is not staged yet.
 func loadTask(r *record, config *v1beta1.ModuleConfig) *task {
 	s := r.staged[config.Fingerprint()]
 	if s == nil {
@@ -212,61 +100,137 @@ func loadTask(r *record, config *v1beta1.ModuleConfig) *task {
 	for _, p := range s.parts {
 		l.Parts = append(l.Parts, part{Part: p})
 	}
-	t := &task{step: stepLoad, key: config.Fingerprint(), config: &l.Config, staged: s, touches: l.touches()}
-	if r.Trouble.Crashes > 0 {
-		// Loads that were under way at a crash take turns, so that the next one is blamed on its cause alone.
-		t.touches = append(t.touches, "(suspects)")
+	t := &task{kind: taskLoad, failureKey: config.Fingerprint(), config: &l.Config, staged: s, modules: l.moduleNames()}
+	if r.BadConfig.Crashes > 0 {
+		t.modules = append(t.modules, crashSuspects)
 	}
 	return t
 }
 
-// leftBehind reports whether a Module that is out of the kernel, and not on its
-// way back in, still keeps the host's modules out or has firmware on the host.
-func (j *journal) leftBehind(r *record) bool {
+// mustUnload reports whether the current load has to be removed from the kernel. That is so if the Module should not
+// be loaded at all, if its replacement is staged, or if a Module that it depends on is being replaced.
+func (j *journal) mustUnload(r *record, depth int) bool {
+	if r.Current == nil || r.isPinned() || depth > len(j.Records) {
+		return false
+	}
 	target := j.target(r)
-	givenUp := target == nil && r.isBlocked() || target != nil && r.failures[target.Fingerprint()] != nil
-	return givenUp && (len(r.Claims) > 0 || r.Firmware)
+	if target == nil || !r.Current.matches(target) && r.isStaged(target) {
+		return true
+	}
+	return slices.ContainsFunc(r.Current.DependsOn, func(ref v1beta1.ModuleRef) bool {
+		// If the dependency has been removed from the spec and r has not, then r stays, and the dependency waits.
+		dependency := j.find(ref)
+		return dependency != nil && dependency.Entry != nil && j.mustUnload(dependency, depth+1)
+	})
 }
 
-// wantedBlacklist keeps the host's driver from loading at boot only while ours is known to take its place.
-func (r *record) wantedBlacklist() []string {
+// loadedDependant returns a Module that depends on r, and so must be unloaded first. If there is none, it returns nil.
+func (j *journal) loadedDependant(r *record) *record {
+	for _, other := range j.Records {
+		if other.dependsOn(r) {
+			return other
+		}
+	}
+	return nil
+}
+
+// missingDependency returns a Module that must be loaded before r, or nil.
+// A dependency that is about to be unloaded counts as missing.
+func (j *journal) missingDependency(r *record) *v1beta1.ModuleRef {
+	for _, ref := range r.Entry.DependsOn {
+		other := j.find(ref)
+		if other == nil || other.Phase != phaseLoaded || other.isChangingKernel() || j.mustUnload(other, 0) {
+			return &ref
+		}
+	}
+	return nil
+}
+
+// mustWaitForOlderModule reports whether an older Module uses one of the same kernel modules, and has not finished its
+// first attempt to load. If two Modules conflict, the older one must win, so it has to go first.
+func (j *journal) mustWaitForOlderModule(r *record, modules []string) bool {
+	for _, older := range j.Records[:slices.Index(j.Records, r)] {
+		target := j.target(older)
+		if target == nil || !j.isOnFirstAttempt(older) {
+			continue
+		}
+		names := modprobe.Named(&target.Modprobe)
+		if older.LastGood != nil {
+			names = append(names, older.LastGood.moduleNames()...)
+		}
+		if overlap(names, modules) {
+			return true
+		}
+	}
+	return false
+}
+
+// isOnFirstAttempt reports whether a Module is not loaded yet, has not failed, and waits for no other Module.
+func (j *journal) isOnFirstAttempt(r *record) bool {
+	return r.Entry != nil && r.Phase != phaseLoaded && len(r.failures) == 0 && j.missingDependency(r) == nil
+}
+
+// shouldRelease reports whether a Module's firmware should be removed and the host's modules be restored.
+// That is so if the Module is out of the kernel, and has either been removed from the spec or failed to load.
+func (j *journal) shouldRelease(r *record) bool {
+	if r.Current != nil {
+		return false
+	}
+	if r.Entry == nil {
+		return true
+	}
+	hasFailed := r.isBlocked()
+	if target := j.target(r); target != nil {
+		hasFailed = r.failureOf(target) != nil
+	}
+	return hasFailed && (len(r.Reserved) > 0 || r.Firmware)
+}
+
+// desiredBlacklist returns the in-tree modules that must not load at the next boot. A module is listed only while the
+// Module's own driver can be expected to replace it, so that a failure does not leave the device without any driver.
+func (r *record) desiredBlacklist() []string {
 	if r.Entry == nil {
 		return nil
 	}
 	var names []string
-	if r.Phase == loaded && r.Entry.Config.BlacklistInTreeModules {
-		names = slices.Clone(r.Current.Config.InTreeModules())
+	if r.Phase == phaseLoaded && r.Entry.Config.BlacklistInTreeModules {
+		names = r.Current.Config.InTreeModules()
 	}
-	for _, config := range []*v1beta1.ModuleConfig{&r.Entry.Config, r.Entry.Next} {
-		if config == nil || !config.BlacklistInTreeModules {
-			continue
-		}
-		failed := r.failures[config.Fingerprint()]
-		olderWorks := r.Good != nil && !r.Good.is(config) && r.Good.Config.KernelVersion == config.KernelVersion
-		onItsWay := failed == nil && !r.isBlocked() || failed != nil && failed.inStaging && olderWorks
-		for _, name := range config.InTreeModules() {
-			if failed != nil && failed.reason == v1beta1.ReasonRebootRequired || onItsWay && slices.Contains(r.Blacklist, name) {
-				names = append(names, name)
-			}
-		}
-	}
+	names = slices.Concat(names, r.blacklistBeforeLoad(&r.Entry.Config), r.blacklistBeforeLoad(r.Entry.Next))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-func (l *load) touches() []string {
-	var names []string
-	for _, name := range l.Config.InTreeModules() {
-		names = append(names, modprobe.Canonical(name))
+// blacklistBeforeLoad returns the modules that are blacklisted for a config, even if it is not loaded yet.
+func (r *record) blacklistBeforeLoad(config *v1beta1.ModuleConfig) []string {
+	if config == nil || !config.BlacklistInTreeModules {
+		return nil
 	}
-	for i := range l.Parts {
-		if !l.Parts[i].Incidental() {
-			names = append(names, l.Parts[i].Name)
-		}
+	if failure := r.failureOf(config); failure != nil && failure.reason == v1beta1.ReasonRebootRequired {
+		// An in-tree module is in use, so the config can load only after a boot without that module.
+		return config.InTreeModules()
 	}
-	return names
+	if !r.expectsDriver(config) {
+		return nil
+	}
+	// What is already blacklisted stays so, for example between a reboot and the load.
+	return slices.DeleteFunc(slices.Clone(config.InTreeModules()), func(name string) bool {
+		return !slices.Contains(r.Blacklist, name)
+	})
 }
 
+// expectsDriver reports whether config is expected to load, or, if it cannot be staged, the last good config is.
+func (r *record) expectsDriver(config *v1beta1.ModuleConfig) bool {
+	failure := r.failureOf(config)
+	if failure == nil {
+		return !r.isBlocked()
+	}
+	previous := r.LastGood
+	hasFallback := previous != nil && !previous.matches(config) && previous.Config.KernelVersion == config.KernelVersion
+	return failure.inStaging && hasFallback
+}
+
+// overlap reports whether two lists have a name in common.
 func overlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
 }

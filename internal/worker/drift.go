@@ -1,46 +1,52 @@
 package worker
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
-// checkDrift believes the kernel over the journal. The lock is held.
+// checkDrift compares each complete load with the kernel. If they differ, it marks the load as partial, and the loop
+// then repairs it. The caller holds the lock.
 func (w *Worker) checkDrift() {
-	var residents map[string]kernel.Resident
-	for _, r := range w.journal.Records {
-		if r.Phase != loaded || r.acting != nil && r.acting.step != stepTidy {
+	records := slices.DeleteFunc(slices.Clone(w.journal.Records), func(r *record) bool {
+		return r.Phase != phaseLoaded || r.isChangingKernel()
+	})
+	if len(records) == 0 {
+		return
+	}
+	residents, err := w.Kernel.Residents()
+	if err != nil {
+		w.Log.Error("cannot ask the kernel for its modules", "error", err)
+		return
+	}
+	for _, r := range records {
+		difference := w.differenceFromKernel(r.Current, residents)
+		if difference == "" {
 			continue
 		}
-		if residents == nil {
-			var err error
-			if residents, err = w.Kernel.Residents(); err != nil {
-				w.Log.Error("cannot ask the kernel for its modules", "error", err)
-				return
-			}
-		}
-		if difference := w.compare(r.Current, residents); difference != "" {
-			r.Phase = partial
-			// What is missing after an unload that stopped halfway is not someone else's doing.
-			if r.Entry != nil && r.Current.is(w.journal.target(r)) {
-				r.Drift = difference
-				w.Log.Warn("drifted", "module", r.Ref.String(), "difference", difference)
-			}
+		r.Phase = phasePartial
+		// If the load is not the target, then the worker's own unload has stopped halfway. That is not drift.
+		if r.Entry != nil && r.Current.matches(w.journal.target(r)) {
+			r.Drift = difference
+			w.Log.Warn("drifted", "module", r.Ref.String(), "difference", difference)
 		}
 	}
 }
 
-// compare says how the kernel differs from a load, or returns "".
-func (w *Worker) compare(l *load, residents map[string]kernel.Resident) string {
+// differenceFromKernel describes how the kernel differs from a load. If it does not, the result is "".
+func (w *Worker) differenceFromKernel(l *load, residents map[string]kernel.Resident) string {
 	for i := range l.Parts {
 		p := &l.Parts[i]
-		_, resident := residents[p.Name]
+		_, isResident := residents[p.Name]
 		switch {
-		case p.Incidental():
-			// The kernel keeps a hard dependency in, and a soft one may be absent.
-		case !resident:
-			return "module " + p.Name + " is not in the kernel"
+		case p.IsHostDependency():
+			// The kernel does not let anyone remove a hard dependency, and a soft dependency is optional.
+		case !isResident:
+			return fmt.Sprintf("module %s is not in the kernel", p.Name)
 		case !p.FromHost && !p.Identity.Matches(w.Kernel.Identity(p.Name)):
-			return "the module " + p.Name + " in the kernel is not the image's"
+			return fmt.Sprintf("the module %s in the kernel is not the image's", p.Name)
 		}
 	}
 	return ""

@@ -1,11 +1,6 @@
 package worker
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"time"
 
@@ -13,89 +8,163 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
-	"github.com/kernelmodules/kernel-modules/internal/worker/durable"
 	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
-const (
-	journalFormat = 1
-	// maxCrashes is how often the node may go down during one config's load.
-	maxCrashes = 2
-)
+// The JSON keys in this file are stored on nodes, and later releases must be able to read them. Do not change them.
 
-// journal is all that the worker has done to the node. A change is written to it
-// before it is made, so that a worker killed at any step can finish or undo it.
+// maxCrashes is the number of times that a config may crash the node. After that, the worker stops loading it.
+const maxCrashes = 2
+
+// journal records everything that the worker has done to the node, or is about to do.
 type journal struct {
 	FormatVersion int         `json:"formatVersion"`
 	Boot          kernel.Boot `json:"boot"`
-	// SawSpec is true once a worker has seen its config in this boot. The journal is then newer than any report.
+	// SawSpec is true once a worker has seen its NMC in this boot. From then on, the journal is more recent than the
+	// NMC's status.
 	SawSpec bool `json:"sawSpec,omitempty"`
-	// Records are in the order of the spec, the oldest Module first.
+	// Records are in the order of the NMC's spec, which has the oldest Module first.
 	Records []*record `json:"records,omitempty"`
-	// Displaced lists the host's modules that were removed in this boot, in that order.
+	// Displaced lists the host's modules that the worker has removed in this boot, in the order of their removal.
 	Displaced []displaced `json:"displaced,omitempty"`
 }
 
-// record is what the worker knows of one Module.
+// record is what the worker knows about one Module.
 type record struct {
 	Ref v1beta1.ModuleRef `json:"ref"`
-	// Entry is the last that was asked for, or nil once the Module is unwanted.
+	// Entry is the Module's latest entry in the NMC's spec. It is nil once the Module has been removed from the spec.
 	Entry *v1beta1.NodeModuleSpec `json:"entry,omitempty"`
-	// Current is the load of which anything may be in the kernel, or nil. Phase says how much.
+	// Current is the load that is in the kernel, or nil. Phase says whether it is there completely.
 	Current *load `json:"current,omitempty"`
 	Phase   phase `json:"phase,omitempty"`
-	// Good is the last load that worked: what a reboot restores, and what a failed swap returns to.
-	Good *load `json:"good,omitempty"`
-	// Fetched is the image that was last staged, so that a reboot finds it without the registry.
+	// LastGood is the last load that succeeded. The worker falls back to it if a newer config fails.
+	LastGood *load `json:"good,omitempty"`
+	// Fetched is the image that was last staged. After a reboot, the worker can use it without the registry.
 	Fetched fetched `json:"fetched,omitzero"`
-	// Drift says what someone else did to Current, until that is repaired.
-	Drift   string  `json:"drift,omitempty"`
-	Trouble trouble `json:"trouble,omitzero"`
-	// Claims are the names of the host's modules that must stay out while this Module is in.
-	Claims []string `json:"claims,omitempty"`
-	// Firmware and Blacklist say what may be on the host's disk.
-	Firmware  bool     `json:"firmware,omitempty"`
+	// Drift describes how someone else has changed Current in the kernel. It is cleared when that is repaired.
+	Drift     string    `json:"drift,omitempty"`
+	BadConfig badConfig `json:"trouble,omitzero"`
+	// Reserved names the kernel modules that this Module replaces or provides. As long as a name is reserved, the
+	// worker does not restore the host's module of that name.
+	Reserved []string `json:"claims,omitempty"`
+	// Firmware is true if the Module's firmware may be on the node's disk.
+	Firmware bool `json:"firmware,omitempty"`
+	// Blacklist is the content of the Module's blacklist file. It contains unknownBlacklist while that is rewritten.
 	Blacklist []string `json:"blacklist,omitempty"`
 
 	progress
 }
 
+// fetched is the image of the config with this fingerprint.
 type fetched struct {
 	Fingerprint string           `json:"fingerprint"`
 	Image       imagecache.Image `json:"image"`
 }
 
+// phase says how much of a load is in the kernel.
 type phase string
 
 const (
-	// loading is also the crash marker: if the next boot finds it, the node went down during the load.
-	loading phase = "Loading"
-	loaded  phase = "Loaded"
-	partial phase = "Partial"
+	// phaseLoading means that the load is running. If a new boot finds this phase, the node crashed during the load.
+	phaseLoading phase = "Loading"
+	phaseLoaded  phase = "Loaded"
+	// phasePartial means that some of the load's kernel modules may be missing.
+	phasePartial phase = "Partial"
 )
 
-// load is one config, with the image and the kernel modules that it came to.
+// load is one config, with the image and the kernel modules that were used for it.
 type load struct {
-	Item   v1beta1.ModuleItem   `json:"item"`
-	Config v1beta1.ModuleConfig `json:"config"`
-	Image  imagecache.Image     `json:"image,omitzero"`
-	Parts  []part               `json:"parts,omitempty"`
+	Item      v1beta1.ModuleItem   `json:"item"`
+	Config    v1beta1.ModuleConfig `json:"config"`
+	Image     imagecache.Image     `json:"image,omitzero"`
+	Parts     []part               `json:"parts,omitempty"`
+	DependsOn []v1beta1.ModuleRef  `json:"dependsOn,omitempty"`
 
-	DependsOn     []v1beta1.ModuleRef `json:"dependsOn,omitempty"`
-	Time          metav1.Time         `json:"time,omitzero"`
-	Ignored       []string            `json:"ignored,omitempty"`
-	RepairedDrift string              `json:"repairedDrift,omitempty"`
-	PullTime      time.Duration       `json:"pullTime,omitempty"`
-	LoadTime      time.Duration       `json:"loadTime,omitempty"`
+	// Time is when the load succeeded. It is zero until then.
+	Time metav1.Time `json:"time,omitzero"`
+	// Ignored has a message for each parameter that had no effect.
+	Ignored []string `json:"ignored,omitempty"`
+	// RepairedDrift describes the drift that this load has repaired, if any.
+	RepairedDrift string        `json:"repairedDrift,omitempty"`
+	PullTime      time.Duration `json:"pullTime,omitempty"`
+	LoadTime      time.Duration `json:"loadTime,omitempty"`
 }
 
+// part is one kernel module of a load.
 type part struct {
 	kernel.Part
-	// Owned is false for a module that the host had loaded, which an unload leaves.
+	// Owned is false if the host had already loaded the module. An unload then leaves it in the kernel.
 	Owned bool `json:"owned,omitempty"`
 }
 
+// badConfig records that the config with this fingerprint has crashed the node, or has been rolled back.
+type badConfig struct {
+	Fingerprint string `json:"fingerprint"`
+	Crashes     int    `json:"crashes,omitempty"`
+	// LoadError is the failure that made the worker fall back to the last good load.
+	LoadError string `json:"refusal,omitempty"`
+}
+
+// displaced is a module of the host that the worker has removed, and that it will load again later.
+type displaced struct {
+	Name string `json:"name"`
+	// Cause is the module that had to be removed. It equals Name, unless Name was only a dependency of that module.
+	Cause string `json:"cause"`
+}
+
+// find returns the record of a Module, or nil.
+func (j *journal) find(ref v1beta1.ModuleRef) *record {
+	if i := slices.IndexFunc(j.Records, func(r *record) bool { return r.Ref == ref }); i >= 0 {
+		return j.Records[i]
+	}
+	return nil
+}
+
+// resume updates the journal that an earlier worker has left, for a worker that starts in the given boot.
+func (j *journal) resume(boot kernel.Boot) {
+	if j.Boot != boot {
+		j.resetAfterReboot(boot)
+		return
+	}
+	for _, r := range j.Records {
+		if r.Phase == phaseLoading {
+			r.Phase = phasePartial
+		}
+	}
+}
+
+func (j *journal) resetAfterReboot(boot kernel.Boot) {
+	j.Boot, j.SawSpec, j.Displaced = boot, false, nil
+	for _, r := range j.Records {
+		if r.Phase == phaseLoading {
+			r.countCrash()
+		}
+		r.Current, r.Phase, r.Drift, r.Reserved = nil, "", "", nil
+		// If the blacklist has kept a module from loading, the worker later restores it as if it had removed it.
+		for _, name := range r.Blacklist {
+			if name != unknownBlacklist {
+				canonical := modprobe.Canonical(name)
+				j.Displaced = append(j.Displaced, displaced{Name: canonical, Cause: canonical})
+			}
+		}
+	}
+}
+
+// countCrash records that the node went down while the current load was running.
+func (r *record) countCrash() {
+	fingerprint := r.Current.Config.Fingerprint()
+	switch {
+	case r.BadConfig.Fingerprint == fingerprint:
+		r.BadConfig.Crashes++
+	case r.isBlocked():
+		r.LastGood = nil // The load was the fallback, so that is not safe either.
+	default:
+		r.BadConfig = badConfig{Fingerprint: fingerprint, Crashes: 1}
+	}
+}
+
+// part returns the load's kernel module of this name, or nil. l may be nil.
 func (l *load) part(name string) *part {
 	if l == nil {
 		return nil
@@ -106,104 +175,26 @@ func (l *load) part(name string) *part {
 	return nil
 }
 
-func (l *load) is(config *v1beta1.ModuleConfig) bool {
+// matches reports whether loading config would give the same result as l. If either is nil, it returns false.
+func (l *load) matches(config *v1beta1.ModuleConfig) bool {
 	return l != nil && config != nil && l.Config.LoadsSame(config)
 }
 
-// trouble is why one config is not tried again.
-type trouble struct {
-	Fingerprint string `json:"fingerprint"`
-	Crashes     int    `json:"crashes,omitempty"`
-	// Refusal is the failure that made a swap go back.
-	Refusal string `json:"refusal,omitempty"`
+// hasSucceeded reports whether the load was complete at some time, even if it has drifted since. l may be nil.
+func (l *load) hasSucceeded() bool {
+	return l != nil && !l.Time.IsZero()
 }
 
-// displaced is a module of the host that was removed to make room.
-type displaced struct {
-	Name string `json:"name"`
-	// Cause is the module for whose sake: itself, or the one that alone had used it.
-	Cause string `json:"cause"`
-}
-
-// resume brings a journal from an earlier worker up to this one's start.
-func (j *journal) resume(boot kernel.Boot) {
-	rebooted := j.Boot != boot
-	if rebooted {
-		j.Boot, j.SawSpec, j.Displaced = boot, false, nil
+// moduleNames returns the kernel modules that the load removes or inserts, except for the host's dependencies.
+func (l *load) moduleNames() []string {
+	var names []string
+	for _, name := range l.Config.InTreeModules() {
+		names = append(names, modprobe.Canonical(name))
 	}
-	for _, r := range j.Records {
-		if rebooted && r.Phase == loading {
-			r.countCrash()
-		}
-		if rebooted {
-			r.Current, r.Phase, r.Drift, r.Claims = nil, "", "", nil
-			// What a blacklist kept out is put back like what was removed.
-			for _, name := range r.Blacklist {
-				if name = modprobe.Canonical(name); name != "" {
-					j.Displaced = append(j.Displaced, displaced{Name: name, Cause: name})
-				}
-			}
-		} else if r.Phase == loading {
-			r.Phase = partial
+	for i := range l.Parts {
+		if !l.Parts[i].IsHostDependency() {
+			names = append(names, l.Parts[i].Name)
 		}
 	}
-}
-
-func (r *record) countCrash() {
-	fingerprint := r.Current.Config.Fingerprint()
-	switch {
-	case r.Trouble.Fingerprint == fingerprint:
-		r.Trouble.Crashes++
-	case r.isBlocked():
-		r.Good = nil // the way back has crashed the node too
-	default:
-		r.Trouble = trouble{Fingerprint: fingerprint, Crashes: 1}
-	}
-}
-
-// Store keeps the journal through restarts and reboots.
-type Store interface {
-	// Read returns nil if nothing was written yet.
-	Read() ([]byte, error)
-	Write([]byte) error
-}
-
-// File is a Store at a path.
-type File string
-
-// Read returns the file's content, or nil if there is no file.
-func (f File) Read() ([]byte, error) {
-	data, err := os.ReadFile(string(f))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return data, err
-}
-
-// Write returns once the content is on the disk.
-func (f File) Write(data []byte) error {
-	return durable.WriteFile(string(f), data)
-}
-
-var errDamagedJournal = errors.New("the journal is damaged")
-
-func decodeJournal(data []byte) (journal, error) {
-	empty := journal{FormatVersion: journalFormat}
-	if data == nil {
-		return empty, nil
-	}
-	var header struct {
-		FormatVersion int `json:"formatVersion"`
-	}
-	if err := json.Unmarshal(data, &header); err == nil && header.FormatVersion > journalFormat {
-		return empty, fmt.Errorf("the journal has format %d, and this release reads %d", header.FormatVersion, journalFormat)
-	}
-	var j journal
-	if err := json.Unmarshal(data, &j); err != nil {
-		return empty, fmt.Errorf("%w: %w", errDamagedJournal, err)
-	}
-	if j.FormatVersion != journalFormat || slices.ContainsFunc(j.Records, func(r *record) bool { return r == nil || (r.Phase == "") != (r.Current == nil) }) {
-		return empty, errDamagedJournal
-	}
-	return j, nil
+	return names
 }

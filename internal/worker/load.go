@@ -14,133 +14,170 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
-// load puts a staged config into the kernel. If that fails, it takes out what went in.
+// temporaryFailureGrace is how long the worker retries a replacement whose failure may be temporary, before it falls
+// back. The node has no driver during that time.
+const temporaryFailureGrace = time.Minute
+
+// load puts a staged config into the kernel. If that fails, and an earlier config has worked, load marks the new one
+// as bad. The loop then loads the earlier one again.
 func (w *Worker) load(ctx context.Context, r *record, t *task) error {
 	err := w.tryLoad(ctx, r, t)
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	// A conflict passes when the other Module is replaced too, and a full disk says nothing about the config.
-	why := statusmsg.ReasonOf(err, v1beta1.ReasonLoadFailed)
-	mayPass := why == v1beta1.ReasonModuleConflict || why == v1beta1.ReasonHostError
-	_ = w.locked(func() {
-		if f := r.failures[t.key]; mayPass && (f == nil || f.inStaging || time.Since(f.since) < swapPatience) {
-			return
-		}
-		if w.journal.wayBack(r, t.config) != nil && r.Entry != nil && r.Entry.Config.Fingerprint() == t.key {
-			r.Trouble = trouble{Fingerprint: t.key, Refusal: statusmsg.Clip(err.Error(), maxMessageLength)}
+	_ = w.updateJournal(func() {
+		if w.journal.shouldFallBack(r, t.config, err) {
+			message := statusmsg.Clip(err.Error(), maxMessageLength)
+			r.BadConfig = badConfig{Fingerprint: t.config.Fingerprint(), LoadError: message}
 		}
 	})
 	return err
 }
 
+// shouldFallBack reports whether the worker should give up on a config whose load has just failed.
+func (j *journal) shouldFallBack(r *record, config *v1beta1.ModuleConfig, err error) bool {
+	// A conflict ends when the other Module is replaced too, and a full disk says nothing about the config.
+	reason := statusmsg.ReasonOf(err, v1beta1.ReasonLoadFailed)
+	mayBeTemporary := reason == v1beta1.ReasonModuleConflict || reason == v1beta1.ReasonHostError
+	earlier := r.failureOf(config)
+	hasLasted := earlier != nil && !earlier.inStaging && time.Since(earlier.since) >= temporaryFailureGrace
+	if mayBeTemporary && !hasLasted {
+		return false
+	}
+	isDesired := r.Entry != nil && r.Entry.Config.Fingerprint() == config.Fingerprint()
+	return isDesired && j.fallback(r, config) != nil
+}
+
+// tryLoad makes one attempt. If the attempt fails, tryLoad removes the kernel modules that it has inserted.
 func (w *Worker) tryLoad(ctx context.Context, r *record, t *task) error {
 	started := time.Now()
-	driver, err := w.Kernel.Prepare(ctx, t.staged.image.Root, &t.config.Modprobe)
+	prepared, err := w.Kernel.Prepare(ctx, t.staged.image.Root, &t.config.Modprobe)
 	if err != nil {
 		return err
 	}
-	defer driver.Close()
+	defer prepared.Close()
 	l := &load{Config: *t.config, Image: t.staged.image}
-	evict, isRepair, err := w.begin(r, l, driver)
+	toRemove, isRepair, err := w.beginLoad(r, l, prepared.Parts)
 	if err != nil {
 		return err
 	}
 
-	ignored, err := w.insert(ctx, r, l, driver, evict)
+	ignored, err := w.applyLoad(ctx, r, l, prepared, toRemove)
 	if err != nil {
-		_ = w.locked(func() { r.Phase = partial })
-		// What a repair finds in the kernel was working, and a stopping worker unloads nothing.
+		_ = w.updateJournal(func() { r.Phase = phasePartial })
+		// A failed repair leaves the remaining modules, because they were working. A stopping worker unloads nothing.
 		if !isRepair && ctx.Err() == nil {
 			err = errors.Join(err, w.removeParts(r))
 		}
 		return err
 	}
 	w.Log.Info("loaded", "module", r.Ref.String(), "image", t.config.ContainerImage, "digest", l.Image.Digest)
-	// The kernel has the module whether or not the disk takes the news. The loop writes it again.
-	_ = w.locked(func() {
-		l.Time, l.Ignored, l.RepairedDrift = loadTime(r.Good), slices.Concat(driver.Notes, ignored), r.Drift
-		l.PullTime, l.LoadTime, t.staged.pullTime = t.staged.pullTime, time.Since(started), 0
-		r.Phase, r.Good, r.Drift, r.Claims = loaded, l, "", l.touches()
-		if r.Trouble.Fingerprint == t.key {
-			r.Trouble = trouble{}
-		}
+	_ = w.updateJournal(func() {
+		l.Ignored = slices.Concat(prepared.Notes, ignored)
+		l.PullTime, l.LoadTime = t.staged.pullTime, time.Since(started)
+		t.staged.pullTime = 0 // If this image is loaded again, that load has had no pull.
+		r.completeLoad(l)
 	})
-	if err := w.putBack(ctx); err != nil {
-		w.Log.Warn("cannot put back a module of the host", "error", err)
+	if err := w.restoreDisplaced(ctx); err != nil {
+		w.Log.Warn("cannot restore a module of the host", "error", err)
 	}
 	return nil
 }
 
-// begin claims the load's kernel modules, and writes down all that it is about to do.
-func (w *Worker) begin(r *record, l *load, driver *kernel.Driver) (evict []displaced, isRepair bool, err error) {
+// beginLoad makes l the current load, and writes everything that the load will do into the journal.
+// It returns the host's modules that have to be removed first, and whether the load repairs drift.
+func (w *Worker) beginLoad(r *record, l *load, parts []kernel.Part) (toRemove []displaced, isRepair bool, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !l.is(w.journal.target(r)) {
-		return nil, false, statusmsg.Errorf(v1beta1.ReasonHostError, "the load is no longer wanted")
+	if !l.matches(w.journal.target(r)) {
+		return nil, false, statusmsg.Errorf(v1beta1.ReasonHostError, "the load was canceled, because the spec changed")
 	}
-	room, err := w.journal.makeRoom(r, &l.Config, driver.Parts, w.Kernel, false)
+	plan, err := w.planLoad(r, &l.Config, parts)
 	if err != nil {
 		return nil, false, err
 	}
-	l.Parts = room.parts
-	if r.Good.is(&l.Config) {
-		l.Item = r.Good.Item
+	l.Parts = plan.parts
+	if r.LastGood.matches(&l.Config) {
+		l.Item = r.LastGood.Item
 	}
 	if r.Current != nil {
 		l.Time = r.Current.Time
 	}
-	r.refresh(l)
+	r.refreshFromEntry(l)
 
-	current, phase, claims, firmware, wasDisplaced := r.Current, r.Phase, r.Claims, r.Firmware, w.journal.Displaced
-	r.Current, r.Phase, r.releasing = l, loading, false
-	r.Claims = slices.Compact(slices.Sorted(slices.Values(slices.Concat(claims, l.touches()))))
-	r.Firmware = firmware || l.Config.Modprobe.FirmwareDir() != ""
-	for _, d := range room.evict {
+	before, displacedBefore := *r, w.journal.Displaced
+	r.Current, r.Phase, r.releasing = l, phaseLoading, false
+	r.Reserved = slices.Concat(r.Reserved, l.moduleNames())
+	slices.Sort(r.Reserved)
+	r.Reserved = slices.Compact(r.Reserved)
+	r.Firmware = r.Firmware || l.Config.Modprobe.FirmwareDir() != ""
+	for _, d := range plan.toRemove {
 		if !slices.Contains(w.journal.Displaced, d) {
 			w.journal.Displaced = append(w.journal.Displaced, d)
 		}
 	}
 	if err := w.save(); err != nil {
-		r.Current, r.Phase, r.Claims, r.Firmware, w.journal.Displaced = current, phase, claims, firmware, wasDisplaced
+		// The load does not start, so the journal in memory must not say that it has.
+		r.Current, r.Phase, r.Reserved, r.Firmware = before.Current, before.Phase, before.Reserved, before.Firmware
+		w.journal.Displaced = displacedBefore
 		return nil, false, err
 	}
-	return room.evict, r.Drift != "", nil
+	return plan.toRemove, r.Drift != "", nil
 }
 
-// insert makes the changes that begin wrote down, and then asks the kernel whether they took.
-func (w *Worker) insert(ctx context.Context, r *record, l *load, driver *kernel.Driver, evict []displaced) (ignored []string, err error) {
-	w.mu.Lock()
-	firmware, dir, image := r.Firmware, l.Config.Modprobe.FirmwareDir(), l.Image.Root
-	w.mu.Unlock()
-	if dir != "" {
-		err = w.Host.InstallFirmware(r.Ref, image, dir)
-	} else if firmware {
-		err = w.Host.RemoveFirmware(r.Ref)
-	}
-	if err != nil {
+// applyLoad makes the changes that beginLoad has recorded, and then checks that the kernel has the modules.
+func (w *Worker) applyLoad(
+	ctx context.Context, r *record, l *load, prepared *kernel.PreparedLoad, toRemove []displaced,
+) (ignored []string, err error) {
+	if err := w.updateFirmware(r, l); err != nil {
 		return nil, statusmsg.Errorf(statusmsg.ReasonOf(err, v1beta1.ReasonHostError), "firmware: %w", err)
 	}
-	for _, d := range evict {
+	for _, d := range toRemove {
+		// It does not matter if a mere dependency of an in-tree module stays loaded.
 		if err := w.Kernel.Remove(d.Name); err != nil && d.Name == d.Cause {
 			return nil, statusmsg.Errorf(v1beta1.ReasonInTreeModuleInUse, "the host's %w", err)
 		}
 	}
-	if ignored, err = w.Kernel.Load(ctx, driver); err != nil {
+	ignored, err = w.Kernel.Load(ctx, prepared)
+	if err != nil {
 		return nil, err
 	}
 	residents, err := w.Kernel.Residents()
 	if err != nil {
 		return nil, err
 	}
-	if difference := w.compare(l, residents); difference != "" {
+	if difference := w.differenceFromKernel(l, residents); difference != "" {
 		return nil, fmt.Errorf("modprobe reported success, but %s", difference)
 	}
 	return ignored, nil
 }
 
-// loadTime is later than the last load's, although the API keeps whole seconds only.
-func loadTime(previous *load) metav1.Time {
+// updateFirmware installs a load's firmware. If the load has none, it removes that of the Module's previous load.
+func (w *Worker) updateFirmware(r *record, l *load) error {
+	w.mu.Lock()
+	hasFirmware, dir, imageRoot := r.Firmware, l.Config.Modprobe.FirmwareDir(), l.Image.Root
+	w.mu.Unlock()
+	switch {
+	case dir != "":
+		return w.Host.InstallFirmware(r.Ref, imageRoot, dir)
+	case hasFirmware:
+		return w.Host.RemoveFirmware(r.Ref)
+	}
+	return nil
+}
+
+// completeLoad records that the current load, l, has succeeded.
+func (r *record) completeLoad(l *load) {
+	l.Time, l.RepairedDrift = timeAfter(r.LastGood), r.Drift
+	r.Phase, r.LastGood, r.Drift, r.Reserved = phaseLoaded, l, "", l.moduleNames()
+	if r.BadConfig.Fingerprint == l.Config.Fingerprint() {
+		r.BadConfig = badConfig{}
+	}
+}
+
+// timeAfter returns the time to report for a new load. The API stores whole seconds, and the hooks recognize a new
+// load by its time, so the result is always at least a second after that of the previous load.
+func timeAfter(previous *load) metav1.Time {
 	now := time.Now().Truncate(time.Second)
 	if previous != nil && !now.After(previous.Time.Time) {
 		now = previous.Time.Add(time.Second)

@@ -2,18 +2,14 @@ package worker
 
 import (
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
-	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
-// Observe tells the worker of its NodeModulesConfig, which it will not change.
-// There is no call for a deleted one: without a spec, the worker keeps what it has.
+// Observe gives the worker the latest version of its NMC. The worker does not modify the object.
+// If the NMC is deleted, nothing is called, and the worker keeps what it has loaded.
 func (w *Worker) Observe(config *v1beta1.NodeModulesConfig) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -21,43 +17,45 @@ func (w *Worker) Observe(config *v1beta1.NodeModulesConfig) {
 		w.adopt(config.Status.Modules)
 		w.journal.SawSpec = true
 	}
-	w.config, w.unscheduled = config, true
+	w.config, w.needsSchedule = config, true
+	w.journal.applySpec(&config.Spec)
+	signal(w.wakeLoop)
+}
 
-	records := make([]*record, 0, len(config.Spec.Modules))
-	for i := range config.Spec.Modules {
-		entry := &config.Spec.Modules[i]
-		r := w.journal.find(entry.ModuleRef)
+// applySpec gives each record its entry, and puts the records into the order of the spec.
+// The records of the Modules that the spec does not list come last.
+func (j *journal) applySpec(spec *v1beta1.NodeModulesConfigSpec) {
+	records := make([]*record, 0, len(spec.Modules))
+	for i := range spec.Modules {
+		entry := &spec.Modules[i]
+		if spec.Find(entry.ModuleRef) != entry {
+			continue // If a Module is listed twice, only its first entry counts.
+		}
+		r := j.find(entry.ModuleRef)
 		if r == nil {
 			r = &record{Ref: entry.ModuleRef}
 		}
-		if config.Spec.Find(entry.ModuleRef) == entry { // and not a second entry for the Module
-			r.want(entry)
-			records = append(records, r)
-		}
+		r.setEntry(entry)
+		records = append(records, r)
 	}
-	for _, r := range w.journal.Records {
-		if !slices.Contains(records, r) {
-			if !slices.Contains(config.Spec.Keep, r.Ref) {
-				r.want(nil)
-			}
-			records = append(records, r)
+	for _, r := range j.Records {
+		if slices.Contains(records, r) {
+			continue
 		}
+		if !slices.Contains(spec.Keep, r.Ref) {
+			r.setEntry(nil)
+		}
+		records = append(records, r)
 	}
-	w.journal.Records = records
-	signal(w.wake)
+	j.Records = records
 }
 
-func (j *journal) find(ref v1beta1.ModuleRef) *record {
-	if i := slices.IndexFunc(j.Records, func(r *record) bool { return r.Ref == ref }); i >= 0 {
-		return j.Records[i]
-	}
-	return nil
-}
-
-// want records what is asked for. Any change is worth a try at once.
-func (r *record) want(entry *v1beta1.NodeModuleSpec) {
-	retried := r.Entry != nil && entry != nil && r.Entry.Retry != entry.Retry
-	if !equality.Semantic.DeepEqual(withoutTurn(r.Entry), withoutTurn(entry)) {
+// setEntry records the desired state of a Module. entry is nil if the Module should not be on the node.
+func (r *record) setEntry(entry *v1beta1.NodeModuleSpec) {
+	isRetry := r.Entry != nil && entry != nil && r.Entry.Retry != entry.Retry
+	// After a change, the worker tries again at once. A new rollout step may have stopped the pods that used the
+	// module, so it only makes an unload worth another try.
+	if !equality.Semantic.DeepEqual(withoutRolloutStep(r.Entry), withoutRolloutStep(entry)) {
 		r.failures = nil
 	} else if r.Entry.Step() != entry.Step() {
 		delete(r.failures, unloadKey)
@@ -66,70 +64,41 @@ func (r *record) want(entry *v1beta1.NodeModuleSpec) {
 	if entry == nil {
 		return
 	}
-	if retried || r.Trouble.Fingerprint != entry.Config.Fingerprint() {
-		r.Trouble = trouble{}
+	if isRetry || r.BadConfig.Fingerprint != entry.Config.Fingerprint() {
+		r.BadConfig = badConfig{}
 	}
-	if fingerprint := r.Fetched.Fingerprint; fingerprint != entry.Config.Fingerprint() && (entry.Next == nil || fingerprint != entry.Next.Fingerprint()) {
+	if !hasConfig(entry, r.Fetched.Fingerprint) {
 		r.Fetched = fetched{}
 	}
-	r.refresh(r.Current)
-	r.refresh(r.Good)
+	r.refreshFromEntry(r.Current)
+	r.refreshFromEntry(r.LastGood)
 }
 
-func withoutTurn(entry *v1beta1.NodeModuleSpec) *v1beta1.NodeModuleSpec {
-	if entry != nil {
-		entry = new(*entry)
-		entry.Turn = nil
+// hasConfig reports whether an entry's config, or its next one, has this fingerprint.
+func hasConfig(entry *v1beta1.NodeModuleSpec, fingerprint string) bool {
+	return entry.Config.Fingerprint() == fingerprint || entry.Next != nil && entry.Next.Fingerprint() == fingerprint
+}
+
+func withoutRolloutStep(entry *v1beta1.NodeModuleSpec) *v1beta1.NodeModuleSpec {
+	if entry == nil {
+		return nil
 	}
-	return entry
+	stripped := *entry
+	stripped.Turn = nil
+	return &stripped
 }
 
-// refresh takes over the parts of the entry that need no reload.
-func (r *record) refresh(l *load) {
+// refreshFromEntry copies into a load those fields of the entry that can change without a reload. l may be nil.
+func (r *record) refreshFromEntry(l *load) {
 	if l == nil || r.Entry == nil {
 		return
 	}
-	version := l.Item.Version
-	l.Item, l.DependsOn, l.Config.UnloadPolicy = r.Entry.ModuleItem, r.Entry.DependsOn, r.Entry.Config.UnloadPolicy
-	if l.is(&r.Entry.Config) {
+	loadedVersion := l.Item.Version
+	l.Item, l.DependsOn = r.Entry.ModuleItem, r.Entry.DependsOn
+	l.Config.UnloadPolicy = r.Entry.Config.UnloadPolicy
+	if l.matches(&r.Entry.Config) {
 		l.Config = r.Entry.Config
 	} else {
-		l.Item.Version = version
+		l.Item.Version = loadedVersion // The entry's version describes a config that is not this load's.
 	}
-}
-
-// adopt takes over what an earlier report says is loaded and the journal does not
-// know: the work of KMM, or of a worker whose state was lost.
-func (w *Worker) adopt(reported []v1beta1.NodeModuleStatus) {
-	for i := range reported {
-		m := &reported[i]
-		thisKernel := m.Config.KernelVersion == v1beta1.KernelVersion(w.journal.Boot.Release)
-		if m.BootID != w.journal.Boot.ID || !thisKernel || w.journal.find(m.ModuleRef) != nil {
-			continue
-		}
-		l := &load{Item: m.ModuleItem, Config: m.Config, Time: m.LastTransitionTime}
-		if l.Time.IsZero() {
-			l.Time = metav1.NewTime(time.Now().Truncate(time.Second))
-		}
-		fromImage, parameters := m.Config.ContainerImage != "", modprobe.Parameters(&m.Config.Modprobe)
-		for _, name := range modprobe.Named(&m.Config.Modprobe) {
-			l.Parts = append(l.Parts, part{Owned: fromImage, Part: kernel.Part{
-				Name: name, Identity: w.Kernel.Identity(name), Parameters: parameters[name], FromHost: !fromImage, Named: true,
-			}})
-		}
-		w.journal.Records = append(w.journal.Records, &record{Ref: m.ModuleRef, Current: l, Good: l, Phase: loaded})
-		w.nextDriftCheck = time.Time{}
-	}
-}
-
-// completeAdopted gives an adopted load its image, and the dependencies that only the image names.
-func (w *Worker) completeAdopted(r *record, s *staged) {
-	l := *r.Current
-	l.Image, l.Parts = s.image, nil
-	for _, p := range s.parts {
-		// What is in the kernel stays there, even if the tag has moved since.
-		p.Identity = w.Kernel.Identity(p.Name)
-		l.Parts = append(l.Parts, part{Part: p, Owned: !p.FromHost})
-	}
-	r.Current, r.Good = &l, &l
 }

@@ -12,68 +12,93 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
+// The delay before the next attempt doubles after each failure.
 const (
 	firstDelay = time.Second
 	maxDelay   = 2 * time.Minute
-	// maxCheapDelay is for tries that only look, and that someone waits for.
-	maxCheapDelay = 10 * time.Second
-	// firstDisruptiveDelay is for tries that take the host's own driver away for a moment.
-	firstDisruptiveDelay = time.Minute
-	// swapPatience is how long a node goes without a module in mid-swap, for a cause that may pass.
-	swapPatience     = time.Minute
-	maxMessageLength = 700
+	// maxQuickDelay applies to a module that is in use and to a conflict. Such an attempt changes nothing if it fails,
+	// and a rollout or a deletion is waiting for it.
+	maxQuickDelay = 10 * time.Second
+	// minDisruptiveDelay applies if each attempt removes the host's own driver for a moment.
+	minDisruptiveDelay = time.Minute
+	// jitter spreads the attempts, so that the nodes do not all return to a registry at the same time.
+	jitter = 0.2
 )
 
-// The failures of a load are kept under its config's fingerprint, and the others under these.
+const maxMessageLength = 700
+
+// A failure to stage or load a config is recorded under the config's fingerprint. Other failures use these keys.
 const (
-	unloadKey = "unload"
-	tidyKey   = "tidy"
+	unloadKey  = "unload"
+	cleanUpKey = "cleanup"
 )
 
-// progress is the part of a record that a restart may forget.
+// progress is the part of a record that is kept only in memory. A restarted worker can do without it.
 type progress struct {
-	// staged holds the configs that are fetched and checked, by fingerprint.
+	// staged holds the configs whose images are fetched and checked, by fingerprint.
 	staged   map[string]*staged
 	failures map[string]*failure
 	// fetching is the fingerprint of the config that is being staged, or "".
 	fetching    string
 	cancelFetch context.CancelFunc
-	// acting is the task that is changing the host, or nil.
-	acting *task
-	// releasing is true while the host's modules that the record claims are being put back.
+	// running is the task that is changing the node, or nil.
+	running *task
+	// releasing is true while the host's modules that the record has reserved are being restored.
 	releasing bool
 }
 
+// staged is a config that is ready to be loaded.
 type staged struct {
 	image imagecache.Image
 	parts []kernel.Part
-	// pullTime is zero for an image that the node knew.
+	// pullTime is zero if the worker had already used this image for the config.
 	pullTime time.Duration
 }
 
+// failure describes the last failed attempt at something.
 type failure struct {
 	reason, message string
-	// inStaging is true if the host was not touched.
+	// inStaging is true if the attempt failed while fetching or checking the image, before it changed the node.
 	inStaging bool
-	// since is when the tries began to fail.
+	// since is when this series of failures began.
 	since   time.Time
 	delay   time.Duration
 	retryAt time.Time
 }
 
-func (p *progress) fail(key string, err error, fallbackReason string) *failure {
-	f := &failure{reason: statusmsg.ReasonOf(err, fallbackReason), message: statusmsg.Clip(err.Error(), maxMessageLength), since: time.Now(), delay: firstDelay}
+func (p *progress) isStaged(config *v1beta1.ModuleConfig) bool {
+	return p.staged[config.Fingerprint()] != nil
+}
+
+// failureOf returns the last failure to stage or load a config, or nil.
+func (p *progress) failureOf(config *v1beta1.ModuleConfig) *failure {
+	return p.failures[config.Fingerprint()]
+}
+
+// isChangingKernel reports whether a load or an unload is running.
+func (p *progress) isChangingKernel() bool {
+	return p.running != nil && p.running.kind != taskCleanUp
+}
+
+// recordFailure records an error under key, and sets the time of the next attempt.
+// If the error carries no reason, the failure gets defaultReason.
+func (p *progress) recordFailure(key string, err error, defaultReason string) *failure {
+	f := &failure{
+		reason:  statusmsg.ReasonOf(err, defaultReason),
+		message: statusmsg.Clip(err.Error(), maxMessageLength),
+		since:   time.Now(),
+		delay:   firstDelay,
+	}
 	if previous := p.failures[key]; previous != nil {
 		f.delay = min(2*previous.delay, maxDelay)
 		if !previous.inStaging {
 			f.since = previous.since
 		}
 	}
-	switch f.reason {
-	case v1beta1.ReasonUnloadFailed, v1beta1.ReasonModuleConflict:
-		f.delay = min(f.delay, maxCheapDelay)
+	if f.reason == v1beta1.ReasonUnloadFailed || f.reason == v1beta1.ReasonModuleConflict {
+		f.delay = min(f.delay, maxQuickDelay)
 	}
-	f.postpone(f.delay)
+	f.waitAtLeast(f.delay)
 	if p.failures == nil {
 		p.failures = map[string]*failure{}
 	}
@@ -81,12 +106,12 @@ func (p *progress) fail(key string, err error, fallbackReason string) *failure {
 	return f
 }
 
-// postpone adds jitter, so that a fleet does not come back to a registry all at once.
-func (f *failure) postpone(delay time.Duration) {
+func (f *failure) waitAtLeast(delay time.Duration) {
 	f.delay = max(f.delay, delay)
-	f.retryAt = time.Now().Add(wait.Jitter(f.delay, 0.2))
+	f.retryAt = time.Now().Add(wait.Jitter(f.delay, jitter))
 }
 
+// mayTry reports whether the delay after the last failure under key has passed.
 func (p *progress) mayTry(key string, now time.Time) bool {
 	return p.failures[key] == nil || !now.Before(p.failures[key].retryAt)
 }

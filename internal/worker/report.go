@@ -13,72 +13,87 @@ import (
 )
 
 const (
-	// settleTime is how long a report waits for tasks to end, so that a quick load costs one write.
-	settleTime     = time.Second
+	// settleTime is how long a report waits for running tasks to end. A quick load then needs one write instead of two.
+	settleTime = time.Second
+	// maxReportDelay limits the delay between attempts while the API server does not accept a report.
 	maxReportDelay = 30 * time.Second
 )
 
-// report writes the status whenever it differs from the stored one.
+// report runs until ctx ends. It writes the NMC's status whenever that differs from the journal.
 func (w *Worker) report(ctx context.Context) {
-	var due <-chan time.Time // set while a report is held back
-	var failedDelay time.Duration
+	var timer <-chan time.Time   // This is set while a report is delayed.
+	var retryDelay time.Duration // This is zero unless the last write failed.
 	for {
-		overdue := false
+		isDue := false
 		select {
 		case <-ctx.Done():
 			return
-		case <-w.changed:
-		case <-due:
-			due, overdue = nil, true
+		case <-w.wakeReporter:
+		case <-timer:
+			timer, isDue = nil, true
 		}
-		update, settled := w.nextReport()
-		switch {
-		case update == nil:
-			due, failedDelay = nil, 0
+		update, isIdle := w.nextReport()
+		if update == nil {
+			timer, retryDelay = nil, 0
 			continue
-		case !overdue && (!settled || failedDelay > 0):
-			if due == nil {
-				due = time.After(settleTime)
+		}
+		if !isDue && (!isIdle || retryDelay > 0) {
+			if timer == nil {
+				timer = time.After(settleTime)
 			}
 			continue
 		}
 		if err := w.Report(ctx, update); err != nil {
-			failedDelay = min(max(2*failedDelay, firstDelay), maxReportDelay)
-			due = time.After(wait.Jitter(failedDelay, 0.2))
+			retryDelay = min(max(2*retryDelay, firstDelay), maxReportDelay)
+			timer = time.After(wait.Jitter(retryDelay, jitter))
 			w.Log.Warn("cannot report", "error", err)
 			continue
 		}
-		due, failedDelay = nil, 0
-		w.reported(update)
+		timer, retryDelay = nil, 0
+		w.rememberReport(update)
 	}
 }
 
-// nextReport returns nil if the stored status is right.
-func (w *Worker) nextReport() (update *v1beta1.NodeModulesConfig, settled bool) {
+// nextReport returns an NMC with the status to write, or nil if the stored status is up to date.
+// isIdle is true if no task is running or about to start.
+func (w *Worker) nextReport() (update *v1beta1.NodeModulesConfig, isIdle bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.config == nil {
 		return nil, true
 	}
 	if w.nextDriftCheck.IsZero() {
-		w.checkDrift() // what the journal claims is not reported before the kernel has confirmed it
+		w.checkDrift() // The worker does not report a module as loaded until the kernel has confirmed it.
 	}
 	status := w.journal.status(w.config.Generation)
-	for i := range status.Pending {
-		underWay := []string{v1beta1.ReasonLoading, v1beta1.ReasonUnloading, v1beta1.ReasonDrifted}
-		if p := &status.Pending[i]; w.Unmanaged && slices.Contains(underWay, p.Reason) {
-			p.Reason, p.Message = v1beta1.ReasonUnmanaged, "the kernel is not as the spec asks, and is not changed while the setting managementState is Unmanaged"
-		}
+	if w.Unmanaged {
+		markUnmanaged(status.Pending)
 	}
 	if equality.Semantic.DeepEqual(status, w.config.Status) {
 		return nil, true
 	}
-	busy := slices.ContainsFunc(w.journal.Records, func(r *record) bool { return r.acting != nil || r.fetching != "" })
-	return &v1beta1.NodeModulesConfig{ObjectMeta: metav1.ObjectMeta{Name: w.config.Name, UID: w.config.UID}, Status: status}, !busy && !w.unscheduled
+	isBusy := slices.ContainsFunc(w.journal.Records, func(r *record) bool {
+		return r.running != nil || r.fetching != ""
+	})
+	meta := metav1.ObjectMeta{Name: w.config.Name, UID: w.config.UID}
+	return &v1beta1.NodeModulesConfig{ObjectMeta: meta, Status: status}, !isBusy && !w.needsSchedule
 }
 
-// reported keeps the worker from repeating a write that its watch has not shown yet.
-func (w *Worker) reported(update *v1beta1.NodeModulesConfig) {
+// markUnmanaged replaces the reasons that promise a change, because an unmanaged worker makes none.
+func markUnmanaged(pending []v1beta1.PendingModule) {
+	for i := range pending {
+		switch pending[i].Reason {
+		case v1beta1.ReasonLoading, v1beta1.ReasonUnloading, v1beta1.ReasonDrifted:
+			pending[i].Reason = v1beta1.ReasonUnmanaged
+			pending[i].Message = "the kernel differs from the spec, " +
+				"and the worker does not change it while the setting managementState is Unmanaged"
+		}
+	}
+}
+
+// rememberReport stores a status that has just been written. Otherwise the worker would write it again until its
+// watch has delivered the change.
+func (w *Worker) rememberReport(update *v1beta1.NodeModulesConfig) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.config.UID == update.UID {

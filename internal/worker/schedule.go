@@ -10,137 +10,178 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 )
 
-// schedule starts the tasks that are due, and returns when to look again. The lock is held.
+const (
+	driftInterval   = 10 * time.Second
+	collectInterval = 10 * time.Minute
+)
+
+// schedule starts the work that is due, and returns the time at which it should be called again.
+// The caller holds the lock, as for all functions in this file whose names begin with "schedule" or "start".
 func (w *Worker) schedule(ctx context.Context, now time.Time) time.Time {
 	if !now.Before(w.nextDriftCheck) {
 		w.checkDrift()
 		w.nextDriftCheck = now.Add(driftInterval)
 	}
 	if err := w.save(); err != nil {
-		w.Log.Error("the journal is behind", "error", err)
+		w.Log.Error("the journal on the disk is out of date", "error", err)
 	}
-	next := w.nextDriftCheck
 	if w.Unmanaged {
-		return next
+		return w.nextDriftCheck
 	}
 	for _, r := range w.journal.Records {
 		w.scheduleFetch(ctx, r, now)
 	}
 	for _, r := range w.journal.Records {
 		w.scheduleTask(ctx, r, now)
+	}
+	if !now.Before(w.nextCollection) {
+		w.nextCollection = now.Add(collectInterval)
+		w.startCollection(now)
+	}
+	return w.nextDueTime(now)
+}
+
+// nextDueTime returns the time of the next retry or drift check, whichever comes first.
+func (w *Worker) nextDueTime(now time.Time) time.Time {
+	next := w.nextDriftCheck
+	for _, r := range w.journal.Records {
 		for _, f := range r.failures {
 			if f.retryAt.After(now) && f.retryAt.Before(next) {
 				next = f.retryAt
 			}
 		}
 	}
-	if !now.Before(w.nextCollection) {
-		w.nextCollection = now.Add(collectInterval)
-		inUse := w.journal.imagesInUse()
-		w.tasks.Go(func() {
-			if err := w.Images.Collect(inUse, now); err != nil {
-				w.Log.Warn("cannot remove spare images", "error", err)
-			}
-		})
-	}
 	return next
 }
 
+// scheduleFetch starts to stage the most urgent config of a Module, or cancels a fetch that should not go on.
 func (w *Worker) scheduleFetch(ctx context.Context, r *record, now time.Time) {
-	configs := w.journal.toStage(r)
-	wanted := func(fingerprint string) bool {
-		return slices.ContainsFunc(configs, func(c *v1beta1.ModuleConfig) bool { return c.Fingerprint() == fingerprint })
+	configs := w.journal.configsToStage(r)
+	var needed []string
+	var next *v1beta1.ModuleConfig
+	for _, config := range configs {
+		needed = append(needed, config.Fingerprint())
+		if next == nil && !r.isStaged(config) && r.mayTry(config.Fingerprint(), now) {
+			next = config
+		}
 	}
-	maps.DeleteFunc(r.staged, func(fingerprint string, _ *staged) bool { return !wanted(fingerprint) })
-	needed := slices.IndexFunc(configs, func(c *v1beta1.ModuleConfig) bool {
-		return r.staged[c.Fingerprint()] == nil && r.mayTry(c.Fingerprint(), now)
-	})
-	if r.fetching != "" {
-		// Repairing drift must not wait for the pull of a replacement.
-		repairWaits := needed >= 0 && r.Current.is(configs[needed]) && r.Phase == partial && configs[needed].Fingerprint() != r.fetching
-		if !wanted(r.fetching) || repairWaits {
-			r.cancelFetch()
+	maps.DeleteFunc(r.staged, func(fingerprint string, _ *staged) bool { return !slices.Contains(needed, fingerprint) })
+
+	if r.fetching == "" {
+		if next != nil {
+			w.startFetch(ctx, r, next)
 		}
 		return
 	}
-	if needed < 0 {
-		return
+	// A repair of drift must not wait until the image of a replacement has been pulled.
+	delaysRepair := r.Phase == phasePartial && r.Current.matches(next) && next.Fingerprint() != r.fetching
+	if delaysRepair || !slices.Contains(needed, r.fetching) {
+		r.cancelFetch()
 	}
-	f := w.newFetch(r, configs[needed])
-	fetchCtx, cancel := context.WithCancel(ctx)
-	r.fetching, r.cancelFetch = f.config.Fingerprint(), cancel
+}
+
+func (w *Worker) startFetch(ctx context.Context, r *record, config *v1beta1.ModuleConfig) {
+	f := w.newFetch(r, config)
+	ctx, cancel := context.WithCancel(ctx)
+	r.fetching, r.cancelFetch = config.Fingerprint(), cancel
 	w.tasks.Go(func() {
 		defer cancel()
-		s, err := w.stage(fetchCtx, f)
+		s, err := w.stage(ctx, f)
 		w.finish(func() {
-			if r.fetching = ""; fetchCtx.Err() == nil {
+			r.fetching = ""
+			if ctx.Err() == nil {
 				w.recordFetch(r, &f.config, s, err)
 			}
 		})
 	})
 }
 
+// scheduleTask starts the most urgent task of a Module that is able to start.
 func (w *Worker) scheduleTask(ctx context.Context, r *record, now time.Time) {
-	if r.acting != nil {
+	if r.running != nil {
 		return
 	}
 	for _, t := range w.journal.nextTasks(r) {
-		busy := slices.ContainsFunc(w.journal.Records, func(o *record) bool { return o.acting != nil && overlap(o.acting.touches, t.touches) })
-		if busy || !r.mayTry(t.key, now) {
+		if w.journal.isAnyTaskUsing(t.modules) || !r.mayTry(t.failureKey, now) {
 			continue
 		}
-		r.acting = t
+		r.running = t
 		w.tasks.Go(func() {
-			w.perform(ctx, r, t)
-			w.finish(func() { r.acting = nil })
+			w.runTask(ctx, r, t)
+			w.finish(func() { r.running = nil })
 		})
 		return
 	}
 }
 
-func (w *Worker) perform(ctx context.Context, r *record, t *task) {
+// isAnyTaskUsing reports whether a running task may insert or remove one of these kernel modules.
+func (j *journal) isAnyTaskUsing(modules []string) bool {
+	return slices.ContainsFunc(j.Records, func(r *record) bool {
+		return r.running != nil && overlap(r.running.modules, modules)
+	})
+}
+
+// runTask runs a task, and records its result.
+func (w *Worker) runTask(ctx context.Context, r *record, t *task) {
 	var err error
-	fallback := v1beta1.ReasonHostError
-	switch t.step {
-	case stepLoad:
-		err, fallback = w.load(ctx, r, t), v1beta1.ReasonLoadFailed
-	case stepUnload:
-		err, fallback = w.unload(ctx, r), v1beta1.ReasonUnloadFailed
-	case stepTidy:
-		err = w.tidy(ctx, r)
+	var defaultReason string
+	switch t.kind {
+	case taskLoad:
+		err, defaultReason = w.load(ctx, r, t), v1beta1.ReasonLoadFailed
+	case taskUnload:
+		err, defaultReason = w.unload(ctx, r), v1beta1.ReasonUnloadFailed
+	case taskCleanUp:
+		err, defaultReason = w.cleanUp(ctx, r), v1beta1.ReasonHostError
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	switch {
-	case err == nil:
-		delete(r.failures, t.key)
-	case ctx.Err() == nil:
-		f := r.fail(t.key, err, fallback)
-		w.Log.Warn("failed", "module", r.Ref.String(), "reason", f.reason, "error", f.message)
-		if t.step == stepLoad {
-			delete(r.staged, t.key) // the tag may have been repaired by the next try
-			if f.reason == v1beta1.ReasonLoadFailed && len(t.config.InTreeModules()) > 0 {
-				f.postpone(firstDisruptiveDelay)
-			}
+	// The task may have stopped halfway, or changed a kernel module that other Modules share.
+	w.nextDriftCheck = time.Time{}
+	if err == nil {
+		delete(r.failures, t.failureKey)
+		return
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	f := r.recordFailure(t.failureKey, err, defaultReason)
+	w.logFailure(r, f)
+	if t.kind == taskLoad {
+		// The next attempt stages the image again, because someone may have pushed a corrected one under the same tag.
+		delete(r.staged, t.failureKey)
+		if f.reason == v1beta1.ReasonLoadFailed && len(t.config.InTreeModules()) > 0 {
+			f.waitAtLeast(minDisruptiveDelay)
 		}
 	}
-	// A task may have changed what other Modules share, or have stopped halfway.
-	w.nextDriftCheck = time.Time{}
 }
 
-// finish ends a task. Until the loop has looked again, the worker does not count as idle.
+func (w *Worker) logFailure(r *record, f *failure) {
+	w.Log.Warn("failed", "module", r.Ref.String(), "reason", f.reason, "error", f.message)
+}
+
+// finish ends a task or a fetch: it runs change under the lock, and wakes the loop.
 func (w *Worker) finish(change func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	change()
-	w.unscheduled = true
-	signal(w.wake)
+	w.needsSchedule = true
+	signal(w.wakeLoop)
+}
+
+// startCollection removes the unused images in the background.
+func (w *Worker) startCollection(now time.Time) {
+	inUse := w.journal.imagesInUse()
+	w.tasks.Go(func() {
+		if err := w.Images.Collect(inUse, now); err != nil {
+			w.Log.Warn("cannot remove unused images", "error", err)
+		}
+	})
 }
 
 func (j *journal) imagesInUse() []imagecache.Image {
 	var images []imagecache.Image
 	for _, r := range j.Records {
-		for _, l := range []*load{r.Current, r.Good} {
+		for _, l := range []*load{r.Current, r.LastGood} {
 			if l != nil {
 				images = append(images, l.Image)
 			}

@@ -11,63 +11,61 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 )
 
-// refreshTimeout bounds how long a pull policy of Always may delay a load whose image is on the node.
+// refreshTimeout limits how long the pull policy Always may delay a load whose image is already on the node.
 const refreshTimeout = 30 * time.Second
 
-// fetch is a config to stage.
+// fetch holds copies of everything that staging a config needs, so that it can run without the lock.
 type fetch struct {
 	config  v1beta1.ModuleConfig
 	request imagecache.Request
-	// known is the image that this config last came to, if it has.
+	// known is the image that the worker last used for this config. It is empty if there is none.
 	known imagecache.Image
 }
 
 func (w *Worker) newFetch(r *record, config *v1beta1.ModuleConfig) *fetch {
 	f := &fetch{config: *config, request: imagecache.RequestFor(config, w.journal.Boot.Release, r.Entry.PullSecret)}
-	if r.Fetched.Fingerprint == config.Fingerprint() {
+	switch {
+	case r.Current.matches(config):
+		f.known = r.Current.Image
+	case r.LastGood.matches(config):
+		f.known = r.LastGood.Image
+	case r.Fetched.Fingerprint == config.Fingerprint():
 		f.known = r.Fetched.Image
 	}
-	for _, l := range []*load{r.Good, r.Current} {
-		if l.is(config) {
-			f.known = l.Image
-		}
-	}
-	if r.Current.is(config) || r.Good.is(config) && !r.Good.is(&r.Entry.Config) {
-		// A repair or a way back is to the very binary, wherever the tag points now.
-		if f.request.PullPolicy == corev1.PullAlways {
-			f.request.PullPolicy = corev1.PullIfNotPresent
-		}
+	// A repair or a fallback needs the binary that was loaded before, even if the tag now points to another image.
+	isRepair := r.Current.matches(config)
+	isFallback := r.LastGood.matches(config) && !r.LastGood.matches(&r.Entry.Config)
+	if (isRepair || isFallback) && f.request.PullPolicy == corev1.PullAlways {
+		f.request.PullPolicy = corev1.PullIfNotPresent
 	}
 	return f
 }
 
-// stage fetches a config's image and checks it, without touching the kernel.
+// stage fetches a config's image and checks it. It does not change the kernel.
 func (w *Worker) stage(ctx context.Context, f *fetch) (*staged, error) {
 	s := &staged{}
 	if f.config.ContainerImage != "" {
-		var err error
 		started := time.Now()
-		if s.image, err = w.image(ctx, f); err != nil {
+		image, err := w.fetchImage(ctx, f)
+		if err != nil {
 			return nil, statusmsg.Errorf(v1beta1.ReasonImagePullFailed, "%w", err)
 		}
-		if s.image.Digest != f.known.Digest {
+		s.image = image
+		if image.Digest != f.known.Digest {
 			s.pullTime = time.Since(started)
 		}
 	}
-	driver, err := w.Kernel.Prepare(ctx, s.image.Root, &f.config.Modprobe)
+	prepared, err := w.Kernel.Prepare(ctx, s.image.Root, &f.config.Modprobe)
 	if err != nil {
 		return nil, err
 	}
-	defer driver.Close()
-	s.parts = driver.Parts
-	if dir := f.config.Modprobe.FirmwareDir(); dir != "" {
-		return s, w.Host.CheckFirmware(s.image.Root, dir)
-	}
+	defer prepared.Close()
+	s.parts = prepared.Parts
 	return s, nil
 }
 
-// image prefers a load from what is on the node to no load at all.
-func (w *Worker) image(ctx context.Context, f *fetch) (imagecache.Image, error) {
+// fetchImage returns a config's image. If the pull fails and the known image is still on the node, it returns that.
+func (w *Worker) fetchImage(ctx context.Context, f *fetch) (imagecache.Image, error) {
 	if f.known.Digest == "" || !w.Images.Has(f.known) {
 		return w.Images.Fetch(ctx, f.request)
 	}
@@ -84,23 +82,23 @@ func (w *Worker) image(ctx context.Context, f *fetch) (imagecache.Image, error) 
 	return image, nil
 }
 
-// recordFetch records the outcome of stage. The lock is held.
+// recordFetch records the result of stage. The caller holds the lock.
 func (w *Worker) recordFetch(r *record, config *v1beta1.ModuleConfig, s *staged, err error) {
 	fingerprint := config.Fingerprint()
-	adopted := r.isAdopted() && r.Current.is(config)
-	if err == nil && !adopted {
-		err = w.journal.checkRoom(r, config, s.parts, w.Kernel)
+	isAdopted := r.isAdoptedWithoutImage() && r.Current.matches(config)
+	if err == nil && !isAdopted {
+		err = w.checkReplacement(r, config, s.parts)
 	}
 	if err != nil {
-		f := r.fail(fingerprint, err, v1beta1.ReasonHostError)
+		f := r.recordFailure(fingerprint, err, v1beta1.ReasonHostError)
 		f.inStaging = true
-		w.Log.Warn("failed", "module", r.Ref.String(), "reason", f.reason, "error", f.message)
+		w.logFailure(r, f)
 		return
 	}
 	if f := r.failures[fingerprint]; f != nil && f.inStaging {
 		delete(r.failures, fingerprint)
 	}
-	if adopted {
+	if isAdopted {
 		w.completeAdopted(r, s)
 		return
 	}
@@ -108,7 +106,7 @@ func (w *Worker) recordFetch(r *record, config *v1beta1.ModuleConfig, s *staged,
 		r.staged = map[string]*staged{}
 	}
 	r.staged[fingerprint] = s
-	if !r.Good.is(config) {
+	if !r.LastGood.matches(config) {
 		r.Fetched = fetched{Fingerprint: fingerprint, Image: s.image}
 	}
 }

@@ -30,13 +30,13 @@ func TestWorker(t *testing.T) {
 	RunSpecs(t, "worker")
 }
 
-// onNode runs a spec against a simulated node, on a clock that jumps ahead whenever all is quiet.
+// onNode runs a spec against a simulated node, with a fake clock that jumps ahead whenever all goroutines wait.
 func onNode(spec func(*node)) func() {
 	return func() {
 		synctest.Test(suite, func(*testing.T) {
 			defer GinkgoRecover()
 			n := &node{kernel: sim.NewKernel(kernel.Boot{ID: "first", Release: "6.1"}), stop: func() {}}
-			n.changesLeft.Store(1 << 30)
+			n.changesLeft.Store(unlimited)
 			defer func() { n.stop() }()
 			n.start()
 			spec(n)
@@ -44,13 +44,18 @@ func onNode(spec func(*node)) func() {
 	}
 }
 
+// unlimited is more changes than any spec makes.
+const unlimited = 1 << 30
+
+// node is a simulated node with a running worker, and the NMC that the API server would store for it.
 type node struct {
 	kernel *sim.Kernel
 	disk   sim.Disk
 	worker *worker.Worker
 	stop   func()
 
-	// Once changesLeft is used up, the worker is as good as killed: nothing that it does has an effect.
+	// changesLeft counts down the worker's changes to the node. After the last one, nothing that the worker does has
+	// an effect, as if it had been killed.
 	changesLeft       atomic.Int64
 	diskFull, apiDown atomic.Bool
 	loads             atomic.Int64
@@ -74,7 +79,8 @@ func (n *node) start() {
 	n.stop()
 	var err error
 	n.worker, err = worker.New(worker.Node{
-		Kernel: mortalKernel{n.kernel, n}, Images: sim.Images{}, Host: mortalDisk{&n.disk, n}, Journal: mortalDisk{&n.disk, n},
+		Kernel: killableKernel{n.kernel, n}, Images: sim.Images{},
+		Host: killableDisk{&n.disk, n}, Journal: killableDisk{&n.disk, n},
 		Report: n.report, Log: slog.New(slog.DiscardHandler),
 	})
 	Expect(err).NotTo(HaveOccurred())
@@ -88,11 +94,11 @@ func (n *node) start() {
 	synctest.Wait()
 }
 
-// reboot cuts the power.
+// reboot restarts the node without warning, like a power failure.
 func (n *node) reboot() {
 	n.changesLeft.Store(0)
 	n.stop()
-	n.changesLeft.Store(1 << 30)
+	n.changesLeft.Store(unlimited)
 	n.kernel = sim.NewKernel(kernel.Boot{ID: n.kernel.Boot().ID + "+", Release: "6.1"})
 	n.start()
 }
@@ -116,7 +122,7 @@ func (n *node) stored() *v1beta1.NodeModulesConfig {
 
 func (n *node) status() v1beta1.NodeModulesConfigStatus { return n.stored().Status }
 
-// ask returns when the worker can do no more without time passing.
+// ask sets the NMC's spec, and returns when the worker has done all that it can without waiting.
 func (n *node) ask(entries ...v1beta1.NodeModuleSpec) {
 	n.mu.Lock()
 	n.config.Spec.Modules = entries
@@ -131,12 +137,14 @@ func (n *node) residents() []string {
 	return slices.Sorted(maps.Keys(residents))
 }
 
+// pass advances the fake clock.
 func pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
 
-// entry loads the module of its name, and has its turn. fields is the YAML of the rest of its config.
+// entry returns an entry that loads the kernel module of the same name, and that lets the worker swap at once.
+// fields is the rest of its config, as YAML.
 func entry(name, image string, fields ...string) v1beta1.NodeModuleSpec {
 	config := v1beta1.ModuleConfig{}
 	for _, text := range fields {
@@ -146,19 +154,24 @@ func entry(name, image string, fields ...string) v1beta1.NodeModuleSpec {
 	if config.Modprobe.ModuleName == "" {
 		config.Modprobe.ModuleName = name
 	}
-	return v1beta1.NodeModuleSpec{ModuleItem: v1beta1.ModuleItem{ModuleRef: v1beta1.ModuleRef{Namespace: "drv", Name: name}}, Config: config, Turn: &v1beta1.Turn{Step: v1beta1.StepSwapping}}
+	return v1beta1.NodeModuleSpec{
+		ModuleItem: v1beta1.ModuleItem{ModuleRef: v1beta1.ModuleRef{Namespace: "drv", Name: name}},
+		Config:     config,
+		Turn:       &v1beta1.Turn{Step: v1beta1.StepSwapping},
+	}
 }
 
 func pending(reason string) OmegaMatcher {
 	return HaveField("Pending", ConsistOf(HaveField("Reason", reason)))
 }
 
-type mortalKernel struct {
+// killableKernel and killableDisk count each change against changesLeft.
+type killableKernel struct {
 	*sim.Kernel
 	n *node
 }
 
-func (k mortalKernel) Load(ctx context.Context, d *kernel.Driver) (ignored []string, err error) {
+func (k killableKernel) Load(ctx context.Context, d *kernel.PreparedLoad) (ignored []string, err error) {
 	k.n.loads.Add(1)
 	return nil, k.n.change(func() error {
 		_, err := k.Kernel.Load(ctx, d)
@@ -166,34 +179,34 @@ func (k mortalKernel) Load(ctx context.Context, d *kernel.Driver) (ignored []str
 	})
 }
 
-func (k mortalKernel) Remove(name string) error {
+func (k killableKernel) Remove(name string) error {
 	return k.n.change(func() error { return k.Kernel.Remove(name) })
 }
 
-func (k mortalKernel) Restore(ctx context.Context, name string) error {
+func (k killableKernel) Restore(ctx context.Context, name string) error {
 	return k.n.change(func() error { return k.Kernel.Restore(ctx, name) })
 }
 
-type mortalDisk struct {
+type killableDisk struct {
 	*sim.Disk
 	n *node
 }
 
-func (d mortalDisk) Write(data []byte) error {
+func (d killableDisk) Write(data []byte) error {
 	if d.n.diskFull.Load() {
 		return errors.New("no space left on device")
 	}
 	return d.n.change(func() error { return d.Disk.Write(data) })
 }
 
-func (d mortalDisk) InstallFirmware(owner v1beta1.ModuleRef, image, dir string) error {
+func (d killableDisk) InstallFirmware(owner v1beta1.ModuleRef, image, dir string) error {
 	return d.n.change(func() error { return d.Disk.InstallFirmware(owner, image, dir) })
 }
 
-func (d mortalDisk) RemoveFirmware(owner v1beta1.ModuleRef) error {
+func (d killableDisk) RemoveFirmware(owner v1beta1.ModuleRef) error {
 	return d.n.change(func() error { return d.Disk.RemoveFirmware(owner) })
 }
 
-func (d mortalDisk) Blacklist(owner v1beta1.ModuleRef, modules []string) error {
+func (d killableDisk) Blacklist(owner v1beta1.ModuleRef, modules []string) error {
 	return d.n.change(func() error { return d.Disk.Blacklist(owner, modules) })
 }

@@ -2,41 +2,25 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
-// maxRestoreTries keeps a module of the host that will not load again from holding a deletion for ever.
-const maxRestoreTries = 3
-
-// unload takes a Module's current load out of the kernel. It needs neither the registry nor the image.
+// unload removes a Module's current load from the kernel. It works without the registry, and without the image.
 func (w *Worker) unload(ctx context.Context, r *record) error {
-	w.mu.Lock()
-	l := *r.Current
-	// A replacement that cannot be written down cannot be loaded, and the node would be left with neither.
-	if err := w.save(); err != nil && r.Entry != nil {
-		w.mu.Unlock()
+	l, isExclusive, err := w.beginUnload(r)
+	if err != nil {
 		return err
 	}
-	// The user's own modprobe line removes all that it can, and so is for when nothing has to stay.
-	ownLine := r.Phase == loaded && !slices.ContainsFunc(l.Parts, func(p part) bool {
-		sharer, _ := w.journal.sharer(r, p.Name)
-		return !p.Owned || sharer != nil
-	})
-	w.mu.Unlock()
-
-	if _, custom := modprobe.UnloadLine(&l.Config.Modprobe); custom && ownLine && (l.Config.ContainerImage == "" || w.Images.Has(l.Image)) {
-		driver, err := w.Kernel.Prepare(ctx, l.Image.Root, &l.Config.Modprobe)
-		if err == nil {
-			err = w.Kernel.Unload(ctx, driver)
-			driver.Close()
-		}
-		if err != nil {
-			w.Log.Warn("the unload arguments failed; removing the modules by name", "module", r.Ref.String(), "error", err)
+	// The spec's unload arguments remove everything that they can, so they are used only if no part has to stay.
+	if isExclusive {
+		if err := w.runUnloadArgs(ctx, &l); err != nil {
+			w.Log.Warn("the unload arguments failed; removing the modules by name",
+				"module", r.Ref.String(), "error", err)
 		}
 	}
 	if ctx.Err() != nil {
@@ -49,118 +33,83 @@ func (w *Worker) unload(ctx context.Context, r *record) error {
 	return nil
 }
 
-// removeParts removes the kernel modules that the current load put in and that no
-// other Module wants. If one is in use, it removes none.
+// beginUnload returns a copy of the current load.
+// isExclusive is true if that load is complete, and if neither the host nor another Module has a share in it.
+func (w *Worker) beginUnload(r *record) (l load, isExclusive bool, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// If the journal cannot be written, a replacement cannot be loaded. An unload would leave no driver at all.
+	if err := w.save(); err != nil && r.Entry != nil {
+		return load{}, false, err
+	}
+	isShared := slices.ContainsFunc(r.Current.Parts, func(p part) bool {
+		other, _ := w.journal.otherUser(r, p.Name)
+		return !p.Owned || other != nil
+	})
+	return *r.Current, r.Phase == phaseLoaded && !isShared, nil
+}
+
+// runUnloadArgs runs modprobe with the spec's unload arguments. It does nothing if the spec has none, or if the image
+// is no longer on the node.
+func (w *Worker) runUnloadArgs(ctx context.Context, l *load) error {
+	if _, hasArgs := modprobe.UnloadLine(&l.Config.Modprobe); !hasArgs {
+		return nil
+	}
+	if l.Config.ContainerImage != "" && !w.Images.Has(l.Image) {
+		return nil
+	}
+	prepared, err := w.Kernel.Prepare(ctx, l.Image.Root, &l.Config.Modprobe)
+	if err != nil {
+		return err
+	}
+	defer prepared.Close()
+	return w.Kernel.Unload(ctx, prepared)
+}
+
+// removeParts removes the kernel modules that the current load has inserted, and that no other Module needs.
+// If one of them is in use, it removes none.
 func (w *Worker) removeParts(r *record) error {
 	residents, err := w.Kernel.Residents()
 	if err != nil {
 		return err
 	}
-	var required, incidental []string
-	w.mu.Lock()
-	for _, p := range slices.Backward(r.Current.Parts) {
-		_, resident := residents[p.Name]
-		switch sharer, theirs := w.journal.sharer(r, p.Name); {
-		case !resident || !isOurs(&p, w.Kernel):
-		case sharer != nil && (p.Incidental() || !theirs.Incidental()):
-		case p.Incidental():
-			incidental = append(incidental, p.Name)
-		default:
-			required = append(required, p.Name)
-		}
-	}
-	w.mu.Unlock()
-
-	if err := inUse(required, residents); err != nil {
+	required, hostDependencies := w.partsToRemove(r, residents)
+	if err := checkRemovable(required, residents); err != nil {
 		return err
 	}
 	for len(required) > 0 {
-		// The reverse of the load's order, unless a holder is still in.
-		next := max(0, slices.IndexFunc(required, func(name string) bool { return !overlap(residents[name].Holders, required) }))
+		// A module can be removed only after the modules that hold it.
+		isFree := func(name string) bool { return !overlap(residents[name].Holders, required) }
+		next := max(0, slices.IndexFunc(required, isFree))
 		if err := w.Kernel.Remove(required[next]); err != nil {
 			return err
 		}
 		required = slices.Delete(required, next, next+1)
 	}
-	for _, name := range incidental {
-		_ = w.Kernel.Remove(name) // the host may have come to use it
+	for _, name := range hostDependencies {
+		_ = w.Kernel.Remove(name) // If this fails, the host has begun to use the module, and it may stay.
 	}
-	// As after a load, the loop writes the journal again if this fails.
-	_ = w.locked(func() { r.Current, r.Phase, r.Drift = nil, "", "" })
+	_ = w.updateJournal(func() { r.Current, r.Phase, r.Drift = nil, "", "" })
 	return nil
 }
 
-// tidy undoes what a Module no longer needs on the host, and forgets a Module of which nothing is left.
-func (w *Worker) tidy(ctx context.Context, r *record) error {
-	var blacklist []string
-	var blacklistChanges, release, firmware bool
-	err := w.locked(func() {
-		blacklist = r.wantedBlacklist()
-		blacklistChanges = !slices.Equal(r.Blacklist, blacklist)
-		release = r.Current == nil && (r.Entry == nil || w.journal.leftBehind(r))
-		firmware = release && r.Firmware
-		if blacklistChanges && len(blacklist) > 0 {
-			// This equals no wanted list, so a worker that is cut off here writes or removes the file again.
-			r.Blacklist = append(slices.Clone(r.Blacklist), "")
-		}
-		r.releasing = release
-	})
-	if err != nil && len(blacklist) > 0 {
-		return err
-	}
-	if blacklistChanges {
-		if err := w.Host.Blacklist(r.Ref, blacklist); err != nil {
-			return err
-		}
-	}
-	if firmware {
-		if err := w.Host.RemoveFirmware(r.Ref); err != nil {
-			return err
-		}
-	}
-	if release || blacklistChanges {
-		if err := w.putBack(ctx); err != nil {
-			return err
-		}
-	}
-	_ = w.locked(func() {
-		r.Blacklist, r.releasing = blacklist, false
-		if release {
-			r.Claims, r.Firmware = nil, false
-		}
-		if release && r.Entry == nil && len(blacklist) == 0 {
-			w.journal.Records = slices.DeleteFunc(w.journal.Records, func(other *record) bool { return other == r })
-		}
-	})
-	return nil
-}
-
-// putBack loads the displaced modules of the host that no Module claims any longer.
-func (w *Worker) putBack(ctx context.Context) error {
+// partsToRemove returns the kernel modules that an unload must remove, and the host's dependencies that it should try
+// to remove. Both lists are in the reverse order of the load.
+func (w *Worker) partsToRemove(r *record, residents map[string]kernel.Resident) (required, hostDependencies []string) {
 	w.mu.Lock()
-	due := slices.DeleteFunc(slices.Clone(w.journal.Displaced), func(d displaced) bool {
-		return slices.ContainsFunc(w.journal.Records, func(r *record) bool {
-			blacklisted := slices.ContainsFunc(r.wantedBlacklist(), func(name string) bool { return modprobe.Canonical(name) == d.Name })
-			return blacklisted || !r.releasing && overlap(r.Claims, []string{d.Name, d.Cause})
-		})
-	})
-	w.mu.Unlock()
-
-	var errs error
-	for _, d := range slices.Backward(due) {
-		err := w.Kernel.Restore(ctx, d.Name)
-		_ = w.locked(func() {
-			if err != nil && w.restoreTries[d.Name] < maxRestoreTries-1 {
-				w.restoreTries[d.Name]++
-				errs = errors.Join(errs, statusmsg.Errorf(v1beta1.ReasonHostError, "putting back the host's module %s: %w", d.Name, err))
-				return
-			}
-			if err != nil {
-				w.Log.Error("giving up on putting back a module of the host", "name", d.Name, "error", err)
-			}
-			delete(w.restoreTries, d.Name)
-			w.journal.Displaced = slices.DeleteFunc(w.journal.Displaced, func(other displaced) bool { return other == d })
-		})
+	defer w.mu.Unlock()
+	for _, p := range slices.Backward(r.Current.Parts) {
+		_, isResident := residents[p.Name]
+		other, othersPart := w.journal.otherUser(r, p.Name)
+		isNeededByOther := other != nil && (p.IsHostDependency() || !othersPart.IsHostDependency())
+		switch {
+		case !isResident, !isOurs(&p, w.Kernel), isNeededByOther:
+			continue
+		case p.IsHostDependency():
+			hostDependencies = append(hostDependencies, p.Name)
+		default:
+			required = append(required, p.Name)
+		}
 	}
-	return errs
+	return required, hostDependencies
 }

@@ -15,7 +15,7 @@ import (
 )
 
 var _ = Describe("The worker", func() {
-	It("loads with one write, and then rests", onNode(func(n *node) {
+	It("loads with one write, and then writes nothing more", onNode(func(n *node) {
 		n.ask(entry("a", "a:1"))
 		pass(time.Hour)
 		Expect(n.status().Modules).To(HaveLen(1))
@@ -34,7 +34,8 @@ var _ = Describe("The worker", func() {
 	It("does not hold up one Module for another's slow load", onNode(func(n *node) {
 		n.ask(entry("a", "slow:1"), entry("b", "b:1"))
 		pass(2 * time.Second)
-		Expect(n.status()).To(And(HaveField("Modules", ConsistOf(HaveField("Name", "b"))), pending(v1beta1.ReasonLoading)))
+		Expect(n.status().Modules).To(ConsistOf(HaveField("Name", "b")))
+		Expect(n.status()).To(pending(v1beta1.ReasonLoading))
 	}))
 
 	It("notices drift within 15 seconds", onNode(func(n *node) {
@@ -42,10 +43,13 @@ var _ = Describe("The worker", func() {
 		before := n.status().Modules[0].LastTransitionTime
 		Expect(n.kernel.Remove("a")).To(Succeed())
 		pass(15 * time.Second)
-		Expect(n.status().Modules).To(ConsistOf(And(HaveField("RepairedDrift", Not(BeEmpty())), HaveField("LastTransitionTime", Not(Equal(before))))))
+		Expect(n.status().Modules).To(ConsistOf(And(
+			HaveField("RepairedDrift", Not(BeEmpty())),
+			HaveField("LastTransitionTime", Not(Equal(before))),
+		)))
 	}))
 
-	It("only stages what is next", onNode(func(n *node) {
+	It("stages an entry's next config, and does not load it", onNode(func(n *node) {
 		staging := entry("a", "a:1")
 		staging.Next = new(entry("a", "a:2").Config)
 		n.ask(staging)
@@ -72,7 +76,7 @@ var _ = Describe("The worker", func() {
 		Expect(n.status()).To(pending(v1beta1.ReasonImagePullFailed))
 	}))
 
-	It("replaces a module that two Modules share when both move on", onNode(func(n *node) {
+	It("replaces a module that two Modules share when both are upgraded", onNode(func(n *node) {
 		const order = `modprobe: {modulesLoadingOrder: [a, x]}`
 		n.ask(entry("a", "i:1", order), entry("x", "i:1"))
 		n.ask(entry("a", "i:2", order), entry("x", "i:2"))
@@ -82,7 +86,8 @@ var _ = Describe("The worker", func() {
 	}))
 
 	It("lets the older Module win a conflict after a reboot too", onNode(func(n *node) {
-		n.ask(entry("old", "slow:1", `modprobe: {moduleName: x}`), entry("new", "i:2", `modprobe: {moduleName: x}`))
+		const loadsX = `modprobe: {moduleName: x}`
+		n.ask(entry("old", "slow:1", loadsX), entry("new", "i:2", loadsX))
 		pass(time.Minute)
 		n.reboot()
 		pass(time.Minute)
@@ -101,7 +106,7 @@ var _ = Describe("The worker", func() {
 		Expect(n.kernel.History()).To(Equal([]string{"load a a:1", "unload a"}))
 	}))
 
-	It("loads nothing that it cannot write down, and keeps what it has", onNode(func(n *node) {
+	It("loads nothing while it cannot write its journal, and keeps what it has", onNode(func(n *node) {
 		n.ask(entry("a", "a:1"))
 		n.diskFull.Store(true)
 		n.ask(entry("a", "a:2"), entry("b", "b:1"))
@@ -126,50 +131,59 @@ var _ = Describe("The worker", func() {
 	It("refuses a journal of a later format", func() {
 		var disk sim.Disk
 		Expect(disk.Write([]byte(`{"formatVersion": 2, "records": {}}`))).To(Succeed())
-		Expect(worker.New(worker.Node{Journal: &disk, Log: slog.Default()})).Error().To(MatchError(ContainSubstring("format 2")))
+		_, err := worker.New(worker.Node{Journal: &disk, Log: slog.Default()})
+		Expect(err).To(MatchError(ContainSubstring("format 2")))
 	})
 
 	It("finishes or undoes its work when it is killed at any step", func() {
-		const everything = `{modprobe: {modulesLoadingOrder: [a, b], firmwarePath: /fw}, inTreeModulesToRemove: [b, other], blacklistInTreeModules: true}`
 		wasKilled := true
 		for step := int64(0); wasKilled; step++ {
 			wasKilled = false
-			onNode(func(n *node) {
-				for _, name := range []string{"b", "other"} {
-					Expect(n.kernel.Restore(context.Background(), name)).To(Succeed())
-				}
-				n.changesLeft.Store(step)
-				ask := func(entries ...v1beta1.NodeModuleSpec) {
-					if n.ask(entries...); n.changesLeft.Load() < 0 {
-						n.stop()
-						n.changesLeft.Store(1 << 30)
-						n.start()
-						wasKilled = true
-					}
-					pass(5 * time.Minute)
-				}
-				for _, images := range [][2]string{{"a:1", "a:1"}, {"a:2", "a:2"}, {"broken:3", "a:2"}} {
-					ask(entry("a", images[0], everything))
-					Expect(n.residents()).To(Equal([]string{"a", "b"}), "step %d", step)
-					Expect(n.kernel.Identity("b").SrcVersion).To(Equal(images[1]), "step %d", step)
-					Expect(n.disk.Files()).To(Equal(map[string]string{"firmware drv/a": images[1], "blacklist drv/a": "b other"}), "step %d", step)
-				}
-				ask()
-				Expect(n.residents()).To(Equal([]string{"b", "other"}), "step %d", step)
-				Expect(n.kernel.Identity("b").SrcVersion).To(BeEmpty(), "step %d", step)
-				Expect(n.disk.Files()).To(BeEmpty(), "step %d", step)
-				Expect(n.status()).To(And(HaveField("Modules", BeEmpty()), HaveField("Pending", BeEmpty())), "step %d", step)
-			})()
+			onNode(func(n *node) { wasKilled = runLifecycleAndKillAt(n, step) })()
 			Expect(wasKilled || step > 30).To(BeTrue(), "the steps ran out early, at %d", step)
 		}
 	})
 })
 
-var _ = Describe("The worker, where care is easily lost,", func() {
+// runLifecycleAndKillAt loads a Module, upgrades it, rolls a broken upgrade back, and deletes it. It kills the worker
+// after the given number of changes, and starts another. It returns false if the worker finished before that.
+func runLifecycleAndKillAt(n *node, step int64) (wasKilled bool) {
+	const everything = `{modprobe: {modulesLoadingOrder: [a, b], firmwarePath: /fw},
+		inTreeModulesToRemove: [b, other], blacklistInTreeModules: true}`
+	for _, name := range []string{"b", "other"} {
+		Expect(n.kernel.Restore(context.Background(), name)).To(Succeed())
+	}
+	n.changesLeft.Store(step)
+	ask := func(entries ...v1beta1.NodeModuleSpec) {
+		n.ask(entries...)
+		if n.changesLeft.Load() < 0 {
+			n.stop()
+			n.changesLeft.Store(unlimited)
+			n.start()
+			wasKilled = true
+		}
+		pass(5 * time.Minute)
+	}
+	for _, image := range []struct{ desired, loaded string }{{"a:1", "a:1"}, {"a:2", "a:2"}, {"broken:3", "a:2"}} {
+		ask(entry("a", image.desired, everything))
+		Expect(n.residents()).To(Equal([]string{"a", "b"}), "step %d", step)
+		Expect(n.kernel.Identity("b").SrcVersion).To(Equal(image.loaded), "step %d", step)
+		files := map[string]string{"firmware drv/a": image.loaded, "blacklist drv/a": "b other"}
+		Expect(n.disk.Files()).To(Equal(files), "step %d", step)
+	}
+	ask()
+	Expect(n.residents()).To(Equal([]string{"b", "other"}), "step %d", step)
+	Expect(n.kernel.Identity("b").SrcVersion).To(BeEmpty(), "step %d", step)
+	Expect(n.disk.Files()).To(BeEmpty(), "step %d", step)
+	Expect(n.status()).To(And(HaveField("Modules", BeEmpty()), HaveField("Pending", BeEmpty())), "step %d", step)
+	return wasKilled
+}
+
+var _ = Describe("The worker, in corner cases,", func() {
 	const replacing = `{inTreeModulesToRemove: [a], blacklistInTreeModules: true}`
 	hostLoads := func(n *node, name string) { Expect(n.kernel.Restore(context.Background(), name)).To(Succeed()) }
 
-	It("does not take the host's driver for its own because of a report that it could not update", onNode(func(n *node) {
+	It("does not adopt the host's driver because of a status that it could not update", onNode(func(n *node) {
 		hostLoads(n, "a")
 		n.ask(entry("a", "a:1", replacing))
 		n.apiDown.Store(true)
@@ -187,7 +201,7 @@ var _ = Describe("The worker, where care is easily lost,", func() {
 		Expect(n.kernel.History()).To(Equal([]string{"load a a:1", "unload a", "load a"}))
 	}))
 
-	It("keeps the old module while the new one waits for a reboot to get rid of a busy in-tree one", onNode(func(n *node) {
+	It("keeps the old module while a busy in-tree one makes the new one wait for a reboot", onNode(func(n *node) {
 		hostLoads(n, "x")
 		n.kernel.Hold("x", true)
 		n.ask(entry("a", "a:1"))
@@ -212,7 +226,7 @@ var _ = Describe("The worker, where care is easily lost,", func() {
 		Expect(n.residents()).To(ConsistOf("a", "x"))
 	}))
 
-	It("asks for a reboot to replace what a pinned Module depends on", onNode(func(n *node) {
+	It("asks for a reboot to replace a dependency of a Module that is never unloaded", onNode(func(n *node) {
 		upper := entry("b", "b:1", `unloadPolicy: Never`)
 		upper.DependsOn = []v1beta1.ModuleRef{{Namespace: "drv", Name: "a"}}
 		n.ask(entry("a", "a:1"), upper)
@@ -222,7 +236,7 @@ var _ = Describe("The worker, where care is easily lost,", func() {
 		Expect(n.kernel.History()).To(Equal([]string{"load a a:2", "load b b:1"}))
 	}))
 
-	It("leaves the rest of a pinned load when someone removes a part", onNode(func(n *node) {
+	It("keeps the rest of a Module that is never unloaded when someone removes a part", onNode(func(n *node) {
 		n.ask(entry("a", "a:1", `{unloadPolicy: Never, modprobe: {modulesLoadingOrder: [a, b]}}`))
 		n.ask()
 		Expect(n.kernel.Remove("a")).To(Succeed())

@@ -15,9 +15,9 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 )
 
-// Images is a source of images in memory. An image's root is its reference.
+// Images is a source of images in memory. It uses an image's name as the image's root directory.
 type Images struct {
-	// Down may be nil.
+	// While Down is true, every pull fails. It may be nil.
 	Down *atomic.Bool
 }
 
@@ -29,10 +29,11 @@ func (i Images) Fetch(_ context.Context, request imagecache.Request) (imagecache
 	if strings.Contains(request.Reference, "missing") {
 		return imagecache.Image{}, fmt.Errorf("cannot pull %s: the image is not there", request.Reference)
 	}
-	return imagecache.Image{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(request.Reference))), Root: request.Reference}, nil
+	digest := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(request.Reference)))
+	return imagecache.Image{Digest: digest, Root: request.Reference}, nil
 }
 
-// Has implements worker.Images: nothing is ever evicted.
+// Has implements worker.Images. No image is ever removed.
 func (Images) Has(image imagecache.Image) bool { return image.Root != "" }
 
 // Collect implements worker.Images.
@@ -46,7 +47,7 @@ type Disk struct {
 	files   map[string]string
 }
 
-// Files returns what is on the disk beside the journal, as in "firmware ns/name" and "blacklist ns/name".
+// Files returns what is on the disk apart from the journal. The keys are "firmware ns/name" and "blacklist ns/name".
 func (d *Disk) Files() map[string]string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -71,10 +72,7 @@ func (d *Disk) Write(data []byte) error {
 	return nil
 }
 
-// CheckFirmware implements worker.Host: every image has firmware.
-func (d *Disk) CheckFirmware(_, _ string) error { return nil }
-
-// InstallFirmware implements worker.Host.
+// InstallFirmware implements worker.Host. Every image has firmware.
 func (d *Disk) InstallFirmware(owner v1beta1.ModuleRef, image, _ string) error {
 	return d.set("firmware "+owner.String(), image)
 }
@@ -95,7 +93,8 @@ func (d *Disk) set(name, content string) error {
 	if d.files == nil {
 		d.files = map[string]string{}
 	}
-	if d.files[name] = content; content == "" {
+	d.files[name] = content
+	if content == "" {
 		delete(d.files, name)
 	}
 	return nil

@@ -1,7 +1,11 @@
-// Package sim simulates nodes: the real worker over a kernel, an image source and a disk in memory.
+// Package sim simulates nodes. It runs the real worker with a kernel, an image source and a disk that are in memory.
 //
-// Any image works, except that a reference containing "missing" cannot be pulled,
-// "broken" will not load, "busy" will not unload, and "slow" takes ten seconds to load.
+// Any image works, unless its name contains one of these words:
+//
+//   - "missing": it cannot be pulled.
+//   - "broken": it cannot be loaded.
+//   - "busy": it cannot be unloaded.
+//   - "slow": it takes ten seconds to load.
 package sim
 
 import (
@@ -43,7 +47,7 @@ func (k *Kernel) History() []string {
 	return slices.Clone(k.history)
 }
 
-// Hold makes a module busy, or lets go of it.
+// Hold makes a module busy, so that it cannot be unloaded, or ends that.
 func (k *Kernel) Hold(name string, held bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -71,33 +75,34 @@ func (k *Kernel) isBusy(name string) bool {
 	return k.held[name] || strings.Contains(k.modules[name], "busy")
 }
 
-// Identity implements worker.Kernel: each image has binaries of its own.
+// Identity implements worker.Kernel. The binaries of different images always differ.
 func (k *Kernel) Identity(name string) kernel.Identity {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return kernel.Identity{SrcVersion: k.modules[name]}
 }
 
-// Contradicted implements worker.Kernel: no module shows its parameters.
-func (k *Kernel) Contradicted(*kernel.Part) []string { return nil }
+// ConflictingParameters implements worker.Kernel. No module shows its parameters.
+func (k *Kernel) ConflictingParameters(*kernel.Part) []string { return nil }
 
-// Prepare implements worker.Kernel: an image has whatever the spec names.
-func (k *Kernel) Prepare(_ context.Context, image string, spec *v1beta1.ModprobeSpec) (*kernel.Driver, error) {
-	driver, parameters := &kernel.Driver{}, modprobe.Parameters(spec)
+// Prepare implements worker.Kernel. An image has every module that the spec names.
+func (k *Kernel) Prepare(_ context.Context, image string, spec *v1beta1.ModprobeSpec) (*kernel.PreparedLoad, error) {
+	load, parameters := &kernel.PreparedLoad{}, modprobe.Parameters(spec)
 	for _, name := range modprobe.Named(spec) {
-		driver.Parts = append(driver.Parts, kernel.Part{
-			Name: name, Identity: kernel.Identity{SrcVersion: image}, Parameters: parameters[name], FromHost: image == "", Named: true,
+		load.Parts = append(load.Parts, kernel.Part{
+			Name: name, Identity: kernel.Identity{SrcVersion: image}, Parameters: parameters[name],
+			FromHost: image == "", Named: true,
 		})
 	}
-	if len(driver.Parts) == 0 {
+	if len(load.Parts) == 0 {
 		return nil, errors.New("modprobe: FATAL: missing parameters")
 	}
-	return driver, nil
+	return load, nil
 }
 
-// Load implements worker.Kernel. In a broken image it is the last module that fails.
-func (k *Kernel) Load(ctx context.Context, driver *kernel.Driver) ([]string, error) {
-	image := driver.Parts[0].Identity.SrcVersion
+// Load implements worker.Kernel. In a broken image, only the last module fails.
+func (k *Kernel) Load(ctx context.Context, load *kernel.PreparedLoad) ([]string, error) {
+	image := load.Parts[0].Identity.SrcVersion
 	if strings.Contains(image, "slow") {
 		select {
 		case <-time.After(slowLoad):
@@ -105,8 +110,8 @@ func (k *Kernel) Load(ctx context.Context, driver *kernel.Driver) ([]string, err
 			return nil, ctx.Err()
 		}
 	}
-	for i, part := range driver.Parts {
-		if i == len(driver.Parts)-1 && strings.Contains(image, "broken") {
+	for i, part := range load.Parts {
+		if i == len(load.Parts)-1 && strings.Contains(image, "broken") {
 			return nil, fmt.Errorf("modprobe: ERROR: could not insert '%s': No such device", part.Name)
 		}
 		k.Insert(part.Name, image)
@@ -124,8 +129,8 @@ func (k *Kernel) Insert(name, image string) {
 	}
 }
 
-// Unload implements worker.Kernel. It leaves the removal to Remove, as a modprobe with harmless flags would.
-func (k *Kernel) Unload(context.Context, *kernel.Driver) error { return nil }
+// Unload implements worker.Kernel. It removes nothing, so the worker goes on to call Remove.
+func (k *Kernel) Unload(context.Context, *kernel.PreparedLoad) error { return nil }
 
 // Remove implements worker.Kernel.
 func (k *Kernel) Remove(name string) error {
@@ -141,7 +146,7 @@ func (k *Kernel) Remove(name string) error {
 	return nil
 }
 
-// Restore implements worker.Kernel: the host has a module of every name.
+// Restore implements worker.Kernel. The host has a module of every name.
 func (k *Kernel) Restore(_ context.Context, name string) error {
 	k.Insert(name, "")
 	return nil

@@ -1,4 +1,5 @@
-// Command kmod-pull pulls and unpacks one image for the worker.
+// Command kmod-pull pulls and unpacks one image. The worker runs it, writes an order to its standard input, and reads
+// the answer from its standard output.
 package main
 
 import (

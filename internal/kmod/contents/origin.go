@@ -7,7 +7,8 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// OriginOf returns what an image says that it was made from. It is zero for one that was made elsewhere.
+// OriginOf reads the labels that record the inputs from which an image was built and signed.
+// If this project did not make the image, the result is empty.
 func OriginOf(image v1.Image) (v1beta1.ImageOrigin, error) {
 	config, err := image.ConfigFile()
 	if err != nil {
@@ -17,7 +18,7 @@ func OriginOf(image v1.Image) (v1beta1.ImageOrigin, error) {
 	return v1beta1.ImageOrigin{Build: labels[v1beta1.BuildOriginLabel], Sign: labels[v1beta1.SignOriginLabel]}, nil
 }
 
-// WithOrigin labels an image, in place of any origin that it has from its base.
+// WithOrigin sets the labels that OriginOf reads. It overwrites any that the image inherited from its base.
 func WithOrigin(image v1.Image, origin v1beta1.ImageOrigin) (v1.Image, error) {
 	file, err := image.ConfigFile()
 	if err != nil {

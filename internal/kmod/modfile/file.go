@@ -18,12 +18,16 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
 )
 
-// maxSize bounds what a compressed module may expand to.
-const maxSize = 1<<31 - 2
+const (
+	// maxSize limits the size to which a compressed module may expand.
+	maxSize = 1<<31 - 2
+	// maxZstdWindow limits the memory that a zstd file can make the decoder use.
+	maxZstdWindow = 128 << 20
+)
 
-var compressions = []string{".xz", ".zst", ".gz"}
+var compressionSuffixes = []string{".xz", ".zst", ".gz"}
 
-// NameOf returns the name of the module in a file, if the file is one.
+// NameOf returns the name of the module in a file. The second result is false if the file is not named like a module.
 func NameOf(path string) (string, bool) {
 	base := filepath.Base(path)
 	if IsCompressed(base) {
@@ -33,34 +37,23 @@ func NameOf(path string) (string, bool) {
 	return modprobe.Canonical(name), ok
 }
 
-// IsCompressed goes by a file's name.
+// IsCompressed reports whether a file's name ends in the suffix of a supported compression.
 func IsCompressed(path string) bool {
-	return slices.Contains(compressions, filepath.Ext(path))
+	return slices.Contains(compressionSuffixes, filepath.Ext(path))
 }
 
-// Uncompress copies the module in a file to out.
+// Uncompress writes the module in a file to out, without its compression.
 func Uncompress(out io.Writer, path string) error {
-	in, err := os.Open(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	defer in.Close()
-	var content io.Reader = in
-	switch filepath.Ext(path) {
-	case ".xz":
-		content, err = xz.NewReader(bufio.NewReader(in))
-	case ".gz":
-		content, err = gzip.NewReader(in)
-	case ".zst":
-		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20)); err == nil {
-			defer decoder.Close()
-			content = decoder
-		}
-	}
+	defer file.Close()
+	content, err := newDecoder(file, filepath.Ext(path))
 	if err != nil {
 		return err
 	}
+	defer content.Close()
 	size, err := io.Copy(out, io.LimitReader(content, maxSize+1))
 	if size > maxSize {
 		return errors.New("it expands to more than 2 GiB")
@@ -68,20 +61,52 @@ func Uncompress(out io.Writer, path string) error {
 	return err
 }
 
-// Read returns the module in a file, uncompressed.
+func newDecoder(in io.Reader, suffix string) (io.ReadCloser, error) {
+	switch suffix {
+	case ".xz":
+		decoder, err := xz.NewReader(bufio.NewReader(in))
+		return io.NopCloser(decoder), err
+	case ".gz":
+		return gzip.NewReader(in)
+	case ".zst":
+		decoder, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(in), nil
+}
+
+// UncompressOrLink makes the module in source available as target, without compression.
+// The worker gives modprobe only such files, because each build of modprobe supports different compressions.
+// A signature stays valid, since it covers the uncompressed bytes.
+func UncompressOrLink(source, target string) error {
+	if !IsCompressed(source) {
+		return os.Symlink(source, target)
+	}
+	out, err := os.Create(target)
+	if err != nil {
+		return err
+	}
+	err = Uncompress(out, source)
+	return errors.Join(err, out.Close())
+}
+
+// Read returns the module in a file, without its compression.
 func Read(path string) ([]byte, error) {
 	var data bytes.Buffer
 	err := Uncompress(&data, path)
 	return data.Bytes(), err
 }
 
-// Compress returns a module as a file of that name holds it.
+// Compress compresses a module in the format that the suffix of path names. For any other suffix, it changes nothing.
 func Compress(path string, module []byte) (_ []byte, err error) {
 	var data bytes.Buffer
 	var out io.WriteCloser
 	switch filepath.Ext(path) {
 	case ".xz":
-		// The kernel's own decoder knows no other checksum.
+		// The kernel's own xz decoder supports only the CRC32 checksum.
 		out, err = xz.WriterConfig{CheckSum: xz.CRC32, DictCap: 1 << 20}.NewWriter(&data)
 	case ".gz":
 		out = gzip.NewWriter(&data)
@@ -94,28 +119,35 @@ func Compress(path string, module []byte) (_ []byte, err error) {
 		return nil, err
 	}
 	_, err = out.Write(module)
-	if err = errors.Join(err, out.Close()); err != nil {
+	if err := errors.Join(err, out.Close()); err != nil {
 		return nil, fmt.Errorf("compressing %s: %w", path, err)
 	}
 	return data.Bytes(), nil
 }
 
-// ReadInfoFile reads what a module's file says about it. A compressed one passes through the disk, and not through memory.
+// ReadInfoFile is ReadInfo for a file that may be compressed.
+// A module can be large, so a compressed one is expanded into a temporary file and not into memory.
 func ReadInfoFile(path string) (*Info, error) {
-	open := func() (*os.File, error) { return os.Open(path) }
 	if IsCompressed(path) {
-		open = func() (*os.File, error) { return os.CreateTemp("", "module-") }
+		return readCompressedInfo(path)
 	}
-	file, err := open()
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if IsCompressed(path) {
-		defer os.Remove(file.Name())
-		if err := Uncompress(file, path); err != nil {
-			return nil, err
-		}
+	return ReadInfo(file)
+}
+
+func readCompressedInfo(path string) (*Info, error) {
+	file, err := os.CreateTemp("", "module-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	if err := Uncompress(file, path); err != nil {
+		return nil, err
 	}
 	return ReadInfo(file)
 }

@@ -1,4 +1,5 @@
-// Package modfile reads the files of kernel modules.
+// Package modfile reads the files of kernel modules, compressed or not, and the modules.dep files that list them.
+// It also compares one module with a running kernel.
 package modfile
 
 import (
@@ -9,21 +10,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
 )
 
-// maxSection bounds what is read into memory. Real sections of these kinds are under 1 MiB.
+// maxSection limits the size of an ELF section that is read into memory. In real modules, they are under 1 MiB.
 const maxSection = 8 << 20
 
-// Identity tells one binary of a module from another of the same name.
+// Identity distinguishes different binaries of a module that have the same name.
 type Identity struct {
 	BuildID    string `json:"buildId,omitempty"`
 	SrcVersion string `json:"srcVersion,omitempty"`
 }
 
-// Matches compares by build ID where both have one, and else by srcversion.
+// Matches compares the build IDs if both identities have one. Otherwise it compares the srcversions.
 func (i Identity) Matches(other Identity) bool {
 	if i.BuildID != "" && other.BuildID != "" {
 		return i.BuildID == other.BuildID
@@ -31,23 +34,26 @@ func (i Identity) Matches(other Identity) bool {
 	return i.SrcVersion == other.SrcVersion
 }
 
-// Info is what a module's file says about it.
+// Info is the metadata in a module's file.
 type Info struct {
 	Name     string
 	Identity Identity
 	Machine  elf.Machine
+	// Vermagic names the kernel that the module was built for: its release, and then some of its features.
 	Vermagic string
-	// Needs lists the modules that it links against or asks to have loaded with it.
+	// Aliases are other names by which modprobe finds the module. They may contain wildcards.
+	Aliases []string
+	// Needs names the module's dependencies, including the soft ones.
 	Needs []string
-	// Versioned is true if it records a checksum for each symbol that it uses.
+	// Versioned is true if the module records a checksum for each symbol that it uses.
 	Versioned bool
-	// Checksums holds those, by symbol, if they are in the usual layout.
+	// Checksums holds those checksums by symbol. It is nil if their format is not the usual one.
 	Checksums map[string]uint32
 }
 
-// ReadInfo reads an uncompressed module.
+// ReadInfo reads the metadata of an uncompressed module.
 func ReadInfo(r io.ReaderAt) (info *Info, err error) {
-	// debug/elf is not hardened against malformed files.
+	// The package debug/elf may panic on a malformed file.
 	defer func() {
 		if cause := recover(); cause != nil {
 			info, err = nil, fmt.Errorf("not a kernel module: %v", cause)
@@ -77,7 +83,7 @@ func ReadInfo(r io.ReaderAt) (info *Info, err error) {
 		Versioned: versions != nil, Checksums: checksums(versions, file.ByteOrder),
 	}
 	for entry := range strings.SplitSeq(string(modinfo), "\x00") {
-		info.set(entry)
+		info.addEntry(entry)
 	}
 	return info, nil
 }
@@ -88,8 +94,28 @@ func (i *Info) Release() string {
 	return release
 }
 
-func (i *Info) set(entry string) {
-	switch key, value, _ := strings.Cut(entry, "="); key {
+// features returns the part of the vermagic that follows the release.
+func (i *Info) features() string {
+	_, features, _ := strings.Cut(i.Vermagic, " ")
+	return features
+}
+
+// HasAlias reports whether modprobe would find the module under the given name by one of its aliases.
+func (i *Info) HasAlias(name string) bool {
+	return slices.ContainsFunc(i.Aliases, func(alias string) bool {
+		// An alias with a range, such as [0-9], matches only if its dash is left as it is.
+		matchesAsWritten, _ := path.Match(alias, name)
+		matchesCanonical, _ := path.Match(modprobe.Canonical(alias), modprobe.Canonical(name))
+		return matchesAsWritten || matchesCanonical
+	})
+}
+
+// addEntry reads one "key=value" entry of the section .modinfo.
+func (i *Info) addEntry(entry string) {
+	key, value, _ := strings.Cut(entry, "=")
+	switch key {
+	case "alias":
+		i.Aliases = append(i.Aliases, value)
 	case "name":
 		i.Name = value
 	case "vermagic":
@@ -98,21 +124,21 @@ func (i *Info) set(entry string) {
 		i.Identity.SrcVersion = value
 	case "depends", "softdep":
 		for _, name := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' }) {
-			if modprobe.ValidName(name) { // and not "pre:" or "post:"
+			if modprobe.ValidName(name) { // This skips the words "pre:" and "post:".
 				i.Needs = append(i.Needs, modprobe.Canonical(name))
 			}
 		}
 	}
 }
 
-// section returns nil if there is no such section.
+// section returns the content of an ELF section, or nil if the file has no such section.
 func section(file *elf.File, name string) ([]byte, error) {
 	s := file.Section(name)
 	if s == nil {
 		return nil, nil
 	}
 	if s.Size > maxSection {
-		return nil, fmt.Errorf("its section %s has %d bytes, which no kernel module's does", name, s.Size)
+		return nil, fmt.Errorf("its section %s has %d bytes, which is too large for a kernel module", name, s.Size)
 	}
 	data := make([]byte, s.Size)
 	if _, err := io.ReadFull(s.Open(), data); err != nil {
@@ -121,7 +147,8 @@ func section(file *elf.File, name string) ([]byte, error) {
 	return data, nil
 }
 
-// BuildID reads an ELF note, from a file or from sysfs.
+// BuildID returns the build ID in an ELF note, which comes from a module's file or from sysfs.
+// If the note is of another kind, it returns "".
 func BuildID(note []byte, order binary.ByteOrder) string {
 	const header, gnuBuildID = 16, 3
 	if len(note) < header || order.Uint32(note[8:]) != gnuBuildID || string(note[12:header]) != "GNU\x00" {
@@ -134,8 +161,8 @@ func BuildID(note []byte, order binary.ByteOrder) string {
 	return hex.EncodeToString(note[header : header+size])
 }
 
-// checksums reads 64-byte records of a long and a name. Some distributions use
-// another layout; there it returns nil, and the checksums are left to the kernel.
+// checksums reads the section __versions, in which each record of 64 bytes holds a checksum and a symbol's name.
+// Some distributions use another format. It then returns nil, and only the kernel compares the checksums.
 func checksums(versions []byte, order binary.ByteOrder) map[string]uint32 {
 	const record = 64
 	if len(versions) == 0 || len(versions)%record != 0 {

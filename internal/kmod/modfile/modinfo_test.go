@@ -21,14 +21,16 @@ var sample = fixture.ELF(
 var _ = Describe("Reading a module", func() {
 	It("finds what it is, what it needs and what it fits", func() {
 		Expect(modfile.ReadInfo(bytes.NewReader(sample))).To(Equal(&modfile.Info{
-			Name: "acme", Identity: modfile.Identity{BuildID: "beef", SrcVersion: "ABC"}, Machine: elf.EM_X86_64, Vermagic: "6.1 SMP",
+			Name: "acme", Identity: modfile.Identity{BuildID: "beef", SrcVersion: "ABC"},
+			Machine: elf.EM_X86_64, Vermagic: "6.1 SMP",
 			Needs: []string{"a_b", "c", "d", "e"}, Versioned: true, Checksums: map[string]uint32{"module_layout": 7},
 		}))
 	})
 
 	It("refuses other files", func() {
 		for _, data := range [][]byte{nil, []byte("<html>"), fixture.ELF(".text", "x")} {
-			Expect(modfile.ReadInfo(bytes.NewReader(data))).Error().To(MatchError(ContainSubstring("not a kernel module")))
+			_, err := modfile.ReadInfo(bytes.NewReader(data))
+			Expect(err).To(MatchError(ContainSubstring("not a kernel module")))
 		}
 	})
 })
@@ -48,17 +50,21 @@ var _ = DescribeTable("A module fits a kernel as the kernel would judge it",
 	},
 	Entry("the same release", info("5.14.0-2 SMP", 0), info("5.14.0-2 SMP", 0), true),
 	Entry("another release, without checksums", info("5.14.0-2 SMP", 0), info("5.14.0-1 SMP", 0), false),
-	Entry("another release with the same kABI", info("5.14.0-2 SMP modversions", 1), info("5.14.0-1 SMP modversions", 1), true),
+	Entry("another release with the same kABI",
+		info("5.14.0-2 SMP modversions", 1), info("5.14.0-1 SMP modversions", 1), true),
 	Entry("another kABI", info("5.14.0-2 SMP modversions", 1), info("5.14.0-2 SMP modversions", 2), false),
-	Entry("other features", info("5.14.0-2 SMP modversions", 1), info("5.14.0-2 SMP preempt_rt modversions", 1), false),
+	Entry("other features",
+		info("5.14.0-2 SMP modversions", 1), info("5.14.0-2 SMP preempt_rt modversions", 1), false),
 	Entry("checksums, on a node with no modules to compare", nil, info("5.14.0-1 SMP modversions", 1), true),
 	Entry("another release, on such a node", nil, info("5.14.0-1 SMP", 0), false),
 )
 
 var _ = DescribeTable("Two binaries are the same",
 	func(a, b modfile.Identity, same bool) { Expect(a.Matches(b)).To(Equal(same)) },
-	Entry("not by srcversion if the build IDs differ", modfile.Identity{BuildID: "1", SrcVersion: "s"}, modfile.Identity{BuildID: "2", SrcVersion: "s"}, false),
-	Entry("by srcversion if one has no build ID", modfile.Identity{BuildID: "1", SrcVersion: "s"}, modfile.Identity{SrcVersion: "s"}, true),
+	Entry("not by srcversion if the build IDs differ",
+		modfile.Identity{BuildID: "1", SrcVersion: "s"}, modfile.Identity{BuildID: "2", SrcVersion: "s"}, false),
+	Entry("by srcversion if one has no build ID",
+		modfile.Identity{BuildID: "1", SrcVersion: "s"}, modfile.Identity{SrcVersion: "s"}, true),
 	Entry("not if only one has a srcversion", modfile.Identity{SrcVersion: "s"}, modfile.Identity{}, false),
 )
 
@@ -70,7 +76,7 @@ func FuzzReadInfo(f *testing.F) {
 		read, err := modfile.ReadInfo(bytes.NewReader(data))
 		g.Expect(read == nil).To(Equal(err != nil))
 		if err == nil {
-			// These become file names.
+			// The worker uses these names as file names.
 			g.Expect(read.Needs).NotTo(ContainElement(ContainSubstring("/")))
 		}
 	})

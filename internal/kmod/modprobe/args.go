@@ -1,4 +1,5 @@
-// Package modprobe knows modprobe's command line and its way of naming modules.
+// Package modprobe parses modprobe's command line, and turns a Module's modprobe settings into a command line and a
+// configuration file. It runs nothing.
 package modprobe
 
 import (
@@ -19,35 +20,35 @@ var valueFlags = map[byte]string{'C': FlagConfig, 'd': FlagDirName, 'S': FlagSet
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 
-// ValidName reports whether name is safe as a module's name, on a command line and in a config file.
+// ValidName reports whether a module's name is safe to put on a command line and into a configuration file.
 func ValidName(name string) bool {
 	return validName.MatchString(name)
 }
 
 var validOption = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*(=[^\\\p{Cc}]*)?$`)
 
-// ValidOption reports whether a module's parameter is safe in a config file.
+// ValidOption reports whether a module's parameter is safe to put into a configuration file.
 func ValidOption(option string) bool {
 	return validOption.MatchString(option)
 }
 
-// Canonical returns a module's name as the kernel spells it.
+// Canonical returns a module's name as the kernel spells it, with underscores instead of dashes.
 func Canonical(name string) string {
 	return strings.ReplaceAll(name, "-", "_")
 }
 
-// CommandLine is a list of arguments as getopt reads it.
+// CommandLine holds modprobe's arguments, sorted by kind.
 type CommandLine struct {
-	// Switches are the flags without a value, each on its own, as in "-v" and "--force".
+	// Switches are the flags that take no value, such as "-v" and "--force". Each item is one flag.
 	Switches []string
-	// Values are the flags that take a value, by long name. The last one given counts.
+	// Values holds the flags that take a value, by long name. If a flag is repeated, the last value wins.
 	Values map[string]string
 	// Operands are the names of modules, and their parameters.
 	Operands []string
 }
 
-// Parse reads args as modprobe would: flags may come anywhere before "--",
-// short ones may be run together, and long ones may be abbreviated.
+// Parse reads args as modprobe would. Flags may come anywhere before "--". Short flags may be combined, as in "-vf",
+// and long flags may be abbreviated.
 func Parse(args []string) CommandLine {
 	line := CommandLine{Values: map[string]string{}}
 	for len(args) > 0 {
@@ -60,9 +61,9 @@ func Parse(args []string) CommandLine {
 			line.Operands = append(line.Operands, args...)
 			return line
 		case strings.HasPrefix(arg, "--"):
-			flag, value, hasValue = line.long(arg)
+			flag, value, hasValue = line.parseLong(arg)
 		case len(arg) > 1 && arg[0] == '-':
-			flag, value = line.short(arg)
+			flag, value = line.parseShort(arg)
 			hasValue = value != ""
 		default:
 			line.Operands = append(line.Operands, arg)
@@ -78,7 +79,8 @@ func Parse(args []string) CommandLine {
 	return line
 }
 
-func (l *CommandLine) long(arg string) (flag, value string, hasValue bool) {
+// parseLong returns the flag in arg if that flag takes a value. Otherwise it records arg as a switch.
+func (l *CommandLine) parseLong(arg string) (flag, value string, hasValue bool) {
 	name, value, hasValue := strings.Cut(arg[2:], "=")
 	for _, full := range valueFlags {
 		if name != "" && strings.HasPrefix(full, name) {
@@ -89,7 +91,8 @@ func (l *CommandLine) long(arg string) (flag, value string, hasValue bool) {
 	return "", "", false
 }
 
-func (l *CommandLine) short(arg string) (flag, value string) {
+// parseShort records the switches in arg. If it meets a flag that takes a value, the rest of arg is that value.
+func (l *CommandLine) parseShort(arg string) (flag, value string) {
 	for i := 1; i < len(arg); i++ {
 		if full, ok := valueFlags[arg[i]]; ok {
 			return full, arg[i+1:]
@@ -112,8 +115,8 @@ func (l *CommandLine) Modules() []string {
 	return l.Operands[:min(1, len(l.Operands))]
 }
 
-// Args returns the command line without the flags that say where modprobe
-// reads from: the worker sets those.
+// Args returns the arguments to pass to modprobe. It leaves out the flags that tell modprobe where to find modules
+// and configuration, because the worker sets those itself.
 func (l *CommandLine) Args() []string {
 	args := slices.Clone(l.Switches)
 	if wait, ok := l.Values[flagWait]; ok {

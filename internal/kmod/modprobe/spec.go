@@ -21,7 +21,7 @@ func LoadLine(spec *v1beta1.ModprobeSpec) CommandLine {
 	return Parse(slices.Concat(flags, []string{spec.ModuleName}, spec.Parameters))
 }
 
-// UnloadLine returns the user's own command line for the unload, if there is one.
+// UnloadLine returns the command line for the unload. The second result is false if spec sets no arguments for it.
 func UnloadLine(spec *v1beta1.ModprobeSpec) (CommandLine, bool) {
 	switch {
 	case spec.IsRaw():
@@ -33,7 +33,7 @@ func UnloadLine(spec *v1beta1.ModprobeSpec) (CommandLine, bool) {
 }
 
 // Named returns the modules that spec names, in the order in which they load.
-// Their dependencies are known only from the binaries.
+// It does not include their dependencies, which only the modules' files record.
 func Named(spec *v1beta1.ModprobeSpec) []string {
 	names := slices.Clone(spec.ModulesLoadingOrder)
 	slices.Reverse(names)
@@ -47,13 +47,13 @@ func Named(spec *v1beta1.ModprobeSpec) []string {
 	return names
 }
 
-// Config returns the only configuration that modprobe reads for spec.
-// It checks the spec again, because an NMC can be written without a Module.
+// Config returns the content of the only configuration file that modprobe reads for spec.
+// It validates the names and options again, because someone could write a NodeModulesConfig without a Module.
 func Config(spec *v1beta1.ModprobeSpec) (string, error) {
 	modules := slices.Sorted(maps.Keys(spec.Options))
 	for _, name := range slices.Concat(spec.ModulesLoadingOrder, modules) {
 		if !ValidName(name) {
-			return "", fmt.Errorf("%q is not a module's name", name)
+			return "", fmt.Errorf("%q is not a valid name for a kernel module", name)
 		}
 	}
 	var config strings.Builder
@@ -63,7 +63,7 @@ func Config(spec *v1beta1.ModprobeSpec) (string, error) {
 	for _, name := range modules {
 		for _, option := range spec.Options[name] {
 			if !ValidOption(option) {
-				return "", fmt.Errorf("%q is not a module's parameter", option)
+				return "", fmt.Errorf("%q is not a valid parameter for a kernel module", option)
 			}
 			fmt.Fprintf(&config, "options %s %s\n", name, option)
 		}

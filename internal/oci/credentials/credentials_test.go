@@ -14,10 +14,17 @@ func read(key, content string) ([]credentials.Login, error) {
 
 var _ = Describe("A pull secret", func() {
 	It("is read in both formats, the most specific login first", func() {
-		const auths = `{"r.io": {"username": "u", "password": "p"}, "r.io/team": {"auth": "dDpwOnE="}, "https://index.docker.io/v1/": {"identitytoken": "i"}}`
-		want := []credentials.Login{{Scope: "r.io/team", Username: "t", Password: "p:q"}, {Scope: "r.io", Username: "u", Password: "p"}, {Scope: "docker.io", IdentityToken: "i"}}
-		Expect(read(".dockerconfigjson", `{"auths": `+auths+`}`)).To(Equal(want))
-		Expect(read(".dockercfg", auths)).To(Equal(want))
+		const auths = `{
+			"r.io": {"username": "u", "password": "p"},
+			"r.io/team": {"auth": "dDpwOnE="},
+			"https://index.docker.io/v1/": {"identitytoken": "i"}}`
+		expected := []credentials.Login{
+			{Scope: "r.io/team", Username: "t", Password: "p:q"},
+			{Scope: "r.io", Username: "u", Password: "p"},
+			{Scope: "docker.io", IdentityToken: "i"},
+		}
+		Expect(read(".dockerconfigjson", `{"auths": `+auths+`}`)).To(Equal(expected))
+		Expect(read(".dockercfg", auths)).To(Equal(expected))
 	})
 
 	It("is not quoted when it is malformed", func() {

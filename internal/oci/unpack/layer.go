@@ -12,31 +12,31 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// maxZstdWindow bounds the memory that a layer can ask for. Container tools use 8 MiB, or 32 at most.
+// maxZstdWindow limits the memory that a layer can make the decoder use. Container tools use 8 MiB, or 32 at most.
 const maxZstdWindow = 32 << 20
 
-// eachEntry streams a layer to its very end, which is where a registry client checks the digest.
-func eachEntry(open Layer, limit int64, do func(entry int, header *tar.Header, data io.Reader) error) error {
+var (
+	gzipMagic = []byte{0x1f, 0x8b}
+	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
+)
+
+// entryFunc handles one entry of a layer. The entries of a layer are numbered from zero.
+type entryFunc func(entry int, header *tar.Header, data io.Reader) error
+
+// eachEntry calls do for each entry of a layer, which may expand to at most limit bytes.
+// It always reads the layer to its end, because only then does the layer's source verify the digest.
+func eachEntry(open Layer, limit int64, do entryFunc) error {
 	raw, err := open()
 	if err != nil {
 		return err
 	}
 	defer raw.Close()
 	buffered := bufio.NewReaderSize(raw, 64<<10)
-	stream := io.Reader(buffered)
-	switch magic, _ := buffered.Peek(4); {
-	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
-		if stream, err = gzip.NewReader(buffered); err != nil {
-			return err
-		}
-	case bytes.Equal(magic, []byte{0x28, 0xb5, 0x2f, 0xfd}):
-		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return err
-		}
-		defer decoder.Close()
-		stream = decoder
+	stream, err := uncompressed(buffered)
+	if err != nil {
+		return err
 	}
+	defer stream.Close()
 	limited := &io.LimitedReader{R: stream, N: limit}
 	err = readTar(tar.NewReader(limited), do)
 	if err == nil {
@@ -51,7 +51,24 @@ func eachEntry(open Layer, limit int64, do func(entry int, header *tar.Header, d
 	return err
 }
 
-func readTar(archive *tar.Reader, do func(int, *tar.Header, io.Reader) error) error {
+// uncompressed recognizes a layer's compression by its first bytes, and returns the tar stream inside.
+func uncompressed(layer *bufio.Reader) (io.ReadCloser, error) {
+	magic, _ := layer.Peek(len(zstdMagic))
+	switch {
+	case bytes.HasPrefix(magic, gzipMagic):
+		return gzip.NewReader(layer)
+	case bytes.Equal(magic, zstdMagic):
+		decoder, err := zstd.NewReader(layer,
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(layer), nil
+}
+
+func readTar(archive *tar.Reader, do entryFunc) error {
 	for entry := 0; ; entry++ {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {

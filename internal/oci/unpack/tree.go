@@ -11,37 +11,47 @@ import (
 
 const maxLinkHops = 40
 
-// node is an entry of the image's file system, in memory. A file has content,
-// a link has a target, and a directory has children.
+var errLinkLoop = errors.New("too many levels of links")
+
+// node is an entry of the image's file system, in memory.
+// A file has content, a symbolic link has a target, and a directory has children.
 type node struct {
 	parent   *node
 	children map[string]*node
 	target   string
 	content  *content
-	// layer is the last layer that mentioned the node, or anything under it.
+	// layer is the last layer that mentioned the node or anything under it.
 	layer int
-	// needed nodes are written out. A whole one is needed with all that it holds or leads to.
-	needed, whole bool
+	// needed is true if the node will be written to the disk.
+	needed bool
+	// expanded is true once everything under the node has been marked as needed too.
+	expanded bool
 }
 
-// content is a file's data, which hard links share.
+// content says where a file's data is in the image. Hard links to one file share it.
 type content struct {
 	layer, entry int
-	stored       bool
+	// stored is true once the data is on the disk.
+	stored bool
+}
+
+func newDirectory() *node {
+	return &node{children: map[string]*node{}}
 }
 
 func (n *node) isDir() bool {
 	return n.children != nil
 }
 
+// tree is the image's file system, in memory.
 type tree struct {
 	root *node
-	// count and nameBytes are what the tree has cost, including entries that are gone again.
+	// count and nameBytes measure all nodes that were ever added, including those that were removed later.
 	count, nameBytes int
 }
 
 func newTree() *tree {
-	root := &node{children: map[string]*node{}}
+	root := newDirectory()
 	root.parent = root
 	return &tree{root: root}
 }
@@ -53,85 +63,115 @@ func (t *tree) put(dir *node, name string, n *node) {
 	dir.children[strings.Clone(name)] = n
 }
 
-var errLinkLoop = errors.New("too many levels of links")
+// lookup says what resolve does on its way along a path.
+type lookup struct {
+	// visit is optional, and is called for each node on the way, including links.
+	visit func(*node)
+	// createDirs makes resolve create the directories that are missing.
+	createDirs bool
+}
 
-// resolve follows a path, and the links in it, without leaving the tree. It calls
-// visit for each node on the way. Where one is missing, missing may supply it.
-func (t *tree) resolve(from *node, name string, visit func(*node), missing func(dir *node, name string) *node) (*node, error) {
-	at, rest := from, strings.Split(name, "/")
-	if path.IsAbs(name) {
-		at = t.root
-	}
-	for hops := 0; len(rest) > 0; {
-		element := rest[0]
-		rest = rest[1:]
-		if !at.isDir() {
-			return nil, fs.ErrNotExist
+// resolve returns the node to which a path leads from the directory from. It follows links, but never out of the tree.
+func (t *tree) resolve(from *node, name string, how lookup) (*node, error) {
+	current, remaining := t.startOf(name, from), strings.Split(name, "/")
+	hops := 0
+	for len(remaining) > 0 {
+		next, err := t.step(current, remaining[0], how)
+		if err != nil {
+			return nil, err
 		}
-		switch element {
-		case "", ".":
-			continue
-		case "..":
-			at = at.parent
+		remaining = remaining[1:]
+		if next.target == "" {
+			current = next
 			continue
 		}
-		next := at.children[element]
-		if next == nil && missing != nil {
-			next = missing(at, element)
-		}
-		if next == nil {
-			return nil, fs.ErrNotExist
-		}
-		if visit(next); next.target == "" {
-			at = next
-			continue
-		}
-		if hops++; hops > maxLinkHops {
+		hops++
+		if hops > maxLinkHops {
 			return nil, errLinkLoop
 		}
-		if rest = append(strings.Split(next.target, "/"), rest...); path.IsAbs(next.target) {
-			at = t.root
-		}
+		current = t.startOf(next.target, current)
+		remaining = append(strings.Split(next.target, "/"), remaining...)
 	}
-	return at, nil
+	return current, nil
 }
 
-// hide removes what the layers below put under a directory.
-func (n *node) hide(layer int) {
-	for name, child := range n.children {
-		if child.layer < layer {
-			delete(n.children, name)
-		} else {
-			child.hide(layer)
-		}
+// startOf returns the directory in which a path starts: the root if the path is absolute, and otherwise dir.
+func (t *tree) startOf(name string, dir *node) *node {
+	if path.IsAbs(name) {
+		return t.root
+	}
+	return dir
+}
+
+// step returns the node that one element of a path names in dir. It does not follow a link.
+func (t *tree) step(dir *node, element string, how lookup) (*node, error) {
+	switch {
+	case !dir.isDir():
+		return nil, fs.ErrNotExist
+	case element == "", element == ".":
+		return dir, nil
+	case element == "..":
+		return dir.parent, nil
+	}
+	if dir.children[element] == nil && how.createDirs {
+		t.put(dir, element, newDirectory())
+	}
+	next := dir.children[element]
+	if next == nil {
+		return nil, fs.ErrNotExist
+	}
+	if how.visit != nil {
+		how.visit(next)
+	}
+	return next, nil
+}
+
+// hideChild applies a whiteout of the given layer. It removes whatever the lower layers put at or under a name.
+func (n *node) hideChild(name string, layer int) {
+	child := n.children[name]
+	switch {
+	case child == nil:
+	case child.layer < layer:
+		delete(n.children, name)
+	default:
+		child.hideChildren(layer)
 	}
 }
 
-// need marks a path, all that it holds, and whatever its links lead to inside the image.
-func (t *tree) need(from *node, name string) {
-	if n, err := t.resolve(from, name, func(n *node) { n.needed = true }, nil); err == nil {
-		t.needWhole(n)
+// hideChildren removes whatever the layers below the given one put under a directory.
+func (n *node) hideChildren(layer int) {
+	for name := range n.children {
+		n.hideChild(name, layer)
 	}
 }
 
-func (t *tree) needWhole(n *node) {
-	if n.whole {
+// markNeeded marks a path, everything under it, and everything in the image to which its links lead.
+func (t *tree) markNeeded(from *node, name string) {
+	n, err := t.resolve(from, name, lookup{visit: func(n *node) { n.needed = true }})
+	if err == nil {
+		t.expand(n)
+	}
+}
+
+func (t *tree) expand(n *node) {
+	if n.expanded {
 		return
 	}
-	n.needed, n.whole = true, true
+	n.needed, n.expanded = true, true
 	for name, child := range n.children {
 		switch {
 		case child.target == "":
-			t.needWhole(child)
+			t.expand(child)
 		case name == "build" || name == "source":
-			child.needed = true // by convention, a link to the kernel's headers
+			// By convention, these links lead to the kernel's headers, which are large and not needed.
+			child.needed = true
 		default:
-			t.need(n, name)
+			t.markNeeded(n, name)
 		}
 	}
 }
 
-// eachNeeded calls do for the needed nodes under n, a directory before what it holds.
+// eachNeeded calls do for each needed node under n. A directory comes before its children.
 func (n *node) eachNeeded(dir string, do func(path string, n *node) error) error {
 	for name, child := range n.children {
 		if !child.needed {
@@ -148,15 +188,16 @@ func (n *node) eachNeeded(dir string, do func(path string, n *node) error) error
 	return nil
 }
 
-// write creates a node. Every parent is a directory that was just made, so nothing goes through a link.
-func (n *node) write(path string, stored func(*content) string) error {
+// write creates a node on the disk. All parents of path are directories that write has just created, so no link of
+// the image can redirect it.
+func (n *node) write(path string, storedAt func(*content) string) error {
 	switch {
 	case n.isDir():
 		return os.Mkdir(path, 0o755)
 	case n.target != "":
 		return os.Symlink(n.target, path)
 	case n.content != nil:
-		return os.Link(stored(n.content), path)
+		return os.Link(storedAt(n.content), path)
 	}
-	return nil // a device or a pipe
+	return nil // Devices and pipes are left out.
 }

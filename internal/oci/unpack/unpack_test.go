@@ -21,22 +21,24 @@ func tarOf(entries string) []byte {
 	var buffer bytes.Buffer
 	archive := tar.NewWriter(&buffer)
 	for entry := range strings.FieldsSeq(entries) {
-		header, content := &tar.Header{}, ""
-		var ok bool
-		if header.Name, header.Linkname, ok = strings.Cut(entry, "->"); ok {
-			header.Typeflag = tar.TypeSymlink
-		} else if header.Name, header.Linkname, ok = strings.Cut(entry, "=>"); ok {
-			header.Typeflag = tar.TypeLink
-		} else {
-			header.Name, content, _ = strings.Cut(entry, "=")
-			header.Size = int64(len(content))
-		}
+		header, content := parseEntry(entry)
 		if archive.WriteHeader(header) == nil {
 			_, _ = archive.Write([]byte(content))
 		}
 	}
 	_ = archive.Close()
 	return buffer.Bytes()
+}
+
+func parseEntry(entry string) (header *tar.Header, content string) {
+	if name, target, ok := strings.Cut(entry, "->"); ok {
+		return &tar.Header{Name: name, Linkname: target, Typeflag: tar.TypeSymlink}, ""
+	}
+	if name, target, ok := strings.Cut(entry, "=>"); ok {
+		return &tar.Header{Name: name, Linkname: target, Typeflag: tar.TypeLink}, ""
+	}
+	name, content, _ := strings.Cut(entry, "=")
+	return &tar.Header{Name: name, Size: int64(len(content))}, content
 }
 
 func layerOf(data []byte) unpack.Layer {
@@ -81,7 +83,8 @@ var _ = Describe("Unpacking /opt/m", func() {
 		Entry("a later layer", "opt/m/a=1 opt/m/d/x=1|opt/m/a=2 opt/m/d=file", "opt/m/a=2 opt/m/d=file"),
 		Entry("a whiteout", "opt/m/a=1 opt/m/b=1|opt/m/.wh.a", "opt/m/b=1"),
 		Entry("a whiteout of a parent", "opt/m/a=1|.wh.opt|opt/m/b=2", "opt/m/b=2"),
-		Entry("an opaque directory, marked after its new files", "opt/m/a=1 opt/m/d/x=1|opt/m/d/y=2 opt/m/.wh..wh..opq", "opt/m/d/y=2"),
+		Entry("an opaque directory, marked after its new files",
+			"opt/m/a=1 opt/m/d/x=1|opt/m/d/y=2 opt/m/.wh..wh..opq", "opt/m/d/y=2"),
 		Entry("a link to the host", "opt/m/host->/host/lib/modules/6.1", "opt/m/host->/host/lib/modules/6.1"),
 		Entry("a link to another kernel's file", "opt/k/a=1 opt/k/b=2|opt/m/a->../k/a", "opt/k/a=1 opt/m/a->../k/a"),
 		Entry("a parent that is a link", "usr/opt/m/a=1 opt->usr/opt", "opt->usr/opt usr/opt/m/a=1"),
@@ -94,12 +97,13 @@ var _ = Describe("Unpacking /opt/m", func() {
 	It("never writes through a link", func() {
 		outside := GinkgoT().TempDir()
 		Expect(os.WriteFile(filepath.Join(outside, "f"), []byte("host"), 0o600)).To(Succeed())
-		layers := layersOf("opt/m/d->" + outside + " opt/m/f->" + outside + "/f|opt/m/d/new=1 opt/m/d/.wh.f opt/m/f=2")
+		links := "opt/m/d->" + outside + " opt/m/f->" + outside + "/f"
+		layers := layersOf(links + "|opt/m/d/new=1 opt/m/d/.wh.f opt/m/f=2")
 		Expect(unpack.Image(layers, []string{"/opt/m"}, dir, unpack.DefaultLimits)).To(Succeed())
 		Expect(listing(outside)).To(Equal("f=host"))
 	})
 
-	DescribeTable("refuses an image past a limit",
+	DescribeTable("refuses an image that exceeds a limit",
 		func(change func(*unpack.Limits), message string) {
 			limits := unpack.DefaultLimits
 			change(&limits)
@@ -115,7 +119,8 @@ var _ = Describe("Unpacking /opt/m", func() {
 	It("refuses a huge file by its header, without reading it", func() {
 		var header bytes.Buffer
 		Expect(tar.NewWriter(&header).WriteHeader(&tar.Header{Name: "big", Size: 1 << 50})).To(Succeed())
-		Expect(unpack.Image([]unpack.Layer{layerOf(header.Bytes())}, nil, dir, unpack.DefaultLimits)).To(MatchError(unpack.ErrLimit))
+		layers := []unpack.Layer{layerOf(header.Bytes())}
+		Expect(unpack.Image(layers, nil, dir, unpack.DefaultLimits)).To(MatchError(unpack.ErrLimit))
 	})
 })
 
@@ -128,7 +133,7 @@ func FuzzImage(f *testing.F) {
 		g, base := NewWithT(t), t.TempDir()
 		g.Expect(os.Mkdir(filepath.Join(base, "outside"), 0o700)).To(Succeed())
 		g.Expect(os.WriteFile(filepath.Join(base, "outside", "f"), []byte("host"), 0o600)).To(Succeed())
-		limits := unpack.Limits{Layers: 8, Entries: 100, NameBytes: 1 << 12, ImageBytes: 1 << 20, UnpackedBytes: 1 << 16}
+		limits := unpack.Limits{Layers: 8, Entries: 100, NameBytes: 4096, ImageBytes: 1 << 20, UnpackedBytes: 1 << 16}
 		all := layersOf(layers)
 		if len(last) > 0 {
 			all = append(all, layerOf(last))

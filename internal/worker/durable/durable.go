@@ -1,4 +1,5 @@
-// Package durable writes files so that a crash leaves the old content or the new, never a mix.
+// Package durable writes files atomically and flushes them to the disk. After a crash, a file has either its old
+// content or its new content. The journal, the image cache and the firmware ledger all rely on that.
 package durable
 
 import (
@@ -10,7 +11,7 @@ import (
 	"path/filepath"
 )
 
-// WriteFile replaces the file at path.
+// WriteFile creates or replaces the file at path.
 func WriteFile(path string, data []byte) error {
 	root, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
@@ -20,7 +21,7 @@ func WriteFile(path string, data []byte) error {
 	return Write(root, filepath.Base(path), bytes.NewReader(data))
 }
 
-// Write replaces the file name under root. Two writers of one name must not overlap.
+// Write creates or replaces the file name under root. Two calls for the same file must not run at the same time.
 func Write(root *os.Root, name string, content io.Reader) error {
 	temporary := TemporaryName(name)
 	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
@@ -28,7 +29,8 @@ func Write(root *os.Root, name string, content io.Reader) error {
 		return err
 	}
 	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err == nil {
 		err = root.Rename(temporary, name)
 	}
 	if err != nil {
@@ -38,7 +40,7 @@ func Write(root *os.Root, name string, content io.Reader) error {
 	return Sync(filepath.Join(root.Name(), filepath.Dir(name)))
 }
 
-// TemporaryName returns the name under which Write prepares a file.
+// TemporaryName returns the name under which Write creates a file before it renames it.
 func TemporaryName(name string) string {
 	return filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+".new")
 }
@@ -52,7 +54,7 @@ func Sync(path string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// SyncTree flushes dir and all that it holds.
+// SyncTree flushes dir and everything under it to the disk.
 func SyncTree(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type()&fs.ModeSymlink != 0 {

@@ -1,20 +1,22 @@
-// Package env names what the worker's pod gives its processes. The templates use the same names.
+// Package env names the paths and the environment variables of the worker's pod. The programs worker and kmod-pull
+// read them. The Helm templates set them, and must use the same names.
 package env
 
 // Paths in the pod.
 const (
-	// HostRoot has the node's lib/modules and etc, and Deckhouse's CAs.
+	// HostRoot is where the pod mounts the node's lib/modules, its etc, and Deckhouse's CA certificates.
 	HostRoot = "/host"
-	// StateDir is on the node under the same path, and holds the journal and the image cache.
-	StateDir    = "/var/lib/kernel-modules"
+	// StateDir holds the journal and the image cache. It has the same path on the node.
+	StateDir = "/var/lib/kernel-modules"
+	// FirmwareDir is where the pod mounts the node's firmware directory.
 	FirmwareDir = "/firmware"
-	// HealthSocket is in the one directory that every pod may write to, and that is not on the node's disk.
+	// HealthSocket is in /dev/shm, because every pod may write there, even if the node's disk is full.
 	HealthSocket = "/dev/shm/health.sock"
 	// Puller is the program that the worker runs for each pull.
 	Puller = "/usr/bin/kmod-pull"
 )
 
-// Variables of the environment.
+// Environment variables.
 const (
 	NodeName        = "NODE_NAME"
 	Unmanaged       = "UNMANAGED"

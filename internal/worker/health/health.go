@@ -1,5 +1,7 @@
-// Package health answers the kubelet's probes. The worker is on the host's network, where a port
-// could be someone else's, so a probe runs the worker's program again and asks over a socket in the pod.
+// Package health answers the kubelet's probes.
+//
+// The worker uses the host's network, where any port might already be taken. So each probe runs "worker probe", which
+// asks the running worker over a Unix socket inside the pod.
 package health
 
 import (
@@ -15,7 +17,7 @@ import (
 const (
 	// Live succeeds if the worker answers at all.
 	Live = "live"
-	// Ready succeeds if the worker has nothing to complain of.
+	// Ready succeeds if the worker also reports no problem.
 	Ready = "ready"
 )
 
@@ -26,7 +28,7 @@ const (
 
 // Serve answers each probe with the result of check, until the returned listener is closed.
 func Serve(socket string, check func() error) (io.Closer, error) {
-	_ = os.Remove(socket) // the pod's previous container may have left it
+	_ = os.Remove(socket) // The pod's previous container may have left its socket.
 	listener, err := net.Listen("unix", socket)
 	if err != nil {
 		return nil, err
@@ -48,7 +50,7 @@ func Serve(socket string, check func() error) (io.Closer, error) {
 	return listener, nil
 }
 
-// Probe asks the worker that serves socket.
+// Probe runs one of the probes against the worker that listens on socket.
 func Probe(socket, probe string) error {
 	if probe != Live && probe != Ready {
 		return fmt.Errorf("the probe %q is neither %q nor %q", probe, Live, Ready)

@@ -20,8 +20,8 @@ func TestHealth(t *testing.T) {
 var _ = Describe("A worker", func() {
 	var socket string
 	BeforeEach(func() { socket = filepath.Join(GinkgoT().TempDir(), "s") })
-	serve := func(complaint error) {
-		server, err := health.Serve(socket, func() error { return complaint })
+	serve := func(problem error) {
+		server, err := health.Serve(socket, func() error { return problem })
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(server.Close)
 	}
@@ -31,13 +31,13 @@ var _ = Describe("A worker", func() {
 		Expect(health.Probe(socket, health.Ready)).To(MatchError(ContainSubstring("does not answer")))
 	})
 
-	It("that has a complaint is live and not ready", func() {
+	It("that reports a problem is live and not ready", func() {
 		serve(errors.New("no API server"))
 		Expect(health.Probe(socket, health.Live)).To(Succeed())
 		Expect(health.Probe(socket, health.Ready)).To(MatchError("no API server"))
 	})
 
-	It("that has none is ready, also where an earlier one left its socket", func() {
+	It("that reports no problem is ready, even if an earlier worker left its socket", func() {
 		Expect(os.WriteFile(socket, nil, 0o600)).To(Succeed())
 		serve(nil)
 		Expect(health.Probe(socket, health.Ready)).To(Succeed())

@@ -1,4 +1,5 @@
-// Package hostfs makes and undoes the worker's changes to a node's disk: firmware and blacklists.
+// Package hostfs makes and undoes the worker's changes to the node's disk: it installs firmware, and it writes
+// blacklists to /etc/modprobe.d.
 package hostfs
 
 import (
@@ -15,23 +16,23 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/worker/durable"
 )
 
-// Disk is a node's disk. Each method can be cut off anywhere and called again.
+// Disk is a node's disk. If the worker is killed during any method, it is safe to call that method again.
 type Disk struct {
 	// ModprobeDir is where the node's /etc/modprobe.d is mounted.
 	ModprobeDir string
 	// FirmwareDir is where the firmware directory is mounted, and HostFirmwareDir is its path on the node.
 	FirmwareDir, HostFirmwareDir string
-	// SearchPathFile is the kernel's firmware_class.path parameter.
+	// SearchPathFile is the file in sysfs that holds the kernel's parameter firmware_class.path.
 	SearchPathFile string
 
 	firmwareMu sync.Mutex
 }
 
-// Blacklist keeps the node from loading modules at boot. An empty list lifts owner's blacklist.
+// Blacklist stops the node from loading the given modules at boot. An empty list removes owner's blacklist.
 func (d *Disk) Blacklist(owner v1beta1.ModuleRef, modules []string) error {
 	name := fmt.Sprintf("kernel-modules-%s.%s.conf", owner.Namespace, owner.Name)
 	if filepath.Base(name) != name {
-		return fmt.Errorf("%q is not a Module's name", owner)
+		return fmt.Errorf("%q is not a valid name for a Module", owner)
 	}
 	path := filepath.Join(d.ModprobeDir, name)
 	if len(modules) == 0 {
@@ -44,7 +45,7 @@ func (d *Disk) Blacklist(owner v1beta1.ModuleRef, modules []string) error {
 	fmt.Fprintf(&config, "# Kept by the kernel-modules worker for Module %q.\n", owner)
 	for _, module := range modules {
 		if !modprobe.ValidName(module) {
-			return fmt.Errorf("%q is not a module's name", module)
+			return fmt.Errorf("%q is not a valid name for a kernel module", module)
 		}
 		fmt.Fprintf(&config, "blacklist %s\n", module)
 	}

@@ -34,7 +34,8 @@ var _ = Describe("Firmware", func() {
 	visible := func() files {
 		found := files{}
 		Expect(fs.WalkDir(os.DirFS(disk.FirmwareDir), ".", func(name string, _ fs.DirEntry, _ error) error {
-			if data, err := os.ReadFile(filepath.Join(disk.FirmwareDir, name)); err == nil && !strings.HasPrefix(name, ".kernel-modules") {
+			data, err := os.ReadFile(filepath.Join(disk.FirmwareDir, name))
+			if err == nil && !strings.HasPrefix(name, ".kernel-modules") {
 				found[name] = string(data)
 			}
 			return nil
@@ -62,7 +63,7 @@ var _ = Describe("Firmware", func() {
 		Expect(os.ReadFile(disk.SearchPathFile)).To(HavePrefix("/earlier"))
 	})
 
-	It("keeps the host's file when the image has the very same", func() {
+	It("keeps the host's file when the image has an identical one", func() {
 		Expect(install(a, files{"own": "host"})).To(Succeed())
 		Expect(disk.RemoveFirmware(a)).To(Succeed())
 		Expect(visible()).To(Equal(files{"own": "host"}))

@@ -1,9 +1,6 @@
 package hostfs
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -11,99 +8,103 @@ import (
 	"strings"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
-	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/imagecheck"
 	"github.com/kernelmodules/kernel-modules/internal/worker/durable"
-	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 )
 
-// CheckFirmware reports whether an unpacked image has firmware under dir.
-func (d *Disk) CheckFirmware(image, dir string) error {
-	_, err := firmwareIn(image, dir)
-	return err
+// firmware is the firmware of one image. Both maps are keyed by the name by which the kernel asks for a file.
+type firmware struct {
+	// sources holds the path of each file in the unpacked image.
+	sources map[string]string
+	// sums holds the SHA-256 of each file.
+	sums map[string]string
 }
 
-// firmwareIn returns the path on this host of each file, by the name under which the kernel asks for it.
-func firmwareIn(image, dir string) (map[string]string, error) {
-	files := map[string]string{}
-	err := imagecache.Walk(image, dir, func(name, file string) error {
-		if top, _, _ := strings.Cut(name, "/"); top != ownDir {
-			files[name] = file
-		}
-		return nil
-	})
+func readFirmware(imageRoot, dir string) (*firmware, error) {
+	sources, err := imagecheck.Firmware(imageRoot, dir)
 	if err != nil {
-		return nil, statusmsg.Errorf(v1beta1.ReasonModuleNotFound, "the image has no firmware directory %s", dir)
+		return nil, err
 	}
-	return files, nil
+	// An image must not be able to overwrite the ledger or the backups.
+	maps.DeleteFunc(sources, func(name, _ string) bool {
+		topDir, _, _ := strings.Cut(name, "/")
+		return topDir == ledgerDir
+	})
+	sums := map[string]string{}
+	for name, source := range sources {
+		sums[name], err = sumOf(os.Open, source)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return &firmware{sources: sources, sums: sums}, nil
 }
 
-// InstallFirmware makes the files under dir of an image owner's firmware, in place of
-// what it had. A file of the host is kept aside, and Modules may share equal files.
-func (d *Disk) InstallFirmware(owner v1beta1.ModuleRef, image, dir string) error {
-	files, err := firmwareIn(image, dir)
+// InstallFirmware copies the files under dir of an unpacked image to the node's firmware directory. They replace the
+// files that owner installed earlier. If the host has a file of the same name, InstallFirmware keeps a backup.
+// Several Modules may install the same file, if its content is the same.
+func (d *Disk) InstallFirmware(owner v1beta1.ModuleRef, imageRoot, dir string) error {
+	files, err := readFirmware(imageRoot, dir)
 	if err != nil {
 		return err
 	}
-	sums := map[string]string{}
-	for name, file := range files {
-		if sums[name], err = sumOf(os.Open, file); err != nil {
+	return d.withLedger(func(l *ledger) error { return d.install(l, owner.String(), files) })
+}
+
+// install makes the backups first, then writes the ledger, and only then overwrites any file.
+// If the worker is killed at any point, the ledger therefore has all that is needed to undo the change.
+func (d *Disk) install(l *ledger, owner string, files *firmware) error {
+	if err := l.checkConflicts(owner, files.sums); err != nil {
+		return err
+	}
+	if err := l.release(owner, files.sums); err != nil {
+		return err
+	}
+	var toCopy []string
+	for _, name := range slices.Sorted(maps.Keys(files.sums)) {
+		if !l.isIntact(name) {
+			if err := l.prepareOverwrite(name); err != nil {
+				return err
+			}
+			toCopy = append(toCopy, name)
+		}
+		l.addOwner(name, files.sums[name], owner)
+	}
+	if current := d.searchPath(); current != d.HostFirmwareDir {
+		l.SearchPath = current
+	}
+	if err := l.write(); err != nil {
+		return err
+	}
+	for _, name := range toCopy {
+		if err := copyFile(l.root, name, files.sources[name]); err != nil {
 			return err
 		}
 	}
-	return d.withLedger(func(root *os.Root, l *ledger) error {
-		names := slices.Sorted(maps.Keys(files))
-		for _, name := range names {
-			if item := l.Files[name]; item != nil && item.SHA256 != sums[name] {
-				if i := slices.IndexFunc(item.Owners, func(o string) bool { return o != owner.String() }); i >= 0 {
-					return statusmsg.Errorf(v1beta1.ReasonModuleConflict, "Module %s has installed another %s", item.Owners[i], name)
-				}
-			}
-		}
-		if err := l.release(root, owner.String(), sums); err != nil {
-			return err
-		}
-		// Backups come first, then the ledger, and only then is anything overwritten.
-		var due []string
-		for _, name := range names {
-			if !l.Files[name].isIntact(root, name) {
-				if err := l.prepare(root, name); err != nil {
-					return err
-				}
-				due = append(due, name)
-			}
-			l.own(name, sums[name], owner.String())
-		}
-		if current := d.searchPath(); current != d.HostFirmwareDir {
-			l.SearchPath = current
-		}
-		if err := l.write(root); err != nil {
-			return err
-		}
-		for _, name := range due {
-			if err := place(root, name, files[name]); err != nil {
-				return err
-			}
-		}
-		return d.setSearchPath(d.HostFirmwareDir)
-	})
+	return d.setSearchPath(d.HostFirmwareDir)
 }
 
-// RemoveFirmware removes the files that owner alone has, and puts back the host's.
+// RemoveFirmware removes the files that only owner has installed, and restores the host's files that they replaced.
+// When no Module has firmware any more, it also restores the kernel's search path and removes the ledger.
 func (d *Disk) RemoveFirmware(owner v1beta1.ModuleRef) error {
-	return d.withLedger(func(root *os.Root, l *ledger) error {
-		if err := l.release(root, owner.String(), nil); err != nil || len(l.Files) > 0 {
+	return d.withLedger(func(l *ledger) error {
+		if err := l.release(owner.String(), nil); err != nil {
 			return err
 		}
-		if _, err := root.Lstat(ledgerFile); err == nil && d.searchPath() == d.HostFirmwareDir {
+		if len(l.Files) > 0 {
+			return nil
+		}
+		if l.exists(ledgerFile) && d.searchPath() == d.HostFirmwareDir {
 			if err := d.setSearchPath(l.SearchPath); err != nil {
 				return err
 			}
 		}
-		return root.RemoveAll(ownDir)
+		return l.root.RemoveAll(ledgerDir)
 	})
 }
 
-func (d *Disk) withLedger(do func(*os.Root, *ledger) error) error {
+// withLedger reads the ledger and calls do. Only one call runs at a time.
+func (d *Disk) withLedger(do func(*ledger) error) error {
 	d.firmwareMu.Lock()
 	defer d.firmwareMu.Unlock()
 	root, err := os.OpenRoot(d.FirmwareDir)
@@ -115,44 +116,13 @@ func (d *Disk) withLedger(do func(*os.Root, *ledger) error) error {
 	if err != nil {
 		return err
 	}
-	if err := root.MkdirAll(ownDir, 0o700); err != nil {
+	if err := root.MkdirAll(ledgerDir, 0o700); err != nil {
 		return err
 	}
-	return do(root, l)
+	return do(l)
 }
 
-// prepare keeps aside whatever the host has under name, and notes the directories that will be new.
-func (l *ledger) prepare(root *os.Root, name string) error {
-	info, err := root.Lstat(name)
-	switch {
-	case err == nil && info.IsDir():
-		return fmt.Errorf("%s is a directory on the node", name)
-	case err == nil:
-		return linkOver(root, name, backupOf(name))
-	case !errors.Is(err, fs.ErrNotExist):
-		return err
-	}
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if _, err := root.Lstat(dir); err != nil && !slices.Contains(l.Dirs, dir) {
-			l.Dirs = append(l.Dirs, dir)
-		}
-	}
-	if l.Files[name] != nil {
-		return nil
-	}
-	return ignoreMissing(root.Remove(backupOf(name))) // left by a removal that was cut off
-}
-
-func (l *ledger) own(name, sum, owner string) {
-	if l.Files[name] == nil {
-		l.Files[name] = &ledgerItem{SHA256: sum}
-	}
-	if item := l.Files[name]; !slices.Contains(item.Owners, owner) {
-		item.Owners = append(item.Owners, owner)
-	}
-}
-
-func place(root *os.Root, name, source string) error {
+func copyFile(root *os.Root, name, source string) error {
 	file, err := os.Open(source)
 	if err != nil {
 		return err
@@ -164,61 +134,14 @@ func place(root *os.Root, name, source string) error {
 	return durable.Write(root, name, file)
 }
 
-// release gives up owner's files, except those whose sums are in keep.
-func (l *ledger) release(root *os.Root, owner string, keep map[string]string) error {
-	var gone []string
-	changed := false
-	for name, item := range l.Files {
-		if !slices.Contains(item.Owners, owner) || keep[name] == item.SHA256 {
-			continue
-		}
-		changed = true
-		if item.Owners = slices.DeleteFunc(item.Owners, func(o string) bool { return o == owner }); len(item.Owners) == 0 {
-			if err := item.undo(root, name); err != nil {
-				return err
-			}
-			delete(l.Files, name)
-			gone = append(gone, name)
-		}
-	}
-	if !changed {
-		return nil
-	}
-	// In reverse order a directory comes after what it holds. One that is not empty stays.
-	slices.Sort(l.Dirs)
-	for i, dir := range slices.Backward(l.Dirs) {
-		if ignoreMissing(root.Remove(dir)) == nil {
-			l.Dirs = slices.Delete(l.Dirs, i, i+1)
-		}
-	}
-	// Backups outlive the ledger's entries, or a second try could take a restored file for ours.
-	err := l.write(root)
-	for _, name := range gone {
-		if err == nil {
-			err = ignoreMissing(root.Remove(backupOf(name)))
-		}
-	}
-	return err
-}
-
-// undo leaves a file alone that the host has replaced since.
-func (i *ledgerItem) undo(root *os.Root, name string) error {
-	_ = root.Remove(durable.TemporaryName(name))
-	if _, err := root.Lstat(name); err == nil && !i.isIntact(root, name) {
-		return nil
-	}
-	if _, err := root.Lstat(backupOf(name)); err == nil {
-		return ignoreMissing(linkOver(root, backupOf(name), name))
-	}
-	return ignoreMissing(root.Remove(name))
-}
-
+// searchPath returns the directory in which the kernel looks for firmware first.
 func (d *Disk) searchPath() string {
 	data, _ := os.ReadFile(d.SearchPathFile)
 	return strings.TrimRight(string(data), "\n\x00")
 }
 
-// setSearchPath ends the value with a NUL: the kernel would keep a newline, and ignore an empty write.
+// setSearchPath ends the value with a NUL byte. The kernel would keep a newline as part of the path, and without any
+// ending it would ignore an empty value.
 func (d *Disk) setSearchPath(dir string) error {
 	if d.searchPath() == dir {
 		return nil

@@ -9,36 +9,44 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
-	"path"
+	"slices"
 
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 	"github.com/kernelmodules/kernel-modules/internal/worker/durable"
 )
 
-// The ledger and the backups live in the firmware directory, so that a backup is a hard link.
 const (
 	ledgerFormat = 1
-	ownDir       = ".kernel-modules"
-	ledgerFile   = ownDir + "/ledger.json"
+	// ledgerDir holds the ledger and the backups. It is inside the firmware directory, and so on the same file system,
+	// which lets a backup be a hard link.
+	ledgerDir  = ".kernel-modules"
+	ledgerFile = ledgerDir + "/ledger.json"
 )
 
-// ledger says which files of the firmware directory are whose.
+// ledger records which Modules have installed which files in the firmware directory.
 type ledger struct {
-	FormatVersion int                    `json:"formatVersion"`
-	Files         map[string]*ledgerItem `json:"files"`
-	// Dirs were created for those files.
+	FormatVersion int                     `json:"formatVersion"`
+	Files         map[string]*ledgerEntry `json:"files"`
+	// Dirs lists the directories that the worker has created for those files.
 	Dirs []string `json:"dirs,omitempty"`
-	// SearchPath is what firmware_class.path was before.
+	// SearchPath is the value that the kernel's parameter firmware_class.path had before the worker changed it.
 	SearchPath string `json:"searchPath,omitempty"`
+
+	// root is the firmware directory.
+	root *os.Root
 }
 
-type ledgerItem struct {
-	SHA256 string   `json:"sha256"`
+type ledgerEntry struct {
+	SHA256 string `json:"sha256"`
+	// Owners names the Modules that have installed the file.
 	Owners []string `json:"owners"`
 }
 
 func readLedger(root *os.Root) (*ledger, error) {
-	l := &ledger{FormatVersion: ledgerFormat, Files: map[string]*ledgerItem{}}
+	l := &ledger{FormatVersion: ledgerFormat, Files: map[string]*ledgerEntry{}, root: root}
 	data, err := root.ReadFile(ledgerFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil
@@ -47,7 +55,7 @@ func readLedger(root *os.Root) (*ledger, error) {
 		err = json.Unmarshal(data, l)
 	}
 	if err == nil && l.FormatVersion != ledgerFormat {
-		err = fmt.Errorf("it has format %d, and this release reads %d", l.FormatVersion, ledgerFormat)
+		err = fmt.Errorf("it has format %d, and this release reads only format %d", l.FormatVersion, ledgerFormat)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", ledgerFile, err)
@@ -55,19 +63,103 @@ func readLedger(root *os.Root) (*ledger, error) {
 	return l, nil
 }
 
-func (l *ledger) write(root *os.Root) error {
+func (l *ledger) write() error {
 	data, err := json.Marshal(l)
 	if err != nil {
 		return err
 	}
-	return durable.Write(root, ledgerFile, bytes.NewReader(data))
+	return durable.Write(l.root, ledgerFile, bytes.NewReader(data))
 }
 
-func backupOf(name string) string {
-	return path.Join(ownDir, fmt.Sprintf("backup-%x", sha256.Sum256([]byte(name))))
+// checkConflicts returns an error if another Module has installed one of the files with different content.
+func (l *ledger) checkConflicts(owner string, sums map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(sums)) {
+		entry := l.Files[name]
+		if entry == nil || entry.SHA256 == sums[name] {
+			continue
+		}
+		for _, other := range entry.Owners {
+			if other != owner {
+				return statusmsg.Errorf(v1beta1.ReasonModuleConflict,
+					"Module %s has installed the file %s with different content", other, name)
+			}
+		}
+	}
+	return nil
 }
 
-// sumOf hashes what open returns.
+func (l *ledger) addOwner(name, sum, owner string) {
+	if l.Files[name] == nil {
+		l.Files[name] = &ledgerEntry{SHA256: sum}
+	}
+	if entry := l.Files[name]; !slices.Contains(entry.Owners, owner) {
+		entry.Owners = append(entry.Owners, owner)
+	}
+}
+
+// release removes owner from all its files, except those that have the same name and checksum in keep.
+// If a file has no owner left, release uninstalls it.
+func (l *ledger) release(owner string, keep map[string]string) error {
+	var uninstalled []string
+	changed := false
+	for name, entry := range l.Files {
+		if !slices.Contains(entry.Owners, owner) || keep[name] == entry.SHA256 {
+			continue
+		}
+		changed = true
+		entry.Owners = slices.DeleteFunc(entry.Owners, func(other string) bool { return other == owner })
+		if len(entry.Owners) > 0 {
+			continue
+		}
+		if err := l.uninstall(name); err != nil {
+			return err
+		}
+		delete(l.Files, name)
+		uninstalled = append(uninstalled, name)
+	}
+	if !changed {
+		return nil
+	}
+	l.removeEmptyDirs()
+	// The backups are removed only after the ledger is written. Otherwise, if the worker were killed in between, the
+	// next attempt could mistake a restored file for an installed one, and delete it.
+	if err := l.write(); err != nil {
+		return err
+	}
+	return l.removeBackups(uninstalled...)
+}
+
+// removeEmptyDirs removes the directories that the worker has created and that are now empty.
+func (l *ledger) removeEmptyDirs() {
+	// In reverse alphabetical order, a directory comes after its subdirectories.
+	slices.Sort(l.Dirs)
+	for i, dir := range slices.Backward(l.Dirs) {
+		if err := ignoreMissing(l.root.Remove(dir)); err == nil {
+			l.Dirs = slices.Delete(l.Dirs, i, i+1)
+		}
+	}
+}
+
+// isIntact reports whether the worker has installed a file, and the file still has that content.
+func (l *ledger) isIntact(name string) bool {
+	entry := l.Files[name]
+	if entry == nil {
+		return false
+	}
+	info, err := l.root.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	sum, err := sumOf(l.root.Open, name)
+	return err == nil && sum == entry.SHA256
+}
+
+func (l *ledger) exists(name string) bool {
+	_, err := l.root.Lstat(name)
+	return err == nil
+}
+
+// sumOf opens a file with the given function, and returns its SHA-256.
 func sumOf(open func(string) (*os.File, error), name string) (string, error) {
 	file, err := open(name)
 	if err != nil {
@@ -77,39 +169,4 @@ func sumOf(open func(string) (*os.File, error), name string) (string, error) {
 	hash := sha256.New()
 	_, err = io.Copy(hash, file)
 	return hex.EncodeToString(hash.Sum(nil)), err
-}
-
-// isIntact reports whether name is still the file that was installed.
-func (i *ledgerItem) isIntact(root *os.Root, name string) bool {
-	if i == nil {
-		return false
-	}
-	info, err := root.Lstat(name)
-	if err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	sum, err := sumOf(root.Open, name)
-	return err == nil && sum == i.SHA256
-}
-
-// linkOver makes to another name for from, in one step.
-func linkOver(root *os.Root, from, to string) error {
-	temporary := durable.TemporaryName(to)
-	_ = root.Remove(temporary)
-	if err := root.Link(from, temporary); err != nil {
-		return err
-	}
-	// A rename between two names of one file does nothing, and leaves both.
-	defer func() { _ = root.Remove(temporary) }()
-	if err := root.Rename(temporary, to); err != nil {
-		return err
-	}
-	return durable.Sync(path.Join(root.Name(), path.Dir(to)))
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

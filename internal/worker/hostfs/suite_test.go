@@ -9,5 +9,5 @@ import (
 
 func TestHost(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "host")
+	RunSpecs(t, "hostfs")
 }

@@ -1,3 +1,5 @@
+// Package imagecache keeps unpacked kmod images on the node's disk, so that a load after a reboot needs no registry.
+// If an image is missing, the cache runs the program kmod-pull to fetch it.
 package imagecache
 
 import (
@@ -9,7 +11,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -18,27 +19,34 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/worker/durable"
 )
 
+// The directories of the cache.
 const (
-	// formatDir holds the cache in its present layout. Another layout gets another directory.
+	// formatDir holds all the others. If their layout ever changes, the new layout gets another name.
 	formatDir = "v1"
-	// An image that nothing uses is kept while it is among the newest few and not too old, for a quick way back.
-	sparesKept   = 3
-	spareMaxAge  = 7 * 24 * time.Hour
-	justFetched  = 10 * time.Minute
-	treesDir     = "trees"
-	namesDir     = "names"
-	incomingDir  = "incoming"
-	privateToUID = 0o700
+	// treesDir has one unpacked image for each digest and set of paths.
+	treesDir = "trees"
+	// namesDir has one nameRecord for each image name and set of paths.
+	namesDir = "names"
+	// incomingDir holds images while they are unpacked or removed. A starting worker empties it.
+	incomingDir = "incoming"
 )
 
-// Job asks a Puller to unpack an image into Dir, unless it finds that Cache already has its digest.
+// Image is the part of an image that one config needs, unpacked on the node.
+type Image struct {
+	Digest string `json:"digest"`
+	// Root is the directory that stands for the image's "/".
+	Root string `json:"root"`
+}
+
+// Job asks a Puller to unpack an image into Dir. If the cache in the directory Cache already has the image's digest,
+// the Puller only returns that digest.
 type Job struct {
 	Request Request `json:"request"`
 	Dir     string  `json:"dir"`
 	Cache   string  `json:"cache"`
 }
 
-// Cached reports whether the job has nothing to unpack for this digest.
+// Cached reports whether the cache already has the requested paths of the image with this digest.
 func (j *Job) Cached(digest string) bool {
 	return exists(treePath(j.Cache, digest, j.Request.Paths))
 }
@@ -46,25 +54,25 @@ func (j *Job) Cached(digest string) bool {
 // Puller carries out a Job, and returns the image's digest.
 type Puller func(context.Context, Job) (digest string, err error)
 
-// Cache holds unpacked images by digest, and remembers which digest each name last had.
+// Cache holds unpacked images by digest, and remembers the digest to which each name last pointed.
 type Cache struct {
 	dir  string
 	pull Puller
-	// mu keeps Collect away from a tree between its being found and its being marked as used.
+	// mu stops Collect from removing an image that Fetch has just found, and has not yet marked as recently used.
 	mu sync.Mutex
 }
 
-// OpenCache opens the cache under dir, and drops what an earlier worker left half unpacked.
+// OpenCache opens the cache under dir, and removes any image that an earlier worker left half unpacked.
 func OpenCache(dir string, pull Puller) (*Cache, error) {
 	c := &Cache{dir: filepath.Join(dir, formatDir), pull: pull}
 	err := os.RemoveAll(filepath.Join(c.dir, incomingDir))
 	for _, sub := range []string{treesDir, namesDir, incomingDir} {
-		err = errors.Join(err, os.MkdirAll(filepath.Join(c.dir, sub), privateToUID))
+		err = errors.Join(err, os.MkdirAll(filepath.Join(c.dir, sub), 0o700))
 	}
 	return c, err
 }
 
-// Fetch returns an image, from the cache if the pull policy allows.
+// Fetch returns an image. It pulls the image if the cache lacks it, or if the pull policy is Always.
 func (c *Cache) Fetch(ctx context.Context, request Request) (Image, error) {
 	if request.PullPolicy != corev1.PullAlways {
 		if image, ok := c.lookup(request); ok {
@@ -89,11 +97,22 @@ func (c *Cache) Fetch(ctx context.Context, request Request) (Image, error) {
 	return c.commit(&job, digest)
 }
 
+// nameRecord stores the digest to which an image's name pointed at the last pull.
 type nameRecord struct {
 	Reference string `json:"reference"`
 	Digest    string `json:"digest"`
 }
 
+func readNameRecord(file string) (nameRecord, error) {
+	var record nameRecord
+	data, err := os.ReadFile(file)
+	if err == nil {
+		err = json.Unmarshal(data, &record)
+	}
+	return record, err
+}
+
+// commit moves a newly unpacked image into the cache, and records the digest of its name.
 func (c *Cache) commit(job *Job, digest string) (Image, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -111,13 +130,12 @@ func (c *Cache) commit(job *Job, digest string) (Image, error) {
 	return image, durable.WriteFile(c.namePath(&job.Request), record)
 }
 
-// lookup returns the image that a name last stood for, if the cache still has it.
+// lookup returns the image to which a name last pointed, if the cache still has it.
 func (c *Cache) lookup(request Request) (Image, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var record nameRecord
-	data, err := os.ReadFile(c.namePath(&request))
-	if err != nil || json.Unmarshal(data, &record) != nil {
+	record, err := readNameRecord(c.namePath(&request))
+	if err != nil {
 		return Image{}, false
 	}
 	image := Image{Digest: record.Digest, Root: treePath(c.dir, record.Digest, request.Paths)}
@@ -128,53 +146,6 @@ func (c *Cache) lookup(request Request) (Image, bool) {
 // Has reports whether an image is still on the disk.
 func (c *Cache) Has(image Image) bool {
 	return exists(image.Root)
-}
-
-// Collect removes spare images, and never one that is in use.
-func (c *Cache) Collect(inUse []Image, now time.Time) error {
-	doomed, err := c.retire(inUse, now)
-	for _, dir := range doomed {
-		err = errors.Join(err, os.RemoveAll(dir))
-	}
-	return err
-}
-
-// retire moves trees aside, so that a crash never leaves one half removed under its own name.
-func (c *Cache) retire(inUse []Image, now time.Time) (doomed []string, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	entries, err := os.ReadDir(filepath.Join(c.dir, treesDir))
-	var spares []os.FileInfo
-	for _, entry := range entries {
-		root := filepath.Join(c.dir, treesDir, entry.Name())
-		if info, err := entry.Info(); err == nil && !slices.ContainsFunc(inUse, func(i Image) bool { return i.Root == root }) {
-			spares = append(spares, info)
-		}
-	}
-	slices.SortFunc(spares, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for i, spare := range spares {
-		if age := now.Sub(spare.ModTime()); age > spareMaxAge || i >= sparesKept && age > justFetched {
-			aside := filepath.Join(c.dir, incomingDir, spare.Name())
-			err = errors.Join(err, os.Rename(filepath.Join(c.dir, treesDir, spare.Name()), aside))
-			doomed = append(doomed, aside)
-		}
-	}
-	return doomed, errors.Join(err, c.forgetNames())
-}
-
-// forgetNames removes the names of digests that have no tree left.
-func (c *Cache) forgetNames() error {
-	files, err := filepath.Glob(filepath.Join(c.dir, namesDir, "*"))
-	for _, file := range files {
-		var record nameRecord
-		if data, readErr := os.ReadFile(file); readErr != nil || json.Unmarshal(data, &record) != nil {
-			continue
-		}
-		if trees, _ := filepath.Glob(filepath.Join(c.dir, treesDir, hash(record.Digest)+"-*")); len(trees) == 0 {
-			err = errors.Join(err, os.Remove(file))
-		}
-	}
-	return err
 }
 
 func (c *Cache) namePath(request *Request) string {
@@ -195,7 +166,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// touch marks a tree as used. If that fails, the tree is only collected sooner.
+// touch marks an image as recently used. An error is ignored, because it only lets Collect remove the image sooner.
 func touch(path string) {
 	_ = os.Chtimes(path, time.Time{}, time.Now())
 }

@@ -33,7 +33,8 @@ var _ = Describe("The cache", func() {
 		Expect(err).NotTo(HaveOccurred())
 	}
 	fetch := func(reference string, policy corev1.PullPolicy) (imagecache.Image, error) {
-		return cache.Fetch(context.Background(), imagecache.RequestFor(&v1beta1.ModuleConfig{ContainerImage: reference, ImagePullPolicy: policy}, "6.1", ""))
+		config := &v1beta1.ModuleConfig{ContainerImage: reference, ImagePullPolicy: policy}
+		return cache.Fetch(context.Background(), imagecache.RequestFor(config, "6.1", ""))
 	}
 	BeforeEach(func() {
 		dir, digest, failure, unpacks = GinkgoT().TempDir(), "sha256:1", nil, 0
@@ -41,11 +42,11 @@ var _ = Describe("The cache", func() {
 	})
 
 	DescribeTable("follows a moved tag as a pod's pull policy would",
-		func(reference string, policy corev1.PullPolicy, want string) {
+		func(reference string, policy corev1.PullPolicy, expected string) {
 			Expect(fetch(reference, policy)).To(HaveField("Digest", "sha256:1"))
 			digest = "sha256:2"
 			open()
-			Expect(fetch(reference, policy)).To(HaveField("Digest", want))
+			Expect(fetch(reference, policy)).To(HaveField("Digest", expected))
 		},
 		Entry(nil, "a:1", corev1.PullPolicy(""), "sha256:1"),
 		Entry(nil, "a:latest", corev1.PullPolicy(""), "sha256:2"),
@@ -65,25 +66,20 @@ var _ = Describe("The cache", func() {
 		Expect(filepath.Glob(dir + "/v1/*/*")).To(BeEmpty())
 	})
 
-	It("keeps three spares for a week, and what is in use for ever", func() {
+	It("keeps three unused images for a week, and what is in use for ever", func() {
 		var all []imagecache.Image
 		for i := range 6 {
 			digest = fmt.Sprint("sha256:", i)
 			image, _ := fetch(fmt.Sprint("a:", i), "")
 			all = append(all, image)
 		}
-		for age, left := range []struct {
+		for round, left := range []struct {
 			after time.Duration
 			trees int
 		}{{0, 6}, {time.Hour, 4}, {8 * 24 * time.Hour, 1}} {
 			Expect(cache.Collect(all[:1], time.Now().Add(left.after))).To(Succeed())
-			Expect(filepath.Glob(dir+"/v1/*/*")).To(HaveLen(2*left.trees), "round %d: a tree and a name each", age)
+			Expect(filepath.Glob(dir+"/v1/*/*")).To(HaveLen(2*left.trees), "round %d: a tree and a name each", round)
 			Expect(cache.Has(all[0])).To(BeTrue())
 		}
 	})
-})
-
-var _ = It("looks for a kernel's modules under its real release first", func() {
-	Expect(imagecache.ModuleDirs(&v1beta1.ModprobeSpec{}, "6.1.100+")).To(Equal([]string{"/opt/lib/modules/6.1.100+", "/opt/lib/modules/6.1.100"}))
-	Expect(imagecache.ModuleDirs(&v1beta1.ModprobeSpec{DirName: "/"}, "5.14.0+rt")).To(Equal([]string{"/lib/modules/5.14.0+rt"}))
 })

@@ -15,20 +15,21 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
 )
 
-// Order is what the worker sends to a pulling process.
+// Order is what the worker writes to the standard input of kmod-pull.
 type Order struct {
 	Job Job `json:"job"`
-	// Credentials travel on standard input, and so never touch the disk.
+	// Credentials are passed only in this way, so they are never written to the node's disk.
 	Credentials credentials.Set `json:"credentials"`
 }
 
+// answer is what kmod-pull writes to its standard output.
 type answer struct {
 	Digest string `json:"digest,omitempty"`
 	Error  string `json:"error,omitempty"`
 }
 
-// Subprocess returns a Puller that runs program for each pull. The libraries and
-// the memory of a pull then do not stay in a worker that is idle for months.
+// Subprocess returns a Puller that runs program for each pull, with the credentials that read returns.
+// A worker is idle for months, and in this way it does not keep the libraries and the memory of a pull.
 func Subprocess(program string, read func(ctx context.Context, key string) credentials.Set) Puller {
 	return func(ctx context.Context, job Job) (string, error) {
 		input, err := json.Marshal(Order{Job: job, Credentials: read(ctx, job.Request.PullSecret)})
@@ -38,7 +39,7 @@ func Subprocess(program string, read func(ctx context.Context, key string) crede
 		cmd := exec.CommandContext(ctx, program)
 		cmd.Stdin, cmd.Stderr = bytes.NewReader(input), os.Stderr
 		cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-		// The signal follows the thread that starts the child, so that thread must outlive it.
+		// Linux sends Pdeathsig when the thread that started the child ends. The lock keeps that thread alive.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		output, err := cmd.Output()
@@ -56,7 +57,7 @@ func Subprocess(program string, read func(ctx context.Context, key string) crede
 	}
 }
 
-// Serve is the pulling process's side of Subprocess.
+// Serve is the other side of Subprocess, and runs in kmod-pull. It reads one Order, calls pull, and writes the answer.
 func Serve(in io.Reader, out io.Writer, pull func(Order) (string, error)) error {
 	var order Order
 	if err := json.NewDecoder(in).Decode(&order); err != nil {

@@ -9,5 +9,5 @@ import (
 
 func TestImages(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "kmodimage")
+	RunSpecs(t, "imagecache")
 }

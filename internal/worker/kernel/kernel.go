@@ -1,4 +1,7 @@
-// Package kernel loads modules into the running Linux kernel, and asks it what it holds.
+// Package kernel loads modules into the running Linux kernel, removes them, and reports which ones are loaded.
+//
+// A load has two steps. System.Prepare works out which modules modprobe would insert and checks them, without changing
+// the kernel. System.Load then runs modprobe.
 package kernel
 
 import (
@@ -8,64 +11,62 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
 )
 
-// Boot is one run of a kernel.
+// Boot identifies one boot of a node.
 type Boot struct {
 	ID      string `json:"id"`
 	Release string `json:"release"`
 }
 
-// Identity tells one binary of a module from another of the same name.
+// Identity distinguishes different binaries of a module that have the same name.
 type Identity = modfile.Identity
 
-// Resident is a module that is in the kernel.
+// Resident is a module that is loaded in the kernel now, whoever loaded it.
 type Resident struct {
-	// Holders are the modules that use it.
+	// Holders names the modules that use this one.
 	Holders []string
 	// References counts the holders and all other users, such as open files and mounts.
 	References int
-	// Permanent is true if the module has no way to exit.
+	// Permanent is true if the module has no exit function, and so can never be unloaded.
 	Permanent bool
 }
 
-// Part is one kernel module that a load inserts.
+// Part is one of the kernel modules that a load inserts.
 type Part struct {
 	Name     string   `json:"name"`
 	Identity Identity `json:"identity,omitzero"`
-	// Parameters are those that the spec gives it.
+	// Parameters are the parameters that the spec sets for this module.
 	Parameters []string `json:"parameters,omitempty"`
-	// FromHost is true if it comes from the node's own tree.
+	// FromHost is true if the module comes from the node's own /lib/modules, and false if it comes from the image.
 	FromHost bool `json:"fromHost,omitempty"`
-	// Named is true if the spec names it, and false for a mere dependency.
+	// Named is true if the spec names the module, and false if it is only a dependency.
 	Named bool `json:"named,omitempty"`
 }
 
-// Incidental reports whether the part is a dependency from the node's own tree
-// about which the spec says nothing. Any module of that name will do for it.
-func (p *Part) Incidental() bool {
+// IsHostDependency reports whether the part is a dependency from the node's own /lib/modules about which the spec says
+// nothing. Any loaded module of that name satisfies such a dependency.
+func (p *Part) IsHostDependency() bool {
 	return p.FromHost && !p.Named && len(p.Parameters) == 0
 }
 
-// Driver is a load that has been worked out and checked, and has touched nothing.
-type Driver struct {
+// PreparedLoad is a load that has been worked out and checked, and has not changed the kernel yet.
+type PreparedLoad struct {
 	// Parts are in the order in which they load.
 	Parts []Part
-	// Notes lists the parameters that will reach no module.
+	// Notes has a message for each module whose parameters will have no effect.
 	Notes []string
 
-	// source describes the image's module directory. It is empty for the node's own tree.
-	source string
-	// workDir holds modprobe's configuration and, for an image, the index of its modules.
-	workDir      string
-	load, unload []string
+	// workDir holds modprobe's configuration. For an image, it also holds the modules and their index.
+	workDir              string
+	loadArgs, unloadArgs []string
 }
 
-// Close removes the Driver's files.
-func (d *Driver) Close() {
-	if d.workDir != "" {
-		_ = os.RemoveAll(d.workDir)
+// Close removes the load's temporary files.
+func (l *PreparedLoad) Close() {
+	if l.workDir != "" {
+		_ = os.RemoveAll(l.workDir)
 	}
 }
 
-func (d *Driver) has(name string) bool {
-	return slices.ContainsFunc(d.Parts, func(p Part) bool { return p.Name == name })
+func (l *PreparedLoad) has(name string) bool {
+	return slices.ContainsFunc(l.Parts, func(p Part) bool { return p.Name == name })
 }

@@ -10,14 +10,16 @@ import (
 )
 
 const (
-	maxRecords    = 2000
-	maxComplaints = 5
+	// maxRecords limits how much of the kernel's log is read after one load.
+	maxRecords = 2000
+	// maxMessages limits how many of its messages are quoted in a status.
+	maxMessages = 5
 )
 
-// kernelLog is a descriptor of /dev/kmsg, or -1: a load goes ahead without the kernel's comments.
+// kernelLog is a file descriptor of /dev/kmsg. If that cannot be opened, it is -1, and yields no messages.
 type kernelLog int
 
-// followKernelLog starts at the end of the log. It avoids os.File, whose reads would wait for more.
+// followKernelLog opens the kernel's log at its end. It does not use os.File, whose Read would wait for new messages.
 func followKernelLog() kernelLog {
 	fd, err := unix.Open("/dev/kmsg", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -38,8 +40,9 @@ func (l kernelLog) read() []string {
 	for range maxRecords {
 		n, err := unix.Read(int(l), record)
 		if errors.Is(err, unix.EPIPE) || errors.Is(err, unix.EINTR) {
-			continue // EPIPE: some were overwritten
-		} else if err != nil {
+			continue // EPIPE means that the kernel has overwritten some records. The later ones are still there.
+		}
+		if err != nil {
 			break
 		}
 		_, message, _ := strings.Cut(string(record[:n]), ";")
@@ -49,17 +52,27 @@ func (l kernelLog) read() []string {
 	return messages
 }
 
-// about picks the messages that concern a load: those under one of its modules'
-// names, and the refusals that name no module.
-func about(d *Driver, messages []string) []string {
+// messagesAbout picks the kernel's messages that concern a load, without duplicates.
+func messagesAbout(load *PreparedLoad, messages []string) []string {
 	var picked []string
 	for _, message := range messages {
-		speaker, _, _ := strings.Cut(message, ":")
-		refusal := strings.HasPrefix(message, "Loading of ") || strings.HasPrefix(message, "Lockdown: ") || strings.HasPrefix(message, "PKCS#7")
-		routine := strings.Contains(message, "taints kernel") || strings.Contains(message, "tainting kernel")
-		if (d.has(strings.TrimPrefix(speaker, "module ")) || refusal) && !routine && !slices.Contains(picked, message) {
+		prefix, _, _ := strings.Cut(message, ":")
+		isRelevant := load.has(strings.TrimPrefix(prefix, "module ")) || isSignatureRejection(message)
+		if isRelevant && !isTaintNotice(message) && !slices.Contains(picked, message) {
 			picked = append(picked, message)
 		}
 	}
-	return picked[:min(len(picked), maxComplaints)]
+	return picked[:min(len(picked), maxMessages)]
+}
+
+// isSignatureRejection recognizes the messages about a missing or untrusted signature. They do not name the module.
+func isSignatureRejection(message string) bool {
+	return slices.ContainsFunc([]string{"Loading of ", "Lockdown: ", "PKCS#7"}, func(prefix string) bool {
+		return strings.HasPrefix(message, prefix)
+	})
+}
+
+// isTaintNotice recognizes the messages that the kernel logs for any out-of-tree module. They do not mean a failure.
+func isTaintNotice(message string) bool {
+	return strings.Contains(message, "taints kernel") || strings.Contains(message, "tainting kernel")
 }

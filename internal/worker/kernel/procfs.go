@@ -17,7 +17,7 @@ func (s *System) Residents() (map[string]Resident, error) {
 	return parseResidents(string(data)), err
 }
 
-// parseResidents leaves out modules that are still starting or already leaving.
+// parseResidents reads /proc/modules. It leaves out the modules that are being loaded or unloaded at this moment.
 func parseResidents(procModules string) map[string]Resident {
 	residents := map[string]Resident{}
 	for line := range strings.Lines(procModules) {
@@ -26,7 +26,7 @@ func parseResidents(procModules string) map[string]Resident {
 			continue
 		}
 		var r Resident
-		r.References, _ = strconv.Atoi(fields[2]) // "-" where the kernel cannot unload at all
+		r.References, _ = strconv.Atoi(fields[2]) // The field is "-" if the kernel does not support unloading.
 		for holder := range strings.SplitSeq(fields[3], ",") {
 			switch holder {
 			case "", "-":
@@ -45,24 +45,27 @@ func parseResidents(procModules string) map[string]Resident {
 func (s *System) Identity(name string) Identity {
 	note, _ := readSysModule(name, "notes", ".note.gnu.build-id")
 	srcVersion, _ := readSysModule(name, "srcversion")
-	return Identity{BuildID: modfile.BuildID([]byte(note), binary.NativeEndian), SrcVersion: strings.TrimSpace(srcVersion)}
+	buildID := modfile.BuildID([]byte(note), binary.NativeEndian)
+	return Identity{BuildID: buildID, SrcVersion: strings.TrimSpace(srcVersion)}
 }
 
-// Contradicted returns those of a part's parameters for which the module in the
-// kernel shows another value. It cannot judge a parameter that the module does not show.
-func (s *System) Contradicted(part *Part) []string {
-	var contradicted []string
+// ConflictingParameters compares a part's parameters with those of the module that is loaded under its name.
+// For each one that differs, it returns "name=value" with the loaded value. It skips a parameter that the module does
+// not show in sysfs.
+func (s *System) ConflictingParameters(part *Part) []string {
+	var conflicting []string
 	for _, parameter := range part.Parameters {
-		name, want, hasValue := strings.Cut(parameter, "=")
+		name, desired, hasValue := strings.Cut(parameter, "=")
 		if !hasValue {
-			want = "1"
+			desired = "1"
 		}
-		have, err := readSysModule(part.Name, "parameters", filepath.Base(modprobe.Canonical(name)))
-		if have = strings.TrimSuffix(have, "\n"); err == nil && !sameValue(strings.Trim(want, `"`), have) {
-			contradicted = append(contradicted, name+"="+have)
+		actual, err := readSysModule(part.Name, "parameters", filepath.Base(modprobe.Canonical(name)))
+		actual = strings.TrimSuffix(actual, "\n")
+		if err == nil && normalValue(strings.Trim(desired, `"`)) != normalValue(actual) {
+			conflicting = append(conflicting, name+"="+actual)
 		}
 	}
-	return contradicted
+	return conflicting
 }
 
 func readSysModule(elements ...string) (string, error) {
@@ -70,19 +73,16 @@ func readSysModule(elements ...string) (string, error) {
 	return string(data), err
 }
 
-// sameValue allows for the kernel's own way of writing booleans and numbers.
-func sameValue(given, shown string) bool {
-	normal := func(value string) string {
-		switch strings.ToLower(value) {
-		case "y", "yes", "on", "true":
-			return "1"
-		case "n", "no", "off", "false":
-			return "0"
-		}
-		if number, err := strconv.ParseInt(value, 0, 64); err == nil {
-			return strconv.FormatInt(number, 10)
-		}
-		return value
+// normalValue gives equal booleans and numbers the same spelling. The kernel shows "Y" for "1", and "16" for "0x10".
+func normalValue(value string) string {
+	switch strings.ToLower(value) {
+	case "y", "yes", "on", "true":
+		return "1"
+	case "n", "no", "off", "false":
+		return "0"
 	}
-	return normal(given) == normal(shown)
+	if number, err := strconv.ParseInt(value, 0, 64); err == nil {
+		return strconv.FormatInt(number, 10)
+	}
+	return value
 }

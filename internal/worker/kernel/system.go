@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -24,9 +25,9 @@ import (
 )
 
 const (
-	// kmodPath is absolute, because another modprobe on the PATH may be busybox's.
+	// kmodPath is the program behind modprobe and depmod. The PATH is not used, because it may lead to busybox.
 	kmodPath = "/bin/kmod"
-	// toolTimeout is generous: some drivers flash firmware while they load.
+	// toolTimeout is long, because some drivers update a device's firmware while they load.
 	toolTimeout = 10 * time.Minute
 )
 
@@ -35,11 +36,14 @@ type System struct {
 	boot     Boot
 	hostRoot string
 	workDir  string
-	target   func() *modfile.Target
+	// target returns what images are checked against. It reads the node's files only on the first call.
+	target func() *modfile.Target
+	// runTool is runKmod, except in tests.
+	runTool func(ctx context.Context, tool string, args []string, stdout, stderr io.Writer) error
 }
 
-// NewSystem returns the running kernel. The node's lib/modules and etc are under
-// hostRoot. workDir is emptied, and then used for short-lived files.
+// NewSystem returns the running kernel. The node's lib/modules and etc must be under hostRoot.
+// NewSystem empties workDir, and the System then keeps its temporary files there.
 func NewSystem(hostRoot, workDir string) (*System, error) {
 	id, idErr := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	release, releaseErr := os.ReadFile("/proc/sys/kernel/osrelease")
@@ -48,7 +52,9 @@ func NewSystem(hostRoot, workDir string) (*System, error) {
 	}
 	s := &System{
 		boot:     Boot{ID: string(bytes.TrimSpace(id)), Release: string(bytes.TrimSpace(release))},
-		hostRoot: hostRoot, workDir: workDir,
+		hostRoot: hostRoot,
+		workDir:  workDir,
+		runTool:  runKmod,
 	}
 	s.target = sync.OnceValue(func() *modfile.Target {
 		return &modfile.Target{Release: s.boot.Release, Machine: modfile.Machine(runtime.GOARCH), Sample: s.sample()}
@@ -56,23 +62,30 @@ func NewSystem(hostRoot, workDir string) (*System, error) {
 	return s, nil
 }
 
-// sample returns one of the kernel's own modules that needs no other, or nil.
+// sample returns one of the kernel's own modules that depends on no other, or nil if the node has none.
 func (s *System) sample() *modfile.Info {
 	dir := s.moduleDir(s.hostRoot)
-	deps, _ := readDeps(filepath.Join(dir, "modules.dep"))
-	scratch := filepath.Join(s.workDir, "sample.ko")
+	deps, _ := modfile.ReadDeps(filepath.Join(dir, "modules.dep"))
 	for _, name := range slices.Sorted(maps.Keys(deps)) {
-		if len(deps[name].needs) > 0 || !strings.HasPrefix(deps[name].path, "kernel/") {
+		if len(deps[name].Needs) > 0 || !strings.HasPrefix(deps[name].Path, "kernel/") {
 			continue
 		}
-		placed := placeUncompressed(filepath.Join(dir, deps[name].path), scratch)
-		info, err := modfile.ReadInfoFile(scratch)
-		_ = os.Remove(scratch)
-		if placed == nil && err == nil && strings.HasPrefix(info.Vermagic, s.boot.Release+" ") {
+		info, err := s.readHostModule(filepath.Join(dir, deps[name].Path))
+		if err == nil && strings.HasPrefix(info.Vermagic, s.boot.Release+" ") {
 			return info
 		}
 	}
 	return nil
+}
+
+// readHostModule uncompresses a module in the working directory, because the worker's pod has no /tmp.
+func (s *System) readHostModule(file string) (*modfile.Info, error) {
+	uncompressed := filepath.Join(s.workDir, "sample.ko")
+	defer os.Remove(uncompressed)
+	if err := modfile.UncompressOrLink(file, uncompressed); err != nil {
+		return nil, err
+	}
+	return modfile.ReadInfoFile(uncompressed)
 }
 
 // Boot returns the kernel's release and the ID of this boot.
@@ -80,61 +93,69 @@ func (s *System) Boot() Boot {
 	return s.boot
 }
 
-// Load runs modprobe. It returns the parameters that the kernel says it ignored.
-func (s *System) Load(ctx context.Context, d *Driver) (ignored []string, err error) {
+// Load runs modprobe. It returns the kernel's messages about the parameters that it has ignored.
+// If ctx ends, Load still lets modprobe finish.
+func (s *System) Load(ctx context.Context, load *PreparedLoad) (ignored []string, err error) {
 	log := followKernelLog()
 	defer log.close()
-	// A worker that is told to stop lets a load finish.
-	_, err = s.run(context.WithoutCancel(ctx), d, "modprobe", d.load...)
-	lines := about(d, log.read())
-	if err != nil && len(lines) > 0 {
-		return nil, fmt.Errorf("%w; the kernel says: %s", err, strings.Join(lines, "; "))
+	_, err = s.run(context.WithoutCancel(ctx), load, "modprobe", load.loadArgs...)
+	messages := messagesAbout(load, log.read())
+	if err != nil && len(messages) > 0 {
+		return nil, fmt.Errorf("%w; the kernel says: %s", err, strings.Join(messages, "; "))
 	}
-	return slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, "unknown parameter") }), err
+	for _, message := range messages {
+		if strings.Contains(message, "unknown parameter") {
+			ignored = append(ignored, message)
+		}
+	}
+	return ignored, err
 }
 
-// Unload runs modprobe with the spec's own arguments for the unload, if it has any.
-func (s *System) Unload(ctx context.Context, d *Driver) error {
-	if d.unload == nil {
+// Unload runs modprobe with the spec's arguments for the unload. If the spec has none, it does nothing.
+func (s *System) Unload(ctx context.Context, load *PreparedLoad) error {
+	if load.unloadArgs == nil {
 		return nil
 	}
-	_, err := s.run(context.WithoutCancel(ctx), d, "modprobe", d.unload...)
+	_, err := s.run(context.WithoutCancel(ctx), load, "modprobe", load.unloadArgs...)
 	return err
 }
 
-// Remove takes one module out of the kernel. "modprobe -r" would also take
-// whatever that leaves unused, which may be another Module's or the host's.
+// Remove removes exactly one module from the kernel. It does not run "modprobe -r", because that would also remove
+// the dependencies that become unused, and those may belong to another Module or to the host.
 func (s *System) Remove(name string) error {
-	switch err := unix.DeleteModule(name, unix.O_NONBLOCK); {
+	err := unix.DeleteModule(name, unix.O_NONBLOCK)
+	switch {
 	case err == nil, errors.Is(err, unix.ENOENT):
 		return nil
 	case errors.Is(err, unix.EAGAIN):
 		return fmt.Errorf("module %s is in use", name)
 	default:
-		return fmt.Errorf("removing module %s: %w", name, err)
+		return fmt.Errorf("module %s cannot be removed: %w", name, err)
 	}
 }
 
-// Restore loads a module of the node's own tree, with the options that the node configures for it.
+// Restore loads one of the node's own modules, with the options that the node's /etc/modprobe.d sets for it.
 func (s *System) Restore(ctx context.Context, name string) error {
-	d, err := s.newDriver(s.hostOptions())
+	load, err := s.newLoad(s.hostOptions())
 	if err != nil {
 		return err
 	}
-	defer d.Close()
-	_, err = s.run(context.WithoutCancel(ctx), d, "modprobe", append(d.flags(s.hostRoot), "--", name)...)
+	defer load.Close()
+	args := append(load.locationFlags(s.hostRoot), "--", name)
+	_, err = s.run(context.WithoutCancel(ctx), load, "modprobe", args...)
 	return err
 }
 
-// hostOptions returns the node's "options" lines alone: its "install" lines would need a shell.
+// hostOptions returns the "options" lines of the node's /etc/modprobe.d.
+// It leaves out all other lines. An "install" line, for example, needs a shell, and the worker's image has none.
 func (s *System) hostOptions() string {
 	var options strings.Builder
 	files, _ := filepath.Glob(filepath.Join(s.hostRoot, "etc", "modprobe.d", "*.conf"))
 	for _, file := range files {
 		data, _ := os.ReadFile(file)
-		for line := range strings.Lines(strings.ReplaceAll(string(data), "\\\n", "")) {
-			fields := strings.Fields(line)
-			if len(fields) > 2 && fields[0] == "options" && modprobe.ValidName(fields[1]) && !strings.Contains(line, `\`) {
+		unwrapped := strings.ReplaceAll(string(data), "\\\n", "")
+		for line := range strings.Lines(unwrapped) {
+			if isOptionsLine(line) {
 				options.WriteString(strings.TrimSpace(line) + "\n")
 			}
 		}
@@ -142,21 +163,33 @@ func (s *System) hostOptions() string {
 	return options.String()
 }
 
-// run runs one of kmod's tools, with no environment: MODPROBE_OPTIONS would add arguments.
-func (s *System) run(ctx context.Context, d *Driver, tool string, args ...string) (string, error) {
+func isOptionsLine(line string) bool {
+	fields := strings.Fields(line)
+	return len(fields) > 2 && fields[0] == "options" && modprobe.ValidName(fields[1]) && !strings.Contains(line, `\`)
+}
+
+// run runs modprobe or depmod for a load, and returns its standard output, even if it fails.
+func (s *System) run(ctx context.Context, load *PreparedLoad, tool string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, toolTimeout)
 	defer cancel()
 	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(ctx, kmodPath, args...)
-	cmd.Args[0], cmd.Env, cmd.Stdout, cmd.Stderr = tool, []string{}, &stdout, &stderr
-	err := cmd.Run()
+	err := s.runTool(ctx, tool, args, &stdout, &stderr)
 	if err == nil {
 		return stdout.String(), nil
 	}
-	// The directory's name is random, and the same fault should read the same on every try.
-	message := strings.Join(strings.Fields(strings.ReplaceAll(stderr.String(), d.workDir, "")), " ")
+	// The working directory has a random name. Without it, the same fault gives the same message on every attempt.
+	message := strings.ReplaceAll(stderr.String(), load.workDir, "")
+	message = strings.Join(strings.Fields(message), " ")
 	if message == "" || ctx.Err() != nil {
 		message = fmt.Sprintf("%s: %v", tool, errors.Join(ctx.Err(), err))
 	}
 	return stdout.String(), statusmsg.Errorf(v1beta1.ReasonLoadFailed, "%s", message)
+}
+
+func runKmod(ctx context.Context, tool string, args []string, stdout, stderr io.Writer) error {
+	cmd := exec.CommandContext(ctx, kmodPath, args...)
+	cmd.Args[0] = tool   // kmod chooses the tool by the name under which it is called.
+	cmd.Env = []string{} // The variable MODPROBE_OPTIONS would add arguments.
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	return cmd.Run()
 }

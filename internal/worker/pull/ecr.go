@@ -15,52 +15,59 @@ import (
 	"github.com/aws/smithy-go"
 	ecr "github.com/awslabs/amazon-ecr-credential-helper/ecr-login/api"
 	"github.com/google/go-containerregistry/pkg/authn"
+
+	"github.com/kernelmodules/kernel-modules/internal/oci/registry"
 )
 
 const ecrTimeout = 30 * time.Second
 
-var errECR = errors.New("cannot log in to ECR")
-
-// ECR is an AWS role to assume by web identity. The zero value turns ECR logins off.
+// ECR configures logins to Amazon Elastic Container Registry. The worker assumes an AWS role, and proves its identity
+// with a ServiceAccount token. The zero value turns these logins off.
 type ECR struct {
 	RoleARN string
 	// TokenFile holds a projected ServiceAccount token.
 	TokenFile string
 }
 
-// authenticators returns nothing for a host that is not a private ECR registry.
+// authenticators returns the login for a host. If the host is not a private ECR registry, it returns none.
 func (e ECR) authenticators(ctx context.Context, host string) []authn.Authenticator {
-	registry, err := ecr.ExtractRegistry(host)
-	if e.RoleARN == "" || err != nil || registry.Service != ecr.ServiceECR {
+	parsed, err := ecr.ExtractRegistry(host)
+	if e.RoleARN == "" || err != nil || parsed.Service != ecr.ServiceECR {
 		return nil
 	}
 	return []authn.Authenticator{lazyLogin(func() (*authn.AuthConfig, error) {
-		auth, err := e.login(ctx, host, registry)
-		if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-			err = refusal // without the request's ID, which would make every try read differently
+		auth, err := e.login(ctx, host, parsed)
+		if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
+			// The outer error has the request's ID, which would make the message differ on every attempt.
+			err = apiErr
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%w as %s: %w", errECR, e.RoleARN, err)
+			return nil, fmt.Errorf("%w to ECR as %s: %w", registry.ErrLogin, e.RoleARN, err)
 		}
 		return &authn.AuthConfig{Username: auth.Username, Password: auth.Password}, nil
 	})}
 }
 
-// login uses the role and nothing else. On the host network, AWS's default chain would reach the node's own identity.
-func (e ECR) login(ctx context.Context, host string, registry *ecr.Registry) (*ecr.Auth, error) {
+// login uses only the configured role. The pod is on the host's network, so AWS's default search for credentials would
+// find the node's own instance role.
+func (e ECR) login(ctx context.Context, host string, parsed *ecr.Registry) (*ecr.Auth, error) {
 	ctx, cancel := context.WithTimeout(ctx, ecrTimeout)
 	defer cancel()
 	fips := aws.FIPSEndpointStateUnset
-	if registry.FIPS {
+	if parsed.FIPS {
 		fips = aws.FIPSEndpointStateEnabled
 	}
-	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(registry.Region), config.WithUseFIPSEndpoint(fips),
-		config.WithEC2IMDSClientEnableState(imds.ClientDisabled), config.WithCredentialsProvider(aws.AnonymousCredentials{}))
+	settings, err := config.LoadDefaultConfig(ctx,
+		config.WithRegion(parsed.Region),
+		config.WithUseFIPSEndpoint(fips),
+		config.WithEC2IMDSClientEnableState(imds.ClientDisabled),
+		config.WithCredentialsProvider(aws.AnonymousCredentials{}))
 	if err != nil {
 		return nil, err
 	}
-	settings.Credentials = aws.NewCredentialsCache(
-		stscreds.NewWebIdentityRoleProvider(sts.NewFromConfig(settings), e.RoleARN, stscreds.IdentityTokenFile(e.TokenFile)))
+	token := stscreds.IdentityTokenFile(e.TokenFile)
+	role := stscreds.NewWebIdentityRoleProvider(sts.NewFromConfig(settings), e.RoleARN, token)
+	settings.Credentials = aws.NewCredentialsCache(role)
 	client, err := ecr.DefaultClientFactory{}.NewClient(ctx, settings)
 	if err != nil {
 		return nil, err
@@ -68,7 +75,7 @@ func (e ECR) login(ctx context.Context, host string, registry *ecr.Registry) (*e
 	return client.GetCredentials(ctx, host)
 }
 
-// lazyLogin logs in when a registry first asks, and once.
+// lazyLogin returns an Authenticator that calls login when it is first used, and then remembers the result.
 func lazyLogin(login func() (*authn.AuthConfig, error)) authn.Authenticator {
 	return authenticatorFunc(sync.OnceValues(login))
 }

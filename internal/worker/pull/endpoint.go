@@ -1,11 +1,9 @@
 package pull
 
 import (
-	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"net"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -15,41 +13,46 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/oci/registry"
 )
 
 const (
-	dialTimeout = 10 * time.Second
-	// stallTimeout ends a pull that makes no progress. One that does may take as long as it needs.
+	connectTimeout = 10 * time.Second
+	// stallTimeout ends a pull that makes no progress. A pull that makes progress has no time limit.
 	stallTimeout = time.Minute
 )
 
-// endpoint is one host that may serve a registry's images.
+// endpoint is one host that may serve a registry's images: a mirror, or the registry itself.
 type endpoint struct {
-	// url has the path that stands for /v2.
+	// url is the base of the host's API. Its path is usually /v2.
 	url *url.URL
-	// registry is the one that it stands in for, which a mirror is told.
-	registry        string
-	resolves, pulls bool
-	skipVerify      bool
-	caFiles         []string
-	// clientFiles are pairs of a certificate and its key.
-	clientFiles [][2]string
-	header      http.Header
-	// login is the node's own for this host, and may be empty.
+	// registry is the registry in the image's name. A mirror receives it in the query parameter "ns".
+	registry string
+	// canResolve is true if the host is trusted to turn a tag into a digest. canPull is true if it serves layers.
+	canResolve, canPull bool
+	skipVerify          bool
+	caFiles             []string
+	clientKeyPairs      []keyPair
+	header              http.Header
+	// login comes from the node's containerd configuration, and may be empty.
 	login    authn.AuthConfig
 	rewrites []rewrite
 
-	inner http.RoundTripper
-	// unread says which of the files the transport had to do without.
-	unread error
+	// fileErr is set by connection if one of the certificate files could not be read.
+	fileErr error
 }
 
-// explain describes a failure on this host.
+// keyPair holds the paths of a client certificate and of its key.
+type keyPair struct {
+	certificate, key string
+}
+
+// explain returns the message for a failure on this host.
 func (e *endpoint) explain(err error) string {
-	text := e.url.Scheme + "://" + e.url.Host + ": " + registry.Explain(err).Error()
-	if e.unread != nil {
-		text += " (" + e.unread.Error() + ")"
+	text := fmt.Sprintf("%s://%s: %v", e.url.Scheme, e.url.Host, registry.Explain(err))
+	if e.fileErr != nil {
+		text += fmt.Sprintf(" (%v)", e.fileErr)
 	}
 	return text
 }
@@ -58,83 +61,67 @@ func (e *endpoint) explain(err error) string {
 func (e *endpoint) repository(name string) string {
 	for _, r := range e.rewrites {
 		if r.Regex != nil && r.Regex.MatchString(name) {
-			return strings.Trim(path.Clean("/"+r.Regex.ReplaceAllString(name, r.Replace)), "/")
+			rewritten := r.Regex.ReplaceAllString(name, r.Replace)
+			return strings.Trim(path.Clean("/"+rewritten), "/")
 		}
 	}
 	return name
 }
 
-// transport trusts the system's roots, where the worker's pod also mounts the trusted CA of the settings.
-func (e *endpoint) transport(dial Dial) (http.RoundTripper, error) {
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		return nil, err
+// connection describes how to reach this host.
+//
+// The settings trustedCA and proxy need no code here. The worker's pod has that CA among the system's, and the proxy
+// in its environment.
+//
+// If a certificate file cannot be read, the connection does without it. The file may be outside the directories that
+// the pod mounts, and the pull may not need it.
+func (e *endpoint) connection(dial registry.Dial) *registry.Connection {
+	connection := &registry.Connection{
+		TLS:            v1beta1.TLSOptions{Insecure: e.url.Scheme == "http", InsecureSkipTLSVerify: e.skipVerify},
+		ConnectTimeout: connectTimeout,
+		StallTimeout:   stallTimeout,
+		Rewrite:        e.rewriteRequest,
+		Dial:           dial,
 	}
-	config := &tls.Config{RootCAs: roots, InsecureSkipVerify: e.skipVerify, MinVersion: tls.VersionTLS12}
-	// A file may be outside the directories that the pod mounts, and the pull may not need it.
 	for _, file := range e.caFiles {
 		data, err := os.ReadFile(file)
 		if err != nil {
-			e.unread = fmt.Errorf("the worker cannot read a CA of containerd's: %w", err)
+			e.fileErr = fmt.Errorf("the worker cannot read a CA that containerd's configuration names: %w", err)
+			continue
 		}
-		roots.AppendCertsFromPEM(data)
+		connection.TrustedCA += string(data) + "\n"
 	}
-	for _, pair := range e.clientFiles {
-		if certificate, err := tls.LoadX509KeyPair(pair[0], pair[1]); err == nil {
-			config.Certificates = append(config.Certificates, certificate)
-		} else {
-			e.unread = fmt.Errorf("the worker cannot read a client certificate of containerd's: %w", err)
+	for _, pair := range e.clientKeyPairs {
+		certificate, err := tls.LoadX509KeyPair(pair.certificate, pair.key)
+		if err != nil {
+			e.fileErr = fmt.Errorf(
+				"the worker cannot read a client certificate that containerd's configuration names: %w", err)
+			continue
 		}
+		connection.ClientCertificates = append(connection.ClientCertificates, certificate)
 	}
-	e.inner = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: impatient(dial), TLSClientConfig: config, TLSHandshakeTimeout: dialTimeout}
-	return e, nil
+	return connection
 }
 
-// RoundTrip has the last word on the scheme: the registry client would fall back
-// to plain HTTP, credentials and all, for any private address.
-func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Scheme == "http" && e.url.Scheme != "http" {
-		return nil, registry.ErrPlainHTTP
-	}
-	// A redirect names its target in full.
-	if request.URL.Host != e.url.Host || request.Response != nil {
-		return e.inner.RoundTrip(request)
+// rewriteRequest gives a request the scheme, the headers and the base path that containerd would use for this host.
+func (e *endpoint) rewriteRequest(request *http.Request) *http.Request {
+	isRedirect := request.Response != nil
+	if isRedirect || request.URL.Host != e.url.Host {
+		return request
 	}
 	request = request.Clone(request.Context())
 	request.URL.Scheme = e.url.Scheme
-	for key, values := range e.header {
-		request.Header[key] = values
-	}
-	if rest, isAPI := strings.CutPrefix(request.URL.Path, "/v2/"); isAPI && (rest == "" || strings.Contains(rest, "/manifests/") || strings.Contains(rest, "/blobs/")) {
+	maps.Copy(request.Header, e.header)
+
+	// Other paths, such as that of a token service, come from the host itself and are already complete.
+	rest, isAPI := strings.CutPrefix(request.URL.Path, "/v2/")
+	isPing := rest == ""
+	isContent := strings.Contains(rest, "/manifests/") || strings.Contains(rest, "/blobs/")
+	if isAPI && (isPing || isContent) {
 		request.URL.Path = strings.TrimSuffix(e.url.Path, "/") + "/" + rest
-		if e.registry != e.url.Host && rest != "" {
-			request.URL.RawQuery = url.Values{"ns": {e.registry}}.Encode()
-		}
 	}
-	return e.inner.RoundTrip(request)
-}
-
-// Dial opens a connection.
-type Dial func(ctx context.Context, network, address string) (net.Conn, error)
-
-func impatient(dial Dial) Dial {
-	if dial == nil {
-		dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
+	if isAPI && isContent && e.registry != e.url.Host {
+		request.URL.RawQuery = url.Values{"ns": {e.registry}}.Encode()
 	}
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := dial(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		return impatientConn{conn}, nil
-	}
-}
-
-type impatientConn struct{ net.Conn }
-
-func (c impatientConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
-		return 0, err
-	}
-	return c.Conn.Read(p)
+	return request
 }

@@ -1,4 +1,8 @@
-// Package pull fetches kmod images, from local archives and from registries.
+// Package pull fetches a kmod image and unpacks it, from an archive on the node or from a registry. For a registry,
+// it follows the mirrors and the credentials of the node's containerd.
+//
+// Only the program kmod-pull links this package. The worker runs that program for each pull, so that the registry
+// libraries do not stay in the worker's memory.
 package pull
 
 import (
@@ -21,31 +25,34 @@ import (
 
 var thisPlatform = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
 
-// source is a place where images are.
+// source is where images come from: the node's archives, or a registry.
 type source interface {
-	find(ctx context.Context, ref name.Reference) (*found, error)
+	find(ctx context.Context, ref name.Reference) (*foundImage, error)
 }
 
-// found is an image that a source has.
-type found struct {
+// layersFunc returns an image's layers, the lowest first.
+type layersFunc func() ([]unpack.Layer, error)
+
+// foundImage is an image that a source has.
+type foundImage struct {
 	digest string
-	// copies each give the image's layers. A later one is tried if an earlier one fails.
-	copies []func() ([]unpack.Layer, error)
+	// copies has one item for each host or file that can serve the layers. They are tried in order.
+	copies []layersFunc
 }
 
 // Puller holds a node's settings for pulls.
 type Puller struct {
-	// HostRoot is where the node's /etc is found.
+	// HostRoot is the directory under which the node's /etc is mounted.
 	HostRoot string
-	// ArchiveDir holds docker-save and OCI archives. It may be empty.
+	// ArchiveDir holds image archives. If it is "", no archives are used.
 	ArchiveDir string
 	ECR        ECR
 	Limits     unpack.Limits
-	// Dial opens the connections to registries, if it is set.
-	Dial Dial
+	// Dial is optional. Tests set it to send connections to their own servers.
+	Dial registry.Dial
 }
 
-// Pull carries out an order, and returns the image's digest.
+// Pull unpacks the image that an order asks for, unless the cache already has it, and returns the image's digest.
 func (p *Puller) Pull(ctx context.Context, order imagecache.Order) (string, error) {
 	request := &order.Job.Request
 	ref, err := registry.ParseReference(request.Reference)
@@ -53,15 +60,16 @@ func (p *Puller) Pull(ctx context.Context, order imagecache.Order) (string, erro
 		return "", err
 	}
 	var failures []string
-	for _, s := range p.sources(&order) {
-		image, err := s.find(ctx, ref)
+	for _, source := range p.sources(&order) {
+		image, err := source.find(ctx, ref)
 		if err == nil && !order.Job.Cached(image.digest) {
 			err = p.unpack(image, &order.Job)
 		}
 		if err == nil {
 			return image.digest, nil
 		}
-		if failures = append(failures, err.Error()); errors.Is(err, unpack.ErrLimit) {
+		failures = append(failures, err.Error())
+		if errors.Is(err, unpack.ErrLimit) {
 			break
 		}
 	}
@@ -73,36 +81,43 @@ func (p *Puller) Pull(ctx context.Context, order imagecache.Order) (string, erro
 	return "", fmt.Errorf("cannot pull %s: %s", request.Reference, strings.Join(failures, "; "))
 }
 
-// sources treats an archive as the kubelet does an image that is present.
+// sources returns the sources to try, in order. For the pull policy, an image in an archive counts as present.
 func (p *Puller) sources(order *imagecache.Order) []source {
 	var local []source
 	if p.ArchiveDir != "" {
-		local = []source{archives(p.ArchiveDir)}
+		local = []source{archiveSource{dir: p.ArchiveDir}}
 	}
-	remote := &mirrored{puller: p, request: &order.Job.Request, logins: order.Credentials.Logins}
+	remote := []source{&registrySource{puller: p, request: &order.Job.Request, logins: order.Credentials.Logins}}
 	switch order.Job.Request.PullPolicy {
 	case corev1.PullNever:
 		return local
 	case corev1.PullAlways:
-		return slices.Insert(local, 0, source(remote))
+		return slices.Concat(remote, local)
 	default:
-		return append(local, remote)
+		return slices.Concat(local, remote)
 	}
 }
 
-func (p *Puller) unpack(image *found, job *imagecache.Job) error {
-	err := errors.New("no host is configured to serve its layers")
-	for _, open := range image.copies {
-		var layers []unpack.Layer
-		if layers, err = open(); err == nil {
-			err = unpack.Image(layers, job.Request.Paths, job.Dir, p.Limits)
-		}
+// unpack tries each copy of an image until one works. If the image is too large, it does not try the other copies.
+func (p *Puller) unpack(image *foundImage, job *imagecache.Job) error {
+	err := errors.New(`no host in containerd's configuration has the capability "pull" for it`)
+	for _, getLayers := range image.copies {
+		err = p.unpackCopy(getLayers, job)
 		if err == nil {
 			return nil
 		}
-		if err := errors.Join(err, os.RemoveAll(job.Dir)); errors.Is(err, unpack.ErrLimit) {
-			return err
+		removeErr := os.RemoveAll(job.Dir)
+		if errors.Is(err, unpack.ErrLimit) {
+			return errors.Join(err, removeErr)
 		}
 	}
 	return err
+}
+
+func (p *Puller) unpackCopy(getLayers layersFunc, job *imagecache.Job) error {
+	layers, err := getLayers()
+	if err != nil {
+		return err
+	}
+	return unpack.Image(layers, job.Request.Paths, job.Dir, p.Limits)
 }

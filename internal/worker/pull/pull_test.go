@@ -47,19 +47,21 @@ func must[T any](value T, err error) T {
 // imageOf has a gzip layer, and over it a zstd layer with /opt/m.
 func imageOf(content string) v1.Image {
 	data := must(images.Tar(images.File{Name: "opt/m", Data: []byte(content)}))
-	layer := must(tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }, tarball.WithCompression(compression.ZStd)))
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
+	layer := must(tarball.LayerFromOpener(open, tarball.WithCompression(compression.ZStd)))
 	return must(mutate.AppendLayers(must(images.New(nil, images.File{Name: "opt/m", Data: []byte("lower")})), layer))
 }
 
 func multiArch(content string) v1.ImageIndex {
 	on := func(arch, content string) mutate.IndexAddendum {
-		return mutate.IndexAddendum{Add: imageOf(content), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: arch}}}
+		platform := &v1.Platform{OS: "linux", Architecture: arch}
+		return mutate.IndexAddendum{Add: imageOf(content), Descriptor: v1.Descriptor{Platform: platform}}
 	}
 	return mutate.AppendManifests(empty.Index, on("mips", "foreign"), on(runtime.GOARCH, content))
 }
 
-// stocked returns a registry whose m:1 is an index of images with this content.
-func stocked(content string) http.Handler {
+// registryWith returns a registry in which mod:1 is an index of images with this content.
+func registryWith(content string) http.Handler {
 	handler := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
 	server := httptest.NewServer(handler)
 	defer server.Close()
@@ -82,9 +84,17 @@ func quietTLS(handler http.Handler) *httptest.Server {
 
 func hostOf(server *httptest.Server) string { return server.Listener.Addr().String() }
 
-func withPassword(want string, next http.Handler) http.Handler {
+func certificateOf(server *httptest.Server) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+}
+
+// usesRegistryD is a config.toml of containerd 2 that names a directory of hosts.toml files.
+const usesRegistryD = `[plugins.'io.containerd.cri.v1.images'.registry]
+config_path = '/etc/containerd/registry.d'`
+
+func withPassword(expected string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, password, _ := r.BasicAuth(); password == want {
+		if _, password, _ := r.BasicAuth(); password == expected {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -104,7 +114,8 @@ var _ = Describe("A pull", func() {
 	})
 	pulled := func(reference string) (content string, err error) {
 		request.Reference, order.Job.Dir = reference, filepath.Join(GinkgoT().TempDir(), "root")
-		if digest, err = puller.Pull(context.Background(), order); err != nil {
+		digest, err = puller.Pull(context.Background(), order)
+		if err != nil {
 			return "", err
 		}
 		return string(must(os.ReadFile(filepath.Join(order.Job.Dir, "opt/m")))), nil
@@ -117,7 +128,7 @@ var _ = Describe("A pull", func() {
 	failsWith := func(part string) OmegaMatcher { return MatchError(ContainSubstring(part)) }
 
 	It("takes this platform from an index, and plain HTTP only if that is allowed", func() {
-		host := hostOf(serve(httptest.NewServer, stocked("ours")))
+		host := hostOf(serve(httptest.NewServer, registryWith("ours")))
 		Expect(pulled(host + "/mod:1")).Error().To(failsWith("registryTLS.insecure"))
 		request.Insecure = true
 		Expect(pulled(host + "/mod:1")).To(Equal("ours"))
@@ -127,43 +138,49 @@ var _ = Describe("A pull", func() {
 	})
 
 	It("trusts a certificate only through the node's CA, or when told to", func() {
-		server := serve(quietTLS, stocked("ours"))
+		server := serve(quietTLS, registryWith("ours"))
 		Expect(pulled(hostOf(server) + "/mod:1")).Error().To(failsWith("certificate"))
 		request.InsecureSkipTLSVerify = true
 		Expect(pulled(hostOf(server) + "/mod:1")).To(Equal("ours"))
 		request.InsecureSkipTLSVerify = false
-		onHost("etc/pki/ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+		onHost("etc/pki/ca.pem", certificateOf(server))
 		onHost("etc/containerd/certs.d/"+hostOf(server)+"/hosts.toml", `ca = "/etc/pki/ca.pem"`)
 		Expect(pulled(hostOf(server) + "/mod:1")).To(Equal("ours"))
 	})
 
 	It("tries each login for the registry, and says what is wrong with the secrets if none works", func() {
-		host := hostOf(serve(quietTLS, withPassword("right", stocked("ours"))))
+		host := hostOf(serve(quietTLS, withPassword("right", registryWith("ours"))))
 		request.InsecureSkipTLSVerify = true
-		order.Credentials = credentials.Set{Problems: []string{"pull secret a/b does not exist"}, Logins: []credentials.Login{
+		order.Credentials.Problems = []string{"pull secret a/b does not exist"}
+		order.Credentials.Logins = []credentials.Login{
 			{Scope: "other.invalid", Username: "u", Password: "right"}, {Scope: host, Username: "u", Password: "stale"},
-		}}
+		}
 		Expect(pulled(host + "/mod:1")).Error().To(And(failsWith("access is denied"), failsWith("a/b does not exist")))
-		order.Credentials.Logins = append(order.Credentials.Logins, credentials.Login{Scope: host, Username: "u", Password: "right"})
+		right := credentials.Login{Scope: host, Username: "u", Password: "right"}
+		order.Credentials.Logins = append(order.Credentials.Logins, right)
 		Expect(pulled(host + "/mod:1")).To(Equal("ours"))
 	})
 
 	It("goes through containerd's mirrors in their order, and keeps the registry's login from them", func() {
-		upstream := serve(httptest.NewServer, stocked("upstream"))
-		unstocked := serve(httptest.NewServer, registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-		inner := http.StripPrefix("/cache", stocked("mirror"))
+		upstream := serve(httptest.NewServer, registryWith("upstream"))
+		emptyMirror := serve(httptest.NewServer, registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+		inner := http.StripPrefix("/cache", registryWith("mirror"))
 		mirror := serve(httptest.NewServer, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Header.Get("X-Node") != "1" || r.Header.Get("Authorization") != "" || r.URL.Path != "/cache/v2/" && r.URL.Query().Get("ns") != hostOf(upstream) {
+			namesUpstream := r.URL.Path == "/cache/v2/" || r.URL.Query().Get("ns") == hostOf(upstream)
+			if r.Header.Get("X-Node") != "1" || r.Header.Get("Authorization") != "" || !namesUpstream {
 				w.WriteHeader(http.StatusBadRequest)
 				return
 			}
 			inner.ServeHTTP(w, r)
 		}))
 		order.Credentials.Logins = []credentials.Login{{Scope: hostOf(upstream), Username: "u", Password: "p"}}
-		onHost("etc/containerd/config.toml", "[plugins.'io.containerd.cri.v1.images'.registry]\nconfig_path = '/etc/containerd/registry.d'")
+		onHost("etc/containerd/config.toml", usesRegistryD)
 		hosts := func(capabilities string) {
-			onHost("etc/containerd/registry.d/_default/hosts.toml", fmt.Sprintf("server = %q\n[host.%q]\n[host.%q]\ncapabilities = %s\nheader = {x-node = '1'}",
-				upstream.URL, unstocked.URL, mirror.URL+"/cache", capabilities))
+			onHost("etc/containerd/registry.d/_default/hosts.toml", fmt.Sprintf(`server = %q
+				[host.%q]
+				[host.%q]
+				capabilities = %s
+				header = {x-node = '1'}`, upstream.URL, emptyMirror.URL, mirror.URL+"/cache", capabilities))
 		}
 		hosts(`["pull", "resolve"]`)
 		Expect(pulled(hostOf(upstream) + "/mod:1")).To(Equal("mirror"))
@@ -176,8 +193,8 @@ var _ = Describe("A pull", func() {
 		var mirror *httptest.Server
 		var ca string
 		BeforeEach(func() {
-			mirror = serve(quietTLS, withPassword("node's", stocked("mirror")))
-			ca = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: mirror.Certificate().Raw}))
+			mirror = serve(quietTLS, withPassword("node's", registryWith("mirror")))
+			ca = certificateOf(mirror)
 			puller.Dial = func(_ context.Context, network, address string) (net.Conn, error) {
 				if address != hostOf(mirror) {
 					return nil, errors.New("no such host")
@@ -192,7 +209,7 @@ var _ = Describe("A pull", func() {
 
 		DescribeTable("follows a hosts.toml with rewrites, and with", func(login string) {
 			const dir = "/etc/containerd/registry.d/" + inCluster
-			onHost("etc/containerd/config.toml", "[plugins.'io.containerd.cri.v1.images'.registry]\nconfig_path = '/etc/containerd/registry.d'")
+			onHost("etc/containerd/config.toml", usesRegistryD)
 			onHost(dir+"/ca.crt", ca)
 			hosts := fmt.Sprintf(`[host]
 				[host.%[1]q]
@@ -214,7 +231,8 @@ var _ = Describe("A pull", func() {
 			Expect(pulled(inCluster + "/system/drivers/mod@" + digest)).To(Equal("mirror"))
 
 			onHost(dir+"/hosts.toml", strings.Replace(hosts, "^other", "(", 1))
-			Expect(pulled(inCluster + "/system/drivers/mod:1")).Error().To(And(failsWith(dir+"/hosts.toml"), failsWith("regexp")))
+			_, err := pulled(inCluster + "/system/drivers/mod:1")
+			Expect(err).To(And(failsWith(dir+"/hosts.toml"), failsWith("regexp")))
 		}, logins)
 
 		DescribeTable("follows containerd 1's own mirrors and CA file, with", func(login string) {
@@ -235,17 +253,18 @@ var _ = Describe("A pull", func() {
 		}, logins)
 
 		It("does without a CA file that it cannot see, and names it if the pull fails", func() {
-			host := hostOf(serve(quietTLS, stocked("ours")))
+			host := hostOf(serve(quietTLS, registryWith("ours")))
 			puller.Dial = nil
 			onHost("etc/containerd/config.toml", fmt.Sprintf(`[plugins."io.containerd.grpc.v1.cri".registry]
 				configs.%q.tls.ca_file = "/usr/local/share/corp.crt"`, host))
-			Expect(pulled(host + "/mod:1")).Error().To(And(failsWith("certificate"), failsWith("/usr/local/share/corp.crt")))
-			onHost("etc/docker/certs.d/"+host+"/ca.crt", ca) // all of the test's servers have one certificate
+			_, err := pulled(host + "/mod:1")
+			Expect(err).To(And(failsWith("certificate"), failsWith("/usr/local/share/corp.crt")))
+			onHost("etc/docker/certs.d/"+host+"/ca.crt", ca) // All test servers have the same certificate.
 			Expect(pulled(host + "/mod:1")).To(Equal("ours"))
 		})
 
 		It("sends the node's login over no connection that only the Module allows", func() {
-			plain := hostOf(serve(httptest.NewServer, withPassword("node's", stocked("plain"))))
+			plain := hostOf(serve(httptest.NewServer, withPassword("node's", registryWith("plain"))))
 			config := fmt.Sprintf(`[plugins."io.containerd.grpc.v1.cri".registry]
 				configs.%q.auth = {username = "u", password = "node's"}
 				configs.%q.auth = {username = "u", password = "node's"}`, plain, hostOf(mirror))
@@ -266,7 +285,8 @@ var _ = Describe("A pull", func() {
 			puller.Dial, request.Insecure = nil, true
 			onHost("etc/containerd/config.toml", fmt.Sprintf(`[plugins."io.containerd.grpc.v1.cri".registry]
 				mirrors."*".endpoint = [%q]
-				configs.%q = {auth = {username = "u", password = "node's"}, tls = {insecure_skip_verify = true}}`, mirror.URL, hostOf(mirror)))
+				configs.%q = {auth = {username = "u", password = "node's"}, tls = {insecure_skip_verify = true}}`,
+				mirror.URL, hostOf(mirror)))
 			Expect(pulled(hostOf(upstream) + "/mod:1")).To(Equal("mirror"))
 			Expect(pulled(hostOf(upstream) + "/mod:2")).Error().To(failsWith("access is denied"))
 			Expect(seen).To(HaveEach(BeEmpty()))
@@ -274,12 +294,12 @@ var _ = Describe("A pull", func() {
 	})
 
 	It("refuses a layer that is not what its digest says", func() {
-		honest := stocked("ours")
+		honest := registryWith("ours")
 		host := hostOf(serve(httptest.NewServer, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			answer := httptest.NewRecorder()
 			honest.ServeHTTP(answer, r)
 			if body := answer.Body.Bytes(); bytes.HasPrefix(body, []byte{0x1f, 0x8b}) {
-				body[4]++ // the time in gzip's header, which nothing else checks
+				body[4]++ // This is the time in gzip's header, which only the digest protects.
 			}
 			w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
 			_, _ = w.Write(answer.Body.Bytes())
@@ -290,23 +310,28 @@ var _ = Describe("A pull", func() {
 
 	It("refuses a large image by its manifest", func() {
 		request.Insecure, puller.Limits.ImageBytes = true, 10
-		Expect(pulled(hostOf(serve(httptest.NewServer, stocked("ours"))) + "/mod:1")).Error().To(failsWith("too large"))
+		Expect(pulled(hostOf(serve(httptest.NewServer, registryWith("ours"))) + "/mod:1")).Error().To(failsWith("too large"))
 	})
 
 	It("logs in to ECR by web identity", func() {
 		const host, role = "111122223333.dkr.ecr.eu-west-1.amazonaws.com", "arn:aws:iam::111122223333:role/pull"
 		aws := serve(httptest.NewServer, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			signature := r.Header.Get("Authorization")
 			switch {
-			case strings.Contains(r.Header.Get("Authorization"), "Credential=KEY/") && strings.Contains(r.Header.Get("Authorization"), "eu-west-1/ecr"):
-				_, _ = fmt.Fprintf(w, `{"authorizationData": [{"authorizationToken": %q, "proxyEndpoint": "https://%s", "expiresAt": 4e9}]}`,
+			case strings.Contains(signature, "Credential=KEY/") && strings.Contains(signature, "eu-west-1/ecr"):
+				_, _ = fmt.Fprintf(w, `{"authorizationData": [
+					{"authorizationToken": %q, "proxyEndpoint": "https://%s", "expiresAt": 4e9}]}`,
 					base64.StdEncoding.EncodeToString([]byte("AWS:from-ecr")), host)
 			case r.FormValue("WebIdentityToken") == "projected" && r.FormValue("RoleArn") == role:
-				_, _ = io.WriteString(w, `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials><AccessKeyId>KEY</AccessKeyId>
-					<SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken><Expiration>2099-01-01T00:00:00Z</Expiration>
+				_, _ = io.WriteString(w, `<AssumeRoleWithWebIdentityResponse>
+					<AssumeRoleWithWebIdentityResult>
+					<Credentials><AccessKeyId>KEY</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
+					<SessionToken>t</SessionToken><Expiration>2099-01-01T00:00:00Z</Expiration>
 					</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`)
 			default:
 				w.WriteHeader(http.StatusForbidden)
-				_, _ = io.WriteString(w, `<ErrorResponse><Error><Code>AccessDenied</Code><Message>not trusted</Message></Error></ErrorResponse>`)
+				_, _ = io.WriteString(w, `<ErrorResponse>
+					<Error><Code>AccessDenied</Code><Message>not trusted</Message></Error></ErrorResponse>`)
 			}
 		}))
 		// Every address that AWS's libraries or the pull could use is one of this spec's servers.
@@ -316,12 +341,13 @@ var _ = Describe("A pull", func() {
 		} {
 			GinkgoT().Setenv(key, value)
 		}
-		ecr := serve(quietTLS, withPassword("from-ecr", stocked("ours")))
+		ecr := serve(quietTLS, withPassword("from-ecr", registryWith("ours")))
 		puller.Dial = func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", hostOf(ecr)) }
 		request.InsecureSkipTLSVerify = true
 		puller.ECR = pull.ECR{RoleARN: role, TokenFile: filepath.Join(puller.HostRoot, "token")}
 		onHost("token", "expired")
-		Expect(pulled(host + "/mod:1")).Error().To(failsWith("cannot log in to ECR as " + role + ": api error AccessDenied"))
+		_, err := pulled(host + "/mod:1")
+		Expect(err).To(failsWith("cannot log in to ECR as " + role + ": api error AccessDenied"))
 		onHost("token", "projected")
 		Expect(pulled(host + "/mod:1")).To(Equal("ours"))
 	})
@@ -332,10 +358,16 @@ var _ = Describe("A pull", func() {
 			onHost("archives/0-damaged.tar", "not a tar file")
 		})
 
+		dockerSave := func(reference string) {
+			file := filepath.Join(puller.ArchiveDir, "a.tar")
+			Expect(tarball.WriteToFile(file, must(name.NewTag(reference)), imageOf("saved"))).To(Succeed())
+		}
+
 		It("reads docker save's format, with Docker's short names", func() {
-			Expect(tarball.WriteToFile(filepath.Join(puller.ArchiveDir, "a.tar"), must(name.NewTag("acme/m:1")), imageOf("saved"))).To(Succeed())
+			dockerSave("acme/m:1")
 			Expect(pulled("docker.io/acme/m:1")).To(Equal("saved"))
-			Expect(pulled("docker.io/acme/m:2")).Error().To(And(failsWith("0-damaged.tar"), failsWith("imagePullPolicy is Never")))
+			_, err := pulled("docker.io/acme/m:2")
+			Expect(err).To(And(failsWith("0-damaged.tar"), failsWith("imagePullPolicy is Never")))
 		})
 
 		It("reads the OCI format, by name and by digest", func() {
@@ -352,8 +384,8 @@ var _ = Describe("A pull", func() {
 		})
 
 		It("prefers an archive, unless the policy is Always", func() {
-			reference := hostOf(serve(httptest.NewServer, stocked("registry"))) + "/mod:1"
-			Expect(tarball.WriteToFile(filepath.Join(puller.ArchiveDir, "a.tar"), must(name.NewTag(reference)), imageOf("saved"))).To(Succeed())
+			reference := hostOf(serve(httptest.NewServer, registryWith("registry"))) + "/mod:1"
+			dockerSave(reference)
 			request.Insecure, request.PullPolicy = true, corev1.PullIfNotPresent
 			Expect(pulled(reference)).To(Equal("saved"))
 			request.PullPolicy = corev1.PullAlways

@@ -1,4 +1,5 @@
-// Package apiclient is a worker's connection to the API server.
+// Package apiclient connects a worker to the API server. It watches the node's NodeModulesConfig (NMC), writes the
+// NMC's status, and reads the credentials for pulls.
 package apiclient
 
 import (
@@ -24,17 +25,17 @@ import (
 
 const requestTimeout = 10 * time.Second
 
-// Link holds a worker's clients.
-type Link struct {
+// Client makes all of a worker's requests to the API server.
+type Client struct {
 	kmm  rest.Interface
 	core rest.Interface
 	host string
-	// listed is set once the API server has answered the first request for the node's config.
+	// listed is set once the API server has answered the first request for the node's NMC.
 	listed atomic.Bool
 }
 
-// New returns a Link.
-func New(config *rest.Config) (*Link, error) {
+// New returns a Client.
+func New(config *rest.Config) (*Client, error) {
 	kmm, err := kube.NewKMM(config)
 	if err != nil {
 		return nil, err
@@ -44,49 +45,52 @@ func New(config *rest.Config) (*Link, error) {
 		metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 		return nil
 	})
-	return &Link{kmm: kmm, core: core, host: config.Host}, err
+	return &Client{kmm: kmm, core: core, host: config.Host}, err
 }
 
-// Follow calls observe with each version of a node's config, until ctx ends.
-func (l *Link) Follow(ctx context.Context, node string, observe func(*v1beta1.NodeModulesConfig)) {
+// Follow calls observe with each new version of a node's NMC, until ctx ends.
+func (c *Client) Follow(ctx context.Context, node string, observe func(*v1beta1.NodeModulesConfig)) {
 	seen := func(object any) {
 		if config, ok := object.(*v1beta1.NodeModulesConfig); ok {
 			observe(config)
 		}
 	}
+	byName := fields.OneTermEqualSelector("metadata.name", node)
 	_, controller := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(l.kmm, kube.NodeModulesConfigs, "", fields.OneTermEqualSelector("metadata.name", node)),
+		ListerWatcher: cache.NewListWatchFromClient(c.kmm, kube.NodeModulesConfigs, "", byName),
 		ObjectType:    &v1beta1.NodeModulesConfig{},
 		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: seen, UpdateFunc: func(_, object any) { seen(object) }},
 	})
-	go func() { l.listed.Store(cache.WaitForCacheSync(ctx.Done(), controller.HasSynced)) }()
+	go func() { c.listed.Store(cache.WaitForCacheSync(ctx.Done(), controller.HasSynced)) }()
 	controller.Run(ctx.Done())
 }
 
 // Connected returns nil once Follow has reached the API server. A later outage does not change that.
-func (l *Link) Connected() error {
-	if !l.listed.Load() {
-		return fmt.Errorf("the worker has not yet read its NodeModulesConfig from %s; its log says why", l.host)
+func (c *Client) Connected() error {
+	if !c.listed.Load() {
+		return fmt.Errorf("the worker has not yet read its NodeModulesConfig from %s; its log says why", c.host)
 	}
 	return nil
 }
 
-// Report writes a config's status. The UID keeps a report from landing on a config that was made anew.
-func (l *Link) Report(ctx context.Context, config *v1beta1.NodeModulesConfig) error {
+// Report writes an NMC's status. If the NMC has been deleted and created again, its UID differs and the write fails.
+func (c *Client) Report(ctx context.Context, config *v1beta1.NodeModulesConfig) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	patch := kube.Patch{}.Test("/metadata/uid", config.UID).Set("/status", config.Status)
-	return kube.Write(ctx, l.kmm.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(config.Name).SubResource("status").Body(patch.JSON()))
+	request := c.kmm.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(config.Name)
+	return kube.Write(ctx, request.SubResource("status").Body(patch.JSON()))
 }
 
-// Credentials reads one key of the workers' Secret, anew for every pull, so that a rotation needs no restart.
-// It does not fail: an archive or a public image needs none.
-func (l *Link) Credentials(ctx context.Context, key string) credentials.Set {
+// Credentials reads one key of the workers' Secret. The worker calls it for every pull, so a changed password needs no
+// restart. An error is only recorded in the result's Problems, because an archive or a public image needs no login.
+func (c *Client) Credentials(ctx context.Context, key string) credentials.Set {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var secret corev1.Secret
 	var set credentials.Set
-	err := l.core.Get().Namespace(v1beta1.Namespace).Resource("secrets").Name(credentials.SecretName).Do(ctx).Into(&secret)
+	request := c.core.Get().Namespace(v1beta1.Namespace).Resource("secrets").Name(credentials.SecretName)
+	err := request.Do(ctx).Into(&secret)
 	if data, ok := secret.Data[key]; ok && err == nil {
 		err = json.Unmarshal(data, &set)
 	}

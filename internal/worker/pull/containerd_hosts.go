@@ -18,10 +18,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 )
 
-// This file reads containerd's hosts.toml. containerd's own reader cannot be used: it takes
-// absolute paths as they are, and the worker sees the node's files under another root.
+// This file reads containerd's hosts.toml files. containerd's own code for that cannot be used, because it opens
+// absolute paths as they are, while the worker sees the node's files under another directory.
 
-// hostConfig is the top of a hosts.toml, or one of its host tables.
+// hostConfig holds the settings for one host. They are at the top level of a hosts.toml, or in a table "host".
 type hostConfig struct {
 	Capabilities []string             `toml:"capabilities"`
 	CA           oneOrMany            `toml:"ca"`
@@ -29,12 +29,12 @@ type hostConfig struct {
 	SkipVerify   bool                 `toml:"skip_verify"`
 	Header       map[string]oneOrMany `toml:"header"`
 	OverridePath bool                 `toml:"override_path"`
-	// Only Deckhouse's build of containerd knows Auth and Rewrites.
+	// Only Deckhouse's build of containerd supports Auth and Rewrites.
 	Auth     authn.AuthConfig `toml:"auth"`
 	Rewrites []rewrite        `toml:"rewrite"`
 }
 
-// rewrite gives a repository the name that it has on a host.
+// rewrite maps a repository's name to the name that it has on a mirror.
 type rewrite struct {
 	Regex   *regexp.Regexp `toml:"regex"`
 	Replace string         `toml:"replace"`
@@ -61,8 +61,9 @@ func (o *oneOrMany) UnmarshalTOML(value any) error {
 	return nil
 }
 
-// clientCertificates is a list of files that each hold a certificate and its key, or of pairs of files.
-type clientCertificates [][2]string
+// clientCertificates is the key "client". Each item is a pair of files, or one file that holds both the certificate
+// and its key.
+type clientCertificates []keyPair
 
 // UnmarshalTOML implements toml.Unmarshaler.
 func (c *clientCertificates) UnmarshalTOML(value any) error {
@@ -71,7 +72,7 @@ func (c *clientCertificates) UnmarshalTOML(value any) error {
 		if err := files.UnmarshalTOML(item); err != nil || len(files) == 0 {
 			return errors.Join(errors.New("client needs a file or a pair of files"), err)
 		}
-		*c = append(*c, [2]string{files[0], cmp.Or(files[len(files)-1], files[0])})
+		*c = append(*c, keyPair{certificate: files[0], key: cmp.Or(files[len(files)-1], files[0])})
 	}
 	return nil
 }
@@ -83,17 +84,18 @@ func asList(value any) []any {
 	return []any{value}
 }
 
-// hostsEndpoints returns a registry's mirrors, and then its server, by the first of roots that has a directory for it.
+// hostsEndpoints returns a registry's mirrors, and then its server. It reads them from the first of roots that has a
+// directory for the registry.
 func hostsEndpoints(hostRoot string, roots []string, registry, server string) ([]*endpoint, error) {
 	dir := hostsDir(hostRoot, roots, registry)
-	file, order, err := readHosts(hostRoot, dir)
+	file, mirrors, err := readHosts(hostRoot, dir)
 	if err != nil {
 		return nil, fmt.Errorf("reading the node's %s/hosts.toml: %w", dir, err)
 	}
 	var endpoints []*endpoint
-	for i, address := range append(order, cmp.Or(file.Server, server)) {
+	for i, address := range append(mirrors, cmp.Or(file.Server, server)) {
 		config := file.hostConfig
-		if i < len(order) {
+		if i < len(mirrors) {
 			config = file.Hosts[address]
 		}
 		e, err := config.endpoint(address, hostRoot, dir)
@@ -105,7 +107,7 @@ func hostsEndpoints(hostRoot string, roots []string, registry, server string) ([
 	return endpoints, nil
 }
 
-// hostsDir returns the node's directory for a registry, or "".
+// hostsDir returns the node's directory with the settings for a registry, or "" if there is none.
 func hostsDir(hostRoot string, roots []string, registry string) string {
 	names := []string{registry, "_default"}
 	if host, port, ok := strings.Cut(registry, ":"); ok {
@@ -121,32 +123,41 @@ func hostsDir(hostRoot string, roots []string, registry string) string {
 	return ""
 }
 
-// readHosts also returns the mirrors in the order of the file.
-func readHosts(hostRoot, dir string) (file hostsFile, order []string, err error) {
+// readHosts reads the hosts.toml in dir. It also returns the addresses of the mirrors in the order of the file, which
+// the map in hostsFile does not keep.
+func readHosts(hostRoot, dir string) (file hostsFile, mirrors []string, err error) {
 	if dir == "" {
 		return file, nil, nil
 	}
 	meta, err := toml.DecodeFile(filepath.Join(hostRoot, dir, "hosts.toml"), &file)
 	if errors.Is(err, fs.ErrNotExist) {
-		// Without the file, the directory has Docker's layout.
-		entries, err := os.ReadDir(filepath.Join(hostRoot, dir))
-		for _, entry := range entries {
-			if stem, ok := strings.CutSuffix(entry.Name(), ".cert"); ok {
-				file.Client = append(file.Client, [2]string{entry.Name(), stem + ".key"})
-			} else if strings.HasSuffix(entry.Name(), ".crt") {
-				file.CA = append(file.CA, entry.Name())
-			}
-		}
+		file.hostConfig, err = readDockerCertificates(filepath.Join(hostRoot, dir))
 		return file, nil, err
 	}
 	for _, key := range meta.Keys() {
-		if len(key) >= 2 && key[0] == "host" && !slices.Contains(order, key[1]) {
-			order = append(order, key[1])
+		if len(key) >= 2 && key[0] == "host" && !slices.Contains(mirrors, key[1]) {
+			mirrors = append(mirrors, key[1])
 		}
 	}
-	return file, order, err
+	return file, mirrors, err
 }
 
+// readDockerCertificates reads a directory that has no hosts.toml. It then has Docker's layout, in which each *.crt
+// file is a CA, and each *.cert file is a client certificate with a *.key file beside it.
+func readDockerCertificates(dir string) (hostConfig, error) {
+	var config hostConfig
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if stem, ok := strings.CutSuffix(entry.Name(), ".cert"); ok {
+			config.Client = append(config.Client, keyPair{certificate: entry.Name(), key: stem + ".key"})
+		} else if strings.HasSuffix(entry.Name(), ".crt") {
+			config.CA = append(config.CA, entry.Name())
+		}
+	}
+	return config, err
+}
+
+// endpoint returns the endpoint for an address with these settings. Relative paths in them start from dir.
 func (c *hostConfig) endpoint(address, hostRoot, dir string) (*endpoint, error) {
 	if !strings.Contains(address, "://") {
 		address = "https://" + address
@@ -163,8 +174,8 @@ func (c *hostConfig) endpoint(address, hostRoot, dir string) (*endpoint, error) 
 		return len(c.Capabilities) == 0 || slices.Contains(c.Capabilities, capability)
 	}
 	e := &endpoint{
-		url: location, resolves: can("resolve"), pulls: can("pull"), skipVerify: c.SkipVerify, header: http.Header{},
-		login: c.Auth, rewrites: c.Rewrites,
+		url: location, canResolve: can("resolve"), canPull: can("pull"), skipVerify: c.SkipVerify,
+		header: http.Header{}, login: c.Auth, rewrites: c.Rewrites,
 	}
 	onHost := func(file string) string {
 		if !path.IsAbs(file) {
@@ -176,7 +187,7 @@ func (c *hostConfig) endpoint(address, hostRoot, dir string) (*endpoint, error) 
 		e.caFiles = append(e.caFiles, onHost(file))
 	}
 	for _, pair := range c.Client {
-		e.clientFiles = append(e.clientFiles, [2]string{onHost(pair[0]), onHost(pair[1])})
+		e.clientKeyPairs = append(e.clientKeyPairs, keyPair{onHost(pair.certificate), onHost(pair.key)})
 	}
 	for key, values := range c.Header {
 		e.header[http.CanonicalHeaderKey(key)] = values

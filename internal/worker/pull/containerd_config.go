@@ -16,10 +16,11 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 )
 
-// This file finds the hosts that the node's containerd would ask for a registry's images.
+// This file reads containerd's config.toml, to find the hosts that containerd would ask for a registry's images.
 
 const containerdConfigFile = "/etc/containerd/config.toml"
 
+// defaultHostsDirs are where containerd looks for hosts.toml files if config_path is not set.
 var defaultHostsDirs = []string{"/etc/containerd/certs.d", "/etc/docker/certs.d"}
 
 // registryConfig is the section "registry" of containerd's config.toml.
@@ -59,7 +60,7 @@ func endpointsFor(hostRoot, registry string, request *imagecache.Request) ([]*en
 	var endpoints []*endpoint
 	for _, e := range configured {
 		e.registry, e.login = registry, cmp.Or(e.login, config.forHost(e.url.Host).Auth)
-		// A Module's registryTLS is about its own registry, not about the node's mirrors.
+		// A Module's registryTLS applies only to the image's own registry, and not to the node's mirrors.
 		if e.url.Host == server {
 			endpoints = append(endpoints, e.withRegistryTLS(request)...)
 		} else {
@@ -69,27 +70,29 @@ func endpointsFor(hostRoot, registry string, request *imagecache.Request) ([]*en
 	return endpoints, nil
 }
 
-// withRegistryTLS returns the ways to reach a host that a Module allows. The node's login goes only the node's own way.
+// withRegistryTLS returns the endpoint, followed by the less secure variants that the Module's registryTLS allows.
+// The variants have no login, because a Module must not be able to expose the node's credentials.
 func (e *endpoint) withRegistryTLS(request *imagecache.Request) []*endpoint {
-	ways := []*endpoint{e}
+	var noLogin authn.AuthConfig
+	variants := []*endpoint{e}
 	if request.InsecureSkipTLSVerify && !e.skipVerify {
 		unverified := *e
-		unverified.skipVerify, unverified.login = true, authn.AuthConfig{}
-		if e.login == unverified.login {
-			ways = nil // the node's way has nothing more to offer
+		unverified.skipVerify, unverified.login = true, noLogin
+		if e.login == noLogin {
+			variants = nil // The verified connection could not succeed where the unverified one fails.
 		}
-		ways = append(ways, &unverified)
+		variants = append(variants, &unverified)
 	}
 	if request.Insecure && e.url.Scheme == "https" {
 		plain := *e
-		plain.url, plain.login = &url.URL{Scheme: "http", Host: e.url.Host, Path: e.url.Path}, authn.AuthConfig{}
-		ways = append(ways, &plain)
+		plain.url, plain.login = &url.URL{Scheme: "http", Host: e.url.Host, Path: e.url.Path}, noLogin
+		variants = append(variants, &plain)
 	}
-	return ways
+	return variants
 }
 
-// readRegistryConfig returns an empty config if the node has none that can be read.
-// containerd 1 and 2 keep it under different plugins.
+// readRegistryConfig returns an empty config if the node has no config.toml, or if the file cannot be read.
+// containerd 2 and containerd 1 keep the section under different plugin names.
 func readRegistryConfig(hostRoot string) *registryConfig {
 	var file struct {
 		Plugins map[string]struct {
@@ -106,7 +109,8 @@ func readRegistryConfig(hostRoot string) *registryConfig {
 	return &registryConfig{}
 }
 
-// endpoints takes config_path before the older form, as containerd does.
+// endpoints returns the configured hosts for a registry, whose own host is server.
+// If config_path is set, it ignores the mirrors in config.toml, as containerd does.
 func (c *registryConfig) endpoints(hostRoot, registry, server string) ([]*endpoint, error) {
 	if c.ConfigPath != "" {
 		return hostsEndpoints(hostRoot, filepath.SplitList(c.ConfigPath), registry, server)
@@ -141,11 +145,12 @@ func (e *endpoint) hasSameURL(other *endpoint) bool {
 	return e.url.String() == other.url.String()
 }
 
-// forHost also finds a table whose key is a URL.
+// forHost returns the settings for a host. Their key in config.toml may be the host's name, or its URL.
 func (c *registryConfig) forHost(host string) inlineConfig {
 	return cmp.Or(c.Configs[host], c.Configs["https://"+host], c.Configs["http://"+host])
 }
 
+// inlineEndpoint returns the endpoint for an address that config.toml names.
 func (c *registryConfig) inlineEndpoint(hostRoot, address string) (*endpoint, error) {
 	if !strings.Contains(address, "://") {
 		address = defaultScheme(address) + "://" + address
@@ -160,12 +165,12 @@ func (c *registryConfig) inlineEndpoint(hostRoot, address string) (*endpoint, er
 		host.CA = oneOrMany{tls.CAFile}
 	}
 	if tls.CertFile != "" {
-		host.Client = clientCertificates{{tls.CertFile, tls.KeyFile}}
+		host.Client = clientCertificates{{certificate: tls.CertFile, key: tls.KeyFile}}
 	}
 	return host.endpoint(address, hostRoot, "/")
 }
 
-// defaultScheme is containerd's for a mirror that is given without one.
+// defaultScheme returns the scheme that containerd uses for a mirror whose address has none.
 func defaultScheme(address string) string {
 	host := (&url.URL{Host: address}).Hostname()
 	if host == "localhost" || net.ParseIP(host).IsLoopback() {

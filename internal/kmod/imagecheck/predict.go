@@ -1,0 +1,153 @@
+package imagecheck
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kmod"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
+)
+
+// Predict checks the image that is unpacked at root against a kernel that is not running here.
+// If the image fits, but only that kernel can say for sure, the note explains why.
+func Predict(root string, expected *kmod.Expectation) (note string, err error) {
+	image, err := Open(root, &expected.Modprobe, expected.Kernel)
+	if err != nil {
+		return "", err
+	}
+	if err := image.checkCompression(); err != nil {
+		return "", err
+	}
+	modules, err := image.predictModules()
+	if err != nil {
+		return "", err
+	}
+	kernel := &absentKernel{Target: modfile.Target{
+		Release: expected.Kernel, Machine: modfile.Machine(expected.Architecture),
+	}}
+	infos, err := image.Check(kernel, modules)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range modules {
+		if note := kernel.doubt(name, infos[name], isForced(image.spec)); note != "" {
+			return note, nil
+		}
+	}
+	return "", nil
+}
+
+// MayFit reports whether a module may load into a kernel of which only the release is known.
+//
+// A module with symbol checksums loads into any kernel that has the same ABI. Without the kernel, the best guess is
+// that a distribution keeps the ABI within one upstream version.
+func MayFit(module *modfile.Info, release string) bool {
+	if module.Vermagic == "" || isBuiltFor(module, release) {
+		return true
+	}
+	return module.Versioned && upstreamVersion(module.Release()) == upstreamVersion(release)
+}
+
+func isBuiltFor(module *modfile.Info, release string) bool {
+	return v1beta1.KernelVersion(module.Release()) == v1beta1.KernelVersion(release)
+}
+
+// upstreamVersion returns "6.1.0" for "6.1.0-59-amd64".
+func upstreamVersion(release string) string {
+	version, _, _ := strings.Cut(release, "-")
+	return version
+}
+
+// absentKernel is a Kernel of which only the release and the architecture are known.
+type absentKernel struct{ modfile.Target }
+
+// CheckVersion implements Kernel.
+func (k *absentKernel) CheckVersion(module *modfile.Info) error {
+	if !MayFit(module, k.Release) {
+		return fmt.Errorf("its vermagic is %q, and the kernel is %s", module.Vermagic, k.Release)
+	}
+	return nil
+}
+
+// doubt explains why a module that has passed the check may still fail to load. It returns "" if there is no reason.
+func (k *absentKernel) doubt(name string, module *modfile.Info, forced bool) string {
+	switch {
+	case module.Vermagic == "":
+		return fmt.Sprintf("module %s has no vermagic, and loads only if the kernel allows forced loads", name)
+	case isBuiltFor(module, k.Release):
+		return ""
+	case forced:
+		return fmt.Sprintf("module %s is built for %s, and loads only if the kernel allows forced loads",
+			name, module.Release())
+	}
+	return fmt.Sprintf("module %s is built for %s, and loads only if the kernel has kept its ABI",
+		name, module.Release())
+}
+
+// checkCompression fails where UncompressTo would, but writes nothing to the disk.
+func (i *Image) checkCompression() error {
+	for _, name := range slices.Sorted(maps.Keys(i.Files)) {
+		if !modfile.IsCompressed(i.Files[name]) {
+			continue
+		}
+		if err := modfile.Uncompress(io.Discard, i.Files[name]); err != nil {
+			return uncompressError(name, err)
+		}
+	}
+	return nil
+}
+
+// predictModules returns the image's modules that a load would insert. On a node, modprobe gives this answer.
+// If the image lacks a dependency, predictModules assumes that the node has it.
+func (i *Image) predictModules() ([]string, error) {
+	var requested []string
+	for _, name := range modprobe.Named(i.spec) {
+		requested = append(requested, i.resolve(name)...)
+	}
+	main := modprobe.Canonical(i.spec.ModuleName)
+	lacksMain := main != "" && len(i.resolve(main)) == 0
+	if lacksMain || len(requested) == 0 {
+		return nil, statusmsg.Errorf(v1beta1.ReasonModuleNotFound,
+			"it has no module %s in %s", requestedNames(i.spec), i.Dir)
+	}
+	return i.withDependencies(requested), nil
+}
+
+// resolve returns the modules of the image that a name stands for. The name is a module's own, or an alias.
+func (i *Image) resolve(name string) []string {
+	if i.Files[name] != "" {
+		return []string{name}
+	}
+	var modules []string
+	for _, module := range slices.Sorted(maps.Keys(i.Files)) {
+		info, err := modfile.ReadInfoFile(i.Files[module])
+		if err == nil && info.HasAlias(name) {
+			modules = append(modules, module)
+		}
+	}
+	return modules
+}
+
+// withDependencies returns those of the modules in queue that the image has, and those that they need.
+func (i *Image) withDependencies(queue []string) []string {
+	var modules []string
+	for len(queue) > 0 {
+		name := queue[0]
+		queue = queue[1:]
+		if i.Files[name] == "" || slices.Contains(modules, name) {
+			continue
+		}
+		modules = append(modules, name)
+		// If the file cannot be read, Check reports that.
+		if info, err := modfile.ReadInfoFile(i.Files[name]); err == nil {
+			queue = append(queue, info.Needs...)
+		}
+	}
+	return modules
+}

@@ -1,0 +1,66 @@
+package worker
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
+)
+
+// adopt adds a record for each Module that the NMC's status reports as loaded in this boot, and that the journal lacks.
+// Such a Module was loaded by the Kernel Module Management operator (KMM) before a migration, or by a worker whose
+// journal was lost. The caller holds the lock.
+func (w *Worker) adopt(reported []v1beta1.NodeModuleStatus) {
+	for i := range reported {
+		status := &reported[i]
+		isFromThisBoot := status.BootID == w.journal.Boot.ID && w.journal.isForRunningKernel(&status.Config)
+		if !isFromThisBoot || w.journal.find(status.ModuleRef) != nil {
+			continue
+		}
+		l := w.loadFromStatus(status)
+		adopted := &record{Ref: status.ModuleRef, Current: l, LastGood: l, Phase: phaseLoaded}
+		w.journal.Records = append(w.journal.Records, adopted)
+		w.nextDriftCheck = time.Time{}
+	}
+}
+
+// loadFromStatus reconstructs a load. It has only the kernel modules that the config names, until completeAdopted runs.
+func (w *Worker) loadFromStatus(status *v1beta1.NodeModuleStatus) *load {
+	l := &load{Item: status.ModuleItem, Config: status.Config, Time: status.LastTransitionTime}
+	if l.Time.IsZero() {
+		l.Time = metav1.NewTime(time.Now().Truncate(time.Second))
+	}
+	fromImage := status.Config.ContainerImage != ""
+	parameters := modprobe.Parameters(&status.Config.Modprobe)
+	for _, name := range modprobe.Named(&status.Config.Modprobe) {
+		l.Parts = append(l.Parts, part{Owned: fromImage, Part: kernel.Part{
+			Name:       name,
+			Identity:   w.Kernel.Identity(name),
+			Parameters: parameters[name],
+			FromHost:   !fromImage,
+			Named:      true,
+		}})
+	}
+	return l
+}
+
+// isAdoptedWithoutImage reports whether the current load was adopted, and its image has not been fetched yet.
+func (r *record) isAdoptedWithoutImage() bool {
+	return r.Phase == phaseLoaded && r.Current.Config.ContainerImage != "" && r.Current.Image.Digest == ""
+}
+
+// completeAdopted adds to an adopted load its image, and the dependencies that are known only from the image.
+// The caller holds the lock.
+func (w *Worker) completeAdopted(r *record, s *staged) {
+	l := *r.Current
+	l.Image, l.Parts = s.image, nil
+	for _, p := range s.parts {
+		// The tag may point to a newer image by now. With the loaded module's identity, that causes no reload.
+		p.Identity = w.Kernel.Identity(p.Name)
+		l.Parts = append(l.Parts, part{Part: p, Owned: !p.FromHost})
+	}
+	r.Current, r.LastGood = &l, &l
+}

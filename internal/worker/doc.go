@@ -1,0 +1,31 @@
+// Package worker makes one node's kernel match the node's NodeModulesConfig (NMC), and reports what is loaded.
+//
+// # How it works
+//
+// The worker keeps a journal on the node's disk, with one record for each Module. It writes each change into the
+// journal before it makes it, so a worker that was killed can finish or undo the change after a restart.
+//
+// One loop reads the journal and starts tasks. Each Module has at most one task that fetches an image and one that
+// changes the node, so a slow Module does not delay the others. To follow a Module through the code, read:
+//
+//   - observe.go, which copies the NMC's spec into the journal;
+//   - target.go and decide.go, which choose the config that should be loaded, and the next task;
+//   - schedule.go, which starts the tasks;
+//   - stage.go, which fetches and checks an image;
+//   - loadplan.go, load.go, unload.go and cleanup.go, which change the node;
+//   - status.go and report.go, which write the NMC's status.
+//
+// # Subpackages
+//
+//   - kernel runs modprobe, and reads the state of the running kernel.
+//   - hostfs installs firmware and blacklists on the node's disk.
+//   - imagecache keeps unpacked images on the node.
+//   - pull fetches an image. It runs in a separate program, kmod-pull.
+//   - apiclient watches the NMC and writes its status.
+//   - health answers the kubelet's probes.
+//   - durable writes files so that they survive a crash.
+//   - env names the paths and the environment variables of the worker's pod.
+//
+// No package of the group imports controller or decide. Only pull may link the registry library, because the worker
+// runs on every node and has to stay small.
+package worker

@@ -1,0 +1,51 @@
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
+)
+
+// Node holds everything that a Worker acts on. The package test/sim has simulated versions of these parts.
+type Node struct {
+	Kernel  Kernel
+	Images  Images
+	Host    Host
+	Journal Store
+	// Report writes the status of the given NMC to the API server.
+	Report func(context.Context, *v1beta1.NodeModulesConfig) error
+	Log    *slog.Logger
+	// If Unmanaged is true, the worker only reports, and does not change the node.
+	Unmanaged bool
+}
+
+// Kernel is the node's kernel. kernel.System documents the methods.
+type Kernel interface {
+	Boot() kernel.Boot
+	Residents() (map[string]kernel.Resident, error)
+	Identity(name string) kernel.Identity
+	ConflictingParameters(part *kernel.Part) []string
+	Prepare(ctx context.Context, imageRoot string, spec *v1beta1.ModprobeSpec) (*kernel.PreparedLoad, error)
+	Load(ctx context.Context, load *kernel.PreparedLoad) (ignored []string, err error)
+	Unload(ctx context.Context, load *kernel.PreparedLoad) error
+	Remove(name string) error
+	Restore(ctx context.Context, name string) error
+}
+
+// Images provides unpacked kmod images. imagecache.Cache documents the methods.
+type Images interface {
+	Fetch(ctx context.Context, request imagecache.Request) (imagecache.Image, error)
+	Has(image imagecache.Image) bool
+	Collect(inUse []imagecache.Image, now time.Time) error
+}
+
+// Host is the node's disk. hostfs.Disk documents the methods.
+type Host interface {
+	InstallFirmware(owner v1beta1.ModuleRef, imageRoot, dir string) error
+	RemoveFirmware(owner v1beta1.ModuleRef) error
+	Blacklist(owner v1beta1.ModuleRef, modules []string) error
+}

@@ -1,0 +1,115 @@
+package sim
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/worker"
+	"github.com/kernelmodules/kernel-modules/internal/worker/env"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
+)
+
+// machine is one simulated node. The Fleet's queue lets only one goroutine change it at a time.
+// The mutex and the atomic fields are for the tests, which read it from other goroutines.
+type machine struct {
+	uid  types.UID
+	disk Disk
+
+	mu      sync.Mutex
+	kernel  *Kernel
+	running atomic.Bool
+	// needsRestart is set when the worker has been killed. The next sync stops it and starts another.
+	needsRestart atomic.Bool
+	// writesLeft counts down the writes to the journal until the worker is killed.
+	writesLeft atomic.Int64
+
+	worker     *worker.Worker
+	workerPod  types.UID
+	stopWorker func()
+	// observed is the last NMC that the worker was given.
+	observed *v1beta1.NodeModulesConfig
+}
+
+// rebootIfNeeded gives the machine a new, empty kernel if the Node reports another boot.
+func (m *machine) rebootIfNeeded(node *corev1.Node) {
+	boot := kernel.Boot{ID: node.Status.NodeInfo.BootID, Release: node.Status.NodeInfo.KernelVersion}
+	if m.kernel != nil && m.kernel.boot == boot {
+		return
+	}
+	m.stop()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.kernel = NewKernel(boot)
+}
+
+// syncWorker runs a worker on a machine as long as the node has a worker pod, and gives it the node's latest NMC.
+func (f *Fleet) syncWorker(ctx context.Context, name string, m *machine) error {
+	pod := f.workerPod(name)
+	wasKilled := m.needsRestart.Swap(false)
+	if wasKilled || pod == nil || pod.UID != m.workerPod {
+		m.stop()
+	}
+	if pod == nil {
+		return nil
+	}
+	if m.worker == nil {
+		if err := f.startWorker(ctx, name, m, pod); err != nil {
+			return err
+		}
+	}
+	object, _, _ := f.configs.GetStore().GetByKey(name)
+	if config, ok := object.(*v1beta1.NodeModulesConfig); ok && config != m.observed {
+		m.observed = config
+		m.worker.Observe(config)
+	}
+	return nil
+}
+
+func (f *Fleet) startWorker(ctx context.Context, name string, m *machine, pod *corev1.Pod) error {
+	ctx, cancel := context.WithCancel(ctx)
+	kill := func() {
+		cancel()
+		f.Killed.Add(1)
+		m.needsRestart.Store(true)
+		f.queue.Add(name)
+	}
+	w, err := worker.New(worker.Node{
+		Kernel:    m.kernel,
+		Images:    Images{Down: &f.RegistryDown},
+		Host:      &m.disk,
+		Journal:   &killableJournal{Disk: &m.disk, writesLeft: &m.writesLeft, kill: kill},
+		Report:    f.workerAPI.Report,
+		Log:       f.log.With("node", name),
+		Unmanaged: slices.Contains(pod.Spec.Containers[0].Env, corev1.EnvVar{Name: env.Unmanaged, Value: "true"}),
+	})
+	if err != nil {
+		cancel()
+		return err
+	}
+	var done sync.WaitGroup
+	m.running.Store(true)
+	done.Go(func() {
+		defer m.running.Store(false)
+		w.Run(ctx)
+	})
+	m.worker, m.workerPod = w, pod.UID
+	m.stopWorker = func() {
+		cancel()
+		done.Wait()
+	}
+	return nil
+}
+
+// stop stops the machine's worker, if it has one, and waits until it has ended.
+func (m *machine) stop() {
+	if m.worker != nil {
+		m.stopWorker()
+	}
+	m.worker, m.workerPod, m.observed = nil, "", nil
+}
