@@ -9,8 +9,8 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 )
 
-// InstallBareWorker unpacks the worker's image on the guest's disk. StartBareWorker runs it there
-// with no kubelet, which saves half a minute on each boot for tests that are about the kernel.
+// InstallBareWorker unpacks the worker's image on the guest's disk. StartBareWorker then runs it without a kubelet.
+// For tests that are only about the kernel, that saves half a minute on each boot.
 func (l *Lab) InstallBareWorker(ctx context.Context) error {
 	image, err := l.sources.Image("worker")
 	if err != nil {
@@ -39,7 +39,8 @@ func (l *Lab) StartBareWorker(ctx context.Context, online bool) error {
 		share /lib/modules /host/lib/modules
 		share /etc /host/etc
 		share /var/lib/firmware /firmware
-		NODE_NAME=%s HOST_FIRMWARE_DIR=/var/lib/firmware ARCHIVE_DIR=/archives KUBERNETES_SERVICE_HOST=%s KUBERNETES_SERVICE_PORT=%d \
+		NODE_NAME=%s HOST_FIRMWARE_DIR=/var/lib/firmware ARCHIVE_DIR=/archives \
+			KUBERNETES_SERVICE_HOST=%s KUBERNETES_SERVICE_PORT=%d \
 			setsid chroot /worker /usr/bin/worker >>/var/log/worker.log 2>&1 </dev/null &
 		echo $! >/run/worker.pid`, NodeName, apiHost, port))
 	return err
@@ -47,6 +48,9 @@ func (l *Lab) StartBareWorker(ctx context.Context, online bool) error {
 
 // KillBareWorker kills the worker, and waits until it has gone.
 func (l *Lab) KillBareWorker(ctx context.Context) error {
-	_, err := l.Guest.Run(ctx, `pid=$(cat /run/worker.pid); kill -KILL $pid; while [ -e /proc/$pid ]; do sleep 0.1; done`)
+	_, err := l.Guest.Run(ctx, `
+		pid=$(cat /run/worker.pid)
+		kill -KILL $pid
+		while [ -e /proc/$pid ]; do sleep 0.1; done`)
 	return err
 }

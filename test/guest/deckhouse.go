@@ -9,13 +9,13 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/forward"
 )
 
-// This file makes the guest a node as Deckhouse sets one up, with containerd 1.
+// This file configures the guest in the way that Deckhouse configures a node with containerd 1.
 
 const (
 	// InClusterRegistry is a name that does not resolve. Only containerd's configuration leads from it to the registry.
 	InClusterRegistry = "registry.d8-system.svc:5001"
 
-	// nodeAPIProxy is on the guest, and passes connections on to controlPlane, which is not a Service's address.
+	// nodeAPIProxy listens on the guest, and forwards to controlPlane, which is reachable without any Service.
 	nodeAPIProxy = "127.0.0.1:6445"
 	controlPlane = "192.0.2.1:6443"
 
@@ -64,11 +64,12 @@ func (l *Lab) deckhouseFiles() (map[string]string, error) {
 	l.beforeKubelet = fmt.Sprintf(`
 		rm -f /%s
 		ip route add unreachable %s
-		setsid guest-agent forward %s %s >/dev/null 2>&1 </dev/null &`, cniConfig, serviceCIDR, nodeAPIProxy, controlPlane)
+		setsid guest-agent forward %s %s >/dev/null 2>&1 </dev/null &`,
+		cniConfig, serviceCIDR, nodeAPIProxy, controlPlane)
 	return files, nil
 }
 
-// StartPodNetwork does for a Deckhouse node what Cilium does.
+// StartPodNetwork gives a Deckhouse node its pod network and its route to Services, as Cilium would.
 func (l *Lab) StartPodNetwork(ctx context.Context) error {
 	script := fmt.Sprintf("ip route del unreachable %s; mkdir -p /etc/cni/net.d; cat >/%s", serviceCIDR, cniConfig)
 	_, err := l.Guest.RunWithInput(ctx, script, strings.NewReader(podNetwork))

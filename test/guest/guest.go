@@ -2,7 +2,6 @@
 package guest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,8 +51,10 @@ type Guest struct {
 	client     *http.Client
 }
 
-// newGuest prepares a guest whose disk also has files. It does not boot it.
-func newGuest(ctx context.Context, checkout cluster.Checkout, dir, cache string, files map[string]string) (*Guest, error) {
+// newGuest prepares a guest, with the given files added to its disk. It does not boot the guest.
+func newGuest(
+	ctx context.Context, checkout cluster.Checkout, dir, cache string, files map[string]string,
+) (*Guest, error) {
 	agent, err := os.ReadFile(checkout.Path("bin", "guest-agent"))
 	if err != nil {
 		return nil, fmt.Errorf("run make build first: %w", err)
@@ -99,27 +101,14 @@ func (g *Guest) Boot(ctx context.Context, series string) error {
 	}
 	g.Stop()
 	g.Series, g.Release = series, g.ReleaseOf(series)
-	base, baseErr := os.ReadFile(filepath.Join(g.cache, "disk", "initramfs-"+series))
-	overlay, overlayErr := os.ReadFile(filepath.Join(g.dir, "overlay.cpio"))
-	padding := make([]byte, -len(base)&3) // the kernel reads archives that follow each other, each aligned to four bytes
-	if err := errors.Join(baseErr, overlayErr, os.WriteFile(filepath.Join(g.dir, "initramfs.cpio"), bytes.Join([][]byte{base, padding, overlay}, nil), 0o600)); err != nil {
+	if err := g.writeInitramfs(); err != nil {
 		return err
 	}
-	var flags []string
-	var err error
-	if g.Trusted != nil {
-		if flags, err = g.uefiFlags(g.Trusted); err != nil {
-			return err
-		}
+	flags, err := g.qemuFlags()
+	if err != nil {
+		return err
 	}
-	// /dev/kvm can exist and still hang a guest, so it is used only when asked for.
-	// There is one CPU: with two emulated ones, the kernel now and then trips over its own code patching.
-	g.qemu, err = cluster.Start(g.dir, nil, "qemu-system-x86_64", append(flags, "-accel", cmp.Or(os.Getenv("KMOD_QEMU_ACCEL"), "tcg"),
-		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", "-smp", "1", "-m", "2048",
-		"-kernel", filepath.Join(g.cache, "debian", "kernels", series, "boot", "vmlinuz-"+g.Release), "-initrd", "initramfs.cpio",
-		"-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
-		"-drive", "file=root.img,format=raw,if=virtio,cache=unsafe",
-		"-netdev", "tap,id=net,script=no,downscript=no,ifname="+tapDevice, "-device", "virtio-net-pci,netdev=net,romfile=")...)
+	g.qemu, err = cluster.Start(g.dir, nil, "qemu-system-x86_64", flags...)
 	if err != nil {
 		return err
 	}
@@ -129,12 +118,45 @@ func (g *Guest) Boot(ctx context.Context, series string) error {
 	})
 }
 
+// writeInitramfs appends this run's files to the kernel's initramfs.
+func (g *Guest) writeInitramfs() error {
+	base, baseErr := os.ReadFile(filepath.Join(g.cache, "disk", "initramfs-"+g.Series))
+	overlay, overlayErr := os.ReadFile(filepath.Join(g.dir, "overlay.cpio"))
+	if err := errors.Join(baseErr, overlayErr); err != nil {
+		return err
+	}
+	// The kernel reads several archives in a row, if each one starts at a multiple of four bytes.
+	padding := make([]byte, (4-len(base)%4)%4)
+	return os.WriteFile(filepath.Join(g.dir, "initramfs.cpio"), slices.Concat(base, padding, overlay), 0o600)
+}
+
+func (g *Guest) qemuFlags() ([]string, error) {
+	flags := []string{
+		// /dev/kvm can exist and still hang a guest, so it is used only if the environment asks for it.
+		"-accel", cmp.Or(os.Getenv("KMOD_QEMU_ACCEL"), "tcg"),
+		"-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
+		// With two emulated CPUs, the kernel sometimes crashes while it patches its own code.
+		"-smp", "1", "-m", "2048",
+		"-kernel", filepath.Join(g.cache, "debian", "kernels", g.Series, "boot", "vmlinuz-"+g.Release),
+		"-initrd", "initramfs.cpio",
+		"-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
+		"-drive", "file=root.img,format=raw,if=virtio,cache=unsafe",
+		"-netdev", "tap,id=net,script=no,downscript=no,ifname=" + tapDevice,
+		"-device", "virtio-net-pci,netdev=net,romfile=",
+	}
+	if g.Trusted == nil {
+		return flags, nil
+	}
+	uefi, err := g.uefiFlags(g.Trusted)
+	return append(uefi, flags...), err
+}
+
 // Halted is closed when the guest has stopped, as after a panic.
 func (g *Guest) Halted() <-chan struct{} {
 	return g.qemu.Done()
 }
 
-// Stop pulls the guest's plug.
+// Stop ends the guest at once, like a power failure.
 func (g *Guest) Stop() {
 	g.qemu.Stop()
 }
@@ -146,7 +168,8 @@ func (g *Guest) Run(ctx context.Context, script string) (string, error) {
 
 // RunWithInput is Run with a standard input.
 func (g *Guest) RunWithInput(ctx context.Context, script string, stdin io.Reader) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+agentAddress+"/?script="+url.QueryEscape(script), stdin)
+	address := "http://" + agentAddress + "/?script=" + url.QueryEscape(script)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, stdin)
 	if err != nil {
 		return "", err
 	}

@@ -36,7 +36,7 @@ type Lab struct {
 	sources  dist.Sources
 	registry *cluster.Process
 	servers  []io.Closer
-	// beforeKubelet is a script for each boot of a node.
+	// beforeKubelet is a script that BootNode runs before it starts containerd and the kubelet.
 	beforeKubelet string
 }
 
@@ -45,53 +45,65 @@ func StartLab(ctx context.Context, dir string) (*Lab, error) {
 	return startLab(ctx, dir, (*Lab).nodeFiles)
 }
 
-func startLab(ctx context.Context, dir string, nodeFiles func(*Lab) (map[string]string, error)) (_ *Lab, err error) {
+// nodeFilesFunc returns the files that configure the guest as a node.
+type nodeFilesFunc func(*Lab) (map[string]string, error)
+
+func startLab(ctx context.Context, dir string, nodeFiles nodeFilesFunc) (*Lab, error) {
 	if _, err := net.InterfaceByName(tapDevice); err != nil {
 		return nil, errors.New("this must run under hack/in-netns.sh, as make demo and make test do")
 	}
-	c, err := cluster.Up(ctx, cluster.Options{Dir: dir, Address: apiHost + ":443", ServiceCIDR: serviceCIDR, RealNode: true})
+	options := cluster.Options{Dir: dir, Address: apiHost + ":443", ServiceCIDR: serviceCIDR, RealNode: true}
+	c, err := cluster.Up(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	lab := &Lab{Cluster: c}
-	defer func() {
-		if err != nil {
-			lab.Stop()
-		}
-	}()
-	cache, err := c.Checkout.SetUp(ctx, "guest")
-	if err != nil {
+	if err := lab.setUp(ctx, dir, nodeFiles); err != nil {
+		lab.Stop()
 		return nil, err
 	}
-	lab.sources.Bin = c.Checkout.Path("bin")
-	if lab.sources.Debian, err = c.Checkout.SetUp(ctx, "image-files"); err != nil {
-		return nil, err
-	}
-	files, err := nodeFiles(lab)
-	if err != nil {
-		return nil, err
-	}
-	if lab.Guest, err = newGuest(ctx, c.Checkout, dir, cache, files); err != nil {
-		return nil, err
-	}
-	if err := lab.StartRegistry(ctx); err != nil {
-		return nil, err
-	}
-	pause, err := images.Program(c.Checkout.Path("bin", "guest-agent"))
-	if err == nil {
-		_, err = lab.Push(ctx, "pause:v1", pause)
-	}
-	return lab, err
+	return lab, nil
 }
 
-// StartRegistry starts the registry, with the images that it had.
+// setUp prepares the guest, and starts the registry with the pause image that containerd needs.
+func (l *Lab) setUp(ctx context.Context, dir string, nodeFiles nodeFilesFunc) error {
+	cache, err := l.Checkout.SetUp(ctx, "guest")
+	if err != nil {
+		return err
+	}
+	debian, err := l.Checkout.SetUp(ctx, "image-files")
+	if err != nil {
+		return err
+	}
+	l.sources = dist.Sources{Bin: l.Checkout.Path("bin"), Debian: debian}
+	files, err := nodeFiles(l)
+	if err != nil {
+		return err
+	}
+	l.Guest, err = newGuest(ctx, l.Checkout, dir, cache, files)
+	if err != nil {
+		return err
+	}
+	if err := l.StartRegistry(ctx); err != nil {
+		return err
+	}
+	pause, err := images.Program(l.Checkout.Path("bin", "guest-agent"))
+	if err != nil {
+		return err
+	}
+	_, err = l.Push(ctx, "pause:v1", pause)
+	return err
+}
+
+// StartRegistry starts or restarts the registry. It keeps the images that were pushed earlier.
 func (l *Lab) StartRegistry(ctx context.Context) (err error) {
 	l.StopRegistry()
 	if err := cluster.WriteFiles(l.Dir, map[string]string{"registry.yaml": registryConfig}); err != nil {
 		return err
 	}
 	program := filepath.Join(l.Guest.cache, "debian", "registry", "usr", "bin", "docker-registry")
-	if l.registry, err = cluster.Start(l.Dir, nil, program, "serve", "registry.yaml"); err != nil {
+	l.registry, err = cluster.Start(l.Dir, nil, program, "serve", "registry.yaml")
+	if err != nil {
 		return err
 	}
 	return l.registry.WaitFor(ctx, "the registry", time.Minute, cluster.Listens(RegistryHost))
@@ -119,14 +131,15 @@ func (l *Lab) StartPrivateRegistry(password string) (address string, ca []byte, 
 	}
 	registry := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: RegistryHost})
 	registry.Transport = &http.Transport{}
-	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	requirePassword := func(w http.ResponseWriter, r *http.Request) {
 		if _, given, _ := r.BasicAuth(); given == password {
 			registry.ServeHTTP(w, r)
 			return
 		}
 		w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 		w.WriteHeader(http.StatusUnauthorized)
-	})}
+	}
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(requirePassword)}
 	go func() { _ = server.Serve(listener) }()
 	l.servers = append(l.servers, server)
 	return listener.Addr().String(), certificate, nil

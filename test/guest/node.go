@@ -25,7 +25,7 @@ const (
 	cniConfig         = "etc/cni/net.d/10-ptp.conflist"
 )
 
-// containerdBase ends in the section for registries.
+// containerdBase is the start of containerd's config.toml. Whatever is appended goes into the section for registries.
 const containerdBase = `version = 2
 [plugins."io.containerd.grpc.v1.cri"]
   sandbox_image = "` + RegistryHost + `/pause:v1"
@@ -35,7 +35,8 @@ const containerdBase = `version = 2
 `
 
 const podNetwork = `{"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "ptp",
-  "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "` + cluster.PodCIDR + `", "routes": [{"dst": "0.0.0.0/0"}]}}]}`
+  "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "` + cluster.PodCIDR + `",
+    "routes": [{"dst": "0.0.0.0/0"}]}}]}`
 
 // nodeFiles configures containerd and the kubelet.
 func (l *Lab) nodeFiles() (map[string]string, error) {
@@ -65,7 +66,12 @@ func (l *Lab) PushRelease(ctx context.Context) (cluster.Release, error) {
 
 // PushReleaseFrom is PushRelease for the programs that another checkout has built into bin.
 func (l *Lab) PushReleaseFrom(ctx context.Context, bin string) (cluster.Release, error) {
-	release := cluster.Release{Registry: RegistryHost + "/modules", Digests: map[string]string{}, Overrides: "monitoring: {enabled: false}", Bin: bin}
+	release := cluster.Release{
+		Registry:  RegistryHost + "/modules",
+		Digests:   map[string]string{},
+		Overrides: "monitoring: {enabled: false}",
+		Bin:       bin,
+	}
 	sources := dist.Sources{Bin: bin, Debian: l.sources.Debian}
 	for _, name := range []string{"worker", "webhook", "builder"} {
 		image, err := sources.Image(name)
@@ -92,7 +98,8 @@ func (l *Lab) PushModule(ctx context.Context, repository, module string) error {
 		if err != nil {
 			return err
 		}
-		image, err := images.New(nil, images.File{Name: path.Join("opt/lib/modules", release, module+".ko"), Data: binary})
+		file := images.File{Name: path.Join("opt/lib/modules", release, module+".ko"), Data: binary}
+		image, err := images.New(nil, file)
 		if err != nil {
 			return err
 		}
@@ -132,7 +139,8 @@ func (l *Lab) BootNode(ctx context.Context, series string) error {
 	bootID, err := l.Guest.Run(ctx, l.beforeKubelet+`
 		setsid containerd >>/var/log/containerd.log 2>&1 </dev/null &
 		until [ -S /run/containerd/containerd.sock ]; do sleep 0.1; done
-		setsid kubelet --config=/etc/kubernetes/kubelet.yaml --kubeconfig=/etc/kubernetes/kubeconfig >>/var/log/kubelet.log 2>&1 </dev/null &
+		setsid kubelet --config=/etc/kubernetes/kubelet.yaml --kubeconfig=/etc/kubernetes/kubeconfig \
+			>>/var/log/kubelet.log 2>&1 </dev/null &
 		cat /proc/sys/kernel/random/boot_id`)
 	if err != nil {
 		return err

@@ -1,6 +1,8 @@
-// Package released_test opens what earlier releases have stored. Each directory here is named after a release's commit,
-// and holds the state of a real node and of its cluster, as the flag -fixtures of test/e2e/qemu/upgrade saves it.
-// Never edit one: clusters have these bytes. internal/worker opens the journals.
+// Package released_test checks that this release can read what earlier releases have stored.
+//
+// Each directory here is named after the commit of a release. It holds the state of a real node and of its cluster,
+// which the flag -fixtures of test/e2e/qemu/upgrade has saved. Never edit these files, because real clusters have the
+// same bytes. The journals among them are tested in internal/worker.
 package released_test
 
 import (
@@ -31,7 +33,7 @@ func TestReleased(t *testing.T) {
 	RunSpecs(t, "what releases have stored")
 }
 
-// items reads a list that kubectl has printed. A field that the Go type has lost is an error.
+// items reads a list that kubectl has printed. If the Go type no longer has one of the fields, the test fails.
 func items[T any](dir, kind string) []T {
 	GinkgoHelper()
 	var list struct{ Items []json.RawMessage }
@@ -54,9 +56,10 @@ var _ = DescribeTableSubtree("Of the release", func(commit string) {
 	})
 
 	It("the cache serves every image without a pull", func() {
-		cache := Must(imagecache.OpenCache(filepath.Join(dir, "kernel-modules", "images"), func(context.Context, imagecache.Job) (string, error) {
+		failToPull := func(context.Context, imagecache.Job) (string, error) {
 			return "", errors.New("the image was pulled again")
-		}))
+		}
+		cache := Must(imagecache.OpenCache(filepath.Join(dir, "kernel-modules", "images"), failToPull))
 		Expect(config.Status.Modules).To(HaveLen(3))
 		for _, loaded := range config.Status.Modules {
 			release := loaded.Config.KernelVersion
@@ -67,7 +70,11 @@ var _ = DescribeTableSubtree("Of the release", func(commit string) {
 	})
 
 	It("the firmware ledger gives the host its own file back", func() {
-		disk := &hostfs.Disk{FirmwareDir: filepath.Join(dir, "firmware"), HostFirmwareDir: "/var/lib/firmware", SearchPathFile: filepath.Join(dir, "path")}
+		disk := &hostfs.Disk{
+			FirmwareDir:     filepath.Join(dir, "firmware"),
+			HostFirmwareDir: "/var/lib/firmware",
+			SearchPathFile:  filepath.Join(dir, "path"),
+		}
 		blob := filepath.Join(disk.FirmwareDir, "acme", "blob.bin")
 		Expect(os.ReadFile(blob)).To(BeEquivalentTo("image"))
 		Expect(disk.RemoveFirmware(v1beta1.ModuleRef{Namespace: "default", Name: "kfirmware"})).To(Succeed())
@@ -80,7 +87,8 @@ var _ = DescribeTableSubtree("Of the release", func(commit string) {
 			Expect(Must(revision.New(&m.ObjectMeta, &m.Spec)).Name).To(Equal(m.Status.CurrentRevision))
 			for _, stored := range items[appsv1.ControllerRevision](dir, "controllerrevisions") {
 				if stored.Labels[revision.Label] == string(m.UID) {
-					Expect(Must(revision.New(&m.ObjectMeta, Must(revision.Spec(&m.ObjectMeta, &stored)))).Name).To(Equal(stored.Name))
+					spec := Must(revision.Spec(&m.ObjectMeta, &stored))
+					Expect(Must(revision.New(&m.ObjectMeta, spec)).Name).To(Equal(stored.Name))
 					opened++
 				}
 			}
@@ -90,7 +98,8 @@ var _ = DescribeTableSubtree("Of the release", func(commit string) {
 
 	It("a staged module has the same fingerprint, and a plugin the same DaemonSet", func() {
 		hello := v1beta1.ModuleRef{Namespace: "default", Name: "hello"}
-		Expect(config.Status.FindPending(hello, config.Spec.Find(hello).Next.Fingerprint())).To(HaveField("Reason", v1beta1.ReasonStaged))
+		fingerprint := config.Spec.Find(hello).Next.Fingerprint()
+		Expect(config.Status.FindPending(hello, fingerprint)).To(HaveField("Reason", v1beta1.ReasonStaged))
 
 		widget := items[v1beta1.Module](dir, "kmod")[2]
 		set := plugin.DaemonSet(widget.Ref(), &widget.Spec)
@@ -104,8 +113,11 @@ var _ = DescribeTableSubtree("Of the release", func(commit string) {
 var _ = It("An image that 39d140b built and signed has the same inputs, and so is not built again", func() {
 	m := fixture.Module("drv", "a", "a:${KERNEL_FULL_VERSION}", fixture.Selector{})
 	loader := &m.Spec.ModuleLoader.Container
-	loader.Build = fixture.FromYAML[v1beta1.Build](`{dockerfileConfigMap: {name: d}, buildArgs: [{name: "N", value: v}], secrets: [{name: s}]}`)
-	loader.Sign = fixture.FromYAML[v1beta1.Sign](`{keySecret: {name: k}, certSecret: {name: c}, filesToSign: [/opt/a.ko]}`)
+	loader.Build = fixture.FromYAML[v1beta1.Build](
+		`{dockerfileConfigMap: {name: d}, buildArgs: [{name: "N", value: v}], secrets: [{name: s}]}`)
+	loader.Sign = fixture.FromYAML[v1beta1.Sign](
+		`{keySecret: {name: k}, certSecret: {name: c}, filesToSign: [/opt/a.ko]}`)
 	recipe := mapping.NewResolver(m.Ref(), &m.Spec).Match("6.1.0", nil).Recipe
-	Expect([]string{recipe.BuildInputs(), recipe.SignInputs(), recipe.ID}).To(Equal([]string{"b5c7665352e92305", "31d0dae898e49e4b", "611bad53a04f864c"}))
+	hashes := []string{recipe.BuildInputs(), recipe.SignInputs(), recipe.ID}
+	Expect(hashes).To(Equal([]string{"b5c7665352e92305", "31d0dae898e49e4b", "611bad53a04f864c"}))
 })

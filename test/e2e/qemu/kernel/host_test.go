@@ -12,9 +12,9 @@ import (
 )
 
 func hostSpecs() {
-	It("repairs an rmmod, and the in-tree module in the place of its own", func() {
+	It("repairs an rmmod, and the replacement of its own module by the in-tree one", func() {
 		load(simple("dummy", ko("dummy")), simple("hello", ko("hello")))
-		sh("kill -STOP $(cat /run/worker.pid); rmmod hello dummy; /sbin/modprobe dummy; kill -CONT $(cat /run/worker.pid)")
+		sh("pid=$(cat /run/worker.pid); kill -STOP $pid; rmmod hello dummy; /sbin/modprobe dummy; kill -CONT $pid")
 		DeferCleanup(sh, "rmmod dummy")
 		Eventually(report).Should(HaveField("Modules", ConsistOf(
 			HaveField("RepairedDrift", "module hello is not in the kernel"),
@@ -24,7 +24,8 @@ func hostSpecs() {
 	})
 
 	It("puts back the in-tree modules, with the host's options, after a failed load and after a deletion", func() {
-		sh("mkdir -p /etc/modprobe.d; echo 'options nbd nbds_max=2' >/etc/modprobe.d/host.conf; /sbin/modprobe -a dummy nbd")
+		sh("mkdir -p /etc/modprobe.d; echo 'options nbd nbds_max=2' >/etc/modprobe.d/host.conf")
+		sh("/sbin/modprobe -a dummy nbd")
 		DeferCleanup(sh, "rm /etc/modprobe.d/host.conf; rmmod dummy nbd")
 		areBack := func(g Gomega) {
 			g.Expect(residents()).To(ContainElements("dummy", "nbd"))
@@ -61,7 +62,8 @@ func hostSpecs() {
 
 func rebootSpecs() {
 	It("reloads after a reboot, and unloads, without the registry, and for a while without the API", func() {
-		hello := entry("hello", push(ko("hello")), `modprobe: {moduleName: hello, parameters: [greeting=again]}, imagePullPolicy: Always`)
+		hello := entry("hello", push(ko("hello")),
+			`modprobe: {moduleName: hello, parameters: [greeting=again]}, imagePullPolicy: Always`)
 		load(hello)
 		lab.StopRegistry()
 		DeferCleanup(lab.StartRegistry, ctx)
@@ -95,7 +97,7 @@ func rebootSpecs() {
 		Eventually(sh).WithArguments("ls /etc/modprobe.d").Should(ContainSubstring("kernel-modules-drv.tun.conf"))
 
 		Expect(lab.Guest.Boot(ctx, lab.Guest.Series)).To(Succeed())
-		sh("/sbin/modprobe --use-blacklist tun") // as udev would
+		sh("/sbin/modprobe --use-blacklist tun") // udev runs the same command at boot.
 		Expect(residents()).NotTo(ContainElement("tun"))
 		Expect(lab.StartBareWorker(ctx, true)).To(Succeed())
 		edited.Config.UnloadPolicy = ""
@@ -117,7 +119,7 @@ func rebootSpecs() {
 		load(entry("acme", push(ko("hello")), `modprobe: {moduleName: hello}`))
 	})
 
-	It("names a rejected key, and then loads only the new image after a reboot into the other kernel", Label("long"), func() {
+	It("names a rejected key, and loads only the new image after a reboot into another kernel", Label("long"), func() {
 		old := simple("hello", ko("hello"))
 		load(old)
 		sh("echo 1 >/sys/module/module/parameters/sig_enforce")

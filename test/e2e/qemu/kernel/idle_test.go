@@ -12,7 +12,8 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/guest"
 )
 
-// BenchmarkIdleWorker measures a worker that has loaded two Modules and then rests for a minute a round.
+// BenchmarkIdleWorker measures a worker that has loaded two Modules and then has nothing to do.
+// Each round lasts a minute.
 func BenchmarkIdleWorker(b *testing.B) {
 	RegisterTestingT(b)
 	SetDefaultEventuallyTimeout(90 * time.Second)
@@ -32,7 +33,8 @@ func BenchmarkIdleWorker(b *testing.B) {
 	}
 	b.ReportMetric(float64(writes), "writes")
 	for field, unit := range map[string]string{"VmRSS": "MiB-resident", "RssAnon": "MiB-anonymous"} {
-		kib := Must(strconv.ParseFloat(sh("awk '/"+field+"/ { print $2 }' /proc/$(cat /run/worker.pid)/status"), 64))
+		value := sh("awk '/" + field + "/ { print $2 }' /proc/$(cat /run/worker.pid)/status")
+		kib := Must(strconv.ParseFloat(value, 64))
 		b.ReportMetric(kib/1024, unit)
 	}
 }

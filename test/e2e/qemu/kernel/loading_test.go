@@ -43,7 +43,8 @@ func loadingSpecs() {
 		module.Name = strings.Replace(module.Name, "opt/", "usr/src/", 1)
 		image := Must(images.New(nil, module))
 		loaded := load(entry("hello", Must(lab.Push(ctx, "hello:1", image)),
-			`modprobe: {moduleName: hello, dirName: /usr/src, parameters: ['greeting="a $b"', -v], args: {load: [--first-time], unload: [-v]}}`))
+			`modprobe: {moduleName: hello, dirName: /usr/src, parameters: ['greeting="a $b"', -v],
+				args: {load: [--first-time], unload: [-v]}}`))
 		Expect(parameter("hello", "greeting")).To(Equal("a $b"))
 		Expect(loaded[0].ImageDigest).To(Equal(Must(image.Digest()).String()))
 		askNothing()
@@ -51,14 +52,16 @@ func loadingSpecs() {
 	})
 
 	It("learns from modprobe what rawArgs load", func() {
-		load(entry("raw", push(ko("ktop"), ko("kbase"), ko("hello")), `modprobe: {rawArgs: {load: [-ad, /tmp/opt, ktop, hello], unload: [-rd, /tmp/opt, ktop]}}`))
+		load(entry("raw", push(ko("ktop"), ko("kbase"), ko("hello")),
+			`modprobe: {rawArgs: {load: [-ad, /tmp/opt, ktop, hello], unload: [-rd, /tmp/opt, ktop]}}`))
 		Expect(residents()).To(ContainElements("ktop", "kbase", "hello"))
 		askNothing()
 		Expect(residents()).NotTo(ContainElement(BeElementOf("ktop", "kbase", "hello")))
 	})
 
 	It("loads in order, compressed, with options for a dependency, and unloads all three", func() {
-		load(entry("order", push(compressed(ko("ktop"), ".xz"), compressed(ko("kbase"), ".zst"), compressed(ko("hello"), ".gz")),
+		image := push(compressed(ko("ktop"), ".xz"), compressed(ko("kbase"), ".zst"), compressed(ko("hello"), ".gz"))
+		load(entry("order", image,
 			`modprobe: {moduleName: ktop, modulesLoadingOrder: [ktop, kbase, hello], options: {kbase: [level=7]}}`))
 		Expect(residents()[:3]).To(Equal([]string{"ktop", "kbase", "hello"}))
 		Expect(parameter("kbase", "level")).To(Equal("7"))
@@ -80,8 +83,12 @@ func loadingSpecs() {
 	})
 
 	It("loads from the node's own tree, and leaves there what the host had loaded", func() {
-		load(entry("nbd", "", `modprobe: {moduleName: nbd, parameters: [nbds_max=3]}`), entry("alias", "", `modprobe: {moduleName: rtnl-link-dummy}`),
-			entry("overlay", "", `modprobe: {moduleName: overlay}`), entry("builtin", "", `modprobe: {moduleName: tcp_cubic}`))
+		load(
+			entry("nbd", "", `modprobe: {moduleName: nbd, parameters: [nbds_max=3]}`),
+			entry("alias", "", `modprobe: {moduleName: rtnl-link-dummy}`),
+			entry("overlay", "", `modprobe: {moduleName: overlay}`),
+			entry("builtin", "", `modprobe: {moduleName: tcp_cubic}`),
+		)
 		Expect(parameter("nbd", "nbds_max")).To(Equal("3"))
 		Expect(residents()).To(ContainElement("dummy"))
 		askNothing()
@@ -104,7 +111,7 @@ func loadingSpecs() {
 		Expect(residents()).To(ContainElement("hello"))
 	})
 
-	It("keeps a module that two Modules share until neither wants it", func() {
+	It("keeps a module that two Modules share until neither needs it", func() {
 		image := push(ko("kbase"), ko("hello"))
 		first := entry("first", image, `modprobe: {moduleName: kbase, modulesLoadingOrder: [kbase, hello]}`)
 		second := entry("second", image, `modprobe: {moduleName: hello}`)
@@ -120,7 +127,8 @@ func loadingSpecs() {
 	It("lets the older of two Modules win, and has the other say why", func() {
 		older := simple("hello", ko("hello"))
 		binary := entry("binary", push(rebuilt(ko("hello"))), `modprobe: {moduleName: hello}`)
-		parameters := entry("parameters", older.Config.ContainerImage, `modprobe: {moduleName: hello, parameters: [greeting=other]}`)
+		parameters := entry("parameters", older.Config.ContainerImage,
+			`modprobe: {moduleName: hello, parameters: [greeting=other]}`)
 		ask(older, binary, parameters)
 		expectPending(v1beta1.ReasonModuleConflict, "drv/hello", "another binary")
 		expectPending(v1beta1.ReasonModuleConflict, "drv/hello", "without parameters")
@@ -136,13 +144,15 @@ func refusalSpecs() {
 		otherSeries := map[string]string{"6.1": "6.12", "6.12": "6.1"}[lab.Guest.Series]
 		arm := ko("hello")
 		arm.Data[18] = byte(elf.EM_AARCH64)
+		forOtherRelease := images.File{Name: "opt/lib/modules/5.4.0/hello.ko"}
+		forOtherSeries := file("hello.ko", Must(lab.Guest.Module(otherSeries, "hello")))
 		for _, bad := range []struct {
 			file            images.File
 			reason, message string
 		}{
 			{ko("kbase"), v1beta1.ReasonModuleNotFound, "which holds: kbase"},
-			{images.File{Name: "opt/lib/modules/5.4.0/hello.ko"}, v1beta1.ReasonModuleNotFound, "no directory /opt/lib/modules/" + lab.Guest.Release},
-			{file("hello.ko", Must(lab.Guest.Module(otherSeries, "hello"))), v1beta1.ReasonIncompatibleModule, lab.Guest.ReleaseOf(otherSeries)},
+			{forOtherRelease, v1beta1.ReasonModuleNotFound, "no directory /opt/lib/modules/" + lab.Guest.Release},
+			{forOtherSeries, v1beta1.ReasonIncompatibleModule, lab.Guest.ReleaseOf(otherSeries)},
 			{arm, v1beta1.ReasonIncompatibleModule, "built for arm64"},
 		} {
 			ask(simple("hello", bad.file))
@@ -151,8 +161,15 @@ func refusalSpecs() {
 		Expect(load(good)).To(Equal(before))
 	})
 
-	It("passes on the kernel's own complaints", func() {
-		ask(simple("ktop", ko("ktop")), entry("ignored", push(ko("hello")), `modprobe: {moduleName: hello, parameters: [level=1]}`))
+	It("refuses an image that lacks the firmware directory", func() {
+		ask(entry("hello", push(ko("hello")), `modprobe: {moduleName: hello, firmwarePath: /fw}`))
+		expectPending(v1beta1.ReasonModuleNotFound, "no firmware directory /fw")
+		Expect(residents()).NotTo(ContainElement("hello"))
+	})
+
+	It("quotes the kernel's own messages", func() {
+		ignored := entry("ignored", push(ko("hello")), `modprobe: {moduleName: hello, parameters: [level=1]}`)
+		ask(simple("ktop", ko("ktop")), ignored)
 		expectPending(v1beta1.ReasonLoadFailed, "Unknown symbol kbase_level")
 		expectPending(v1beta1.ReasonParameterIgnored, "hello: unknown parameter 'level' ignored")
 	})

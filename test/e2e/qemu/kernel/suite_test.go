@@ -22,7 +22,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/images"
 )
 
-// These specs write the node's config themselves: no operator runs.
+// No operator runs in this suite. The specs write the node's NodeModulesConfig themselves.
 func TestKernel(t *testing.T) {
 	RunSuite(t, "the worker on real kernels", 4*time.Minute, 200*time.Millisecond)
 }
@@ -43,8 +43,9 @@ var _ = BeforeSuite(func() {
 func setUp() {
 	k = Kit{Cluster: lab.Cluster}
 	k.Run("create -f " + k.Checkout.Path("crds"))
+	config := &v1beta1.NodeModulesConfig{ObjectMeta: metav1.ObjectMeta{Name: guest.NodeName}}
 	Eventually(func() error {
-		_, err := k.KMM.Configs.Create(ctx, &v1beta1.NodeModulesConfig{ObjectMeta: metav1.ObjectMeta{Name: guest.NodeName}}, metav1.CreateOptions{})
+		_, err := k.KMM.Configs.Create(ctx, config, metav1.CreateOptions{})
 		return err
 	}).WithTimeout(time.Minute).Should(Succeed())
 	Expect(lab.Guest.Boot(ctx, guest.Series[0])).To(Succeed())
@@ -52,9 +53,10 @@ func setUp() {
 	Expect(lab.StartBareWorker(ctx, true)).To(Succeed())
 }
 
-// onEachKernel runs specs once for each kernel. Each spec starts and ends with nothing asked of the node.
+// onEachKernel runs specs once for each kernel. Each spec starts and ends with no Module on the node.
 //
-// Each kernel is a container at the top level. Inside one, Ginkgo would sort the specs by line, and reboot for each.
+// Each kernel gets its own top-level container. In a shared container, Ginkgo would sort the specs by their line, so
+// the kernels would alternate and each spec would need a reboot.
 func onEachKernel(specs ...func()) bool {
 	for i, series := range guest.Series {
 		var labels Labels
@@ -111,7 +113,7 @@ func isOutOfTree(module string) bool {
 	return strings.Contains(taint, "O")
 }
 
-// ko returns one of the C modules, in its usual place for the running kernel.
+// ko returns one of the C modules, at its usual path for the running kernel.
 func ko(name string) images.File {
 	GinkgoHelper()
 	return file(name+".ko", Must(lab.Guest.Module(lab.Guest.Series, name)))
@@ -126,7 +128,8 @@ func push(files ...images.File) string {
 	return Must(lab.Push(ctx, "kmod:"+rand.String(10), Must(images.New(nil, files...))))
 }
 
-// entry returns an entry for the running kernel, which has its turn. fields is the YAML of the rest of its config.
+// entry returns an entry for the running kernel that lets the worker swap at once.
+// fields is the rest of its config, as YAML.
 func entry(name, image, fields string) v1beta1.NodeModuleSpec {
 	config := fixture.FromYAML[v1beta1.ModuleConfig]("{" + fields + "}")
 	config.KernelVersion, config.ContainerImage = lab.Guest.Release, image
