@@ -310,7 +310,8 @@ var _ = Describe("A pull", func() {
 
 	It("refuses a large image by its manifest", func() {
 		request.Insecure, puller.Limits.ImageBytes = true, 10
-		Expect(pulled(hostOf(serve(httptest.NewServer, registryWith("ours"))) + "/mod:1")).Error().To(failsWith("too large"))
+		host := hostOf(serve(httptest.NewServer, registryWith("ours")))
+		Expect(pulled(host + "/mod:1")).Error().To(failsWith("too large"))
 	})
 
 	It("logs in to ECR by web identity", func() {

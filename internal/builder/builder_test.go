@@ -1,0 +1,121 @@
+package builder
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	imageplan "github.com/kernelmodules/kernel-modules/internal/decide/images"
+	"github.com/kernelmodules/kernel-modules/internal/kmod"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
+	"github.com/kernelmodules/kernel-modules/internal/oci"
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+)
+
+// These specs do not run buildah. The suite test/e2e/qemu/node does.
+
+// podWith returns a pod whose volumes have the given files. Its builds yield the module "acme" for the kernel 6.1.
+func podWith(files map[string]string) *Pod {
+	pod := &Pod{Root: GinkgoT().TempDir(), Log: io.Discard}
+	pod.Build = func(context.Context, *Pod, *imageplan.Order, []credentials.Login) (v1.Image, error) {
+		module := contents.File{Data: fixture.KernelModule("acme", "6.1")}
+		return contents.Files{"/opt/lib/modules/6.1/acme.ko": module}.Image("amd64", v1.Config{})
+	}
+	for name, content := range files {
+		Expect(os.MkdirAll(filepath.Dir(pod.path(name)), 0o700)).To(Succeed())
+		Expect(os.WriteFile(pod.path(name), []byte(content), 0o600)).To(Succeed())
+	}
+	return pod
+}
+
+func trialBuild(kernel string, filesToSign ...string) imageplan.Order {
+	spec := v1beta1.ModprobeSpec{ModuleName: "acme"}
+	expected := &kmod.Expectation{Modprobe: spec, Kernel: kernel, Architecture: "amd64"}
+	return imageplan.Order{Build: &imageplan.BuildOrder{}, Expect: expected, Files: filesToSign}
+}
+
+var _ = DescribeTable("A trial",
+	func(order imageplan.Order, failure string) {
+		pod := podWith(map[string]string{imageplan.OrderFile: string(must(json.Marshal(order)))})
+		message, err := pod.Run(context.Background())
+		if failure == "" {
+			Expect(message, err).To(BeEmpty())
+			return
+		}
+		Expect(err).To(HaveOccurred())
+		Expect(message).To(And(HavePrefix("error: "), ContainSubstring(failure)))
+	},
+	Entry("passes if the image fits", trialBuild("6.1", "/opt/lib/modules/*/*.ko"), ""),
+	Entry("fails if it does not", trialBuild("6.2"), "the image does not fit"),
+	Entry("fails if a file to sign is missing", trialBuild("6.1", "/other.ko"), "/other.ko matches no kernel module"),
+	Entry("fails without a key", imageplan.Order{Sign: &imageplan.SignOrder{}}, "sign.keySecret does not exist"),
+)
+
+var _ = It("A pod uses its pull secrets in order, and warns about one that it cannot use", func() {
+	login := func(user string) string { return `{"auths": {"r.io": {"username": "` + user + `", "password": "p"}}}` }
+	pod := podWith(map[string]string{
+		imageplan.PullSecretsDir + "/0-first/.dockerconfigjson":  login("first"),
+		imageplan.PullSecretsDir + "/1-not-docker/other":         "",
+		imageplan.PullSecretsDir + "/2-second/.dockerconfigjson": login("second"),
+	})
+	var log strings.Builder
+	pod.Log = &log
+	logins := pod.logins()
+	Expect(logins).To(HaveExactElements(HaveField("Username", "first"), HaveField("Username", "second")))
+	Expect(log.String()).To(HavePrefix("warning: pull secret not-docker is absent or unusable"))
+	Expect(authJSON(logins)).To(MatchJSON(`{"auths": {"r.io": {"auth": "Zmlyc3Q6cA=="}}}`), "first:p in base64")
+})
+
+var _ = Describe("buildah's arguments", func() {
+	args := func(order imageplan.Order) (string, error) {
+		pod := podWith(map[string]string{
+			imageplan.HostModulesDir + "/6.1/build":              "",
+			imageplan.HostSourcesDir + "/linux-headers/Makefile": "",
+		})
+		args, err := pod.buildahArgs(&order)
+		return strings.ReplaceAll(strings.Join(args, " "), pod.Root, ""), err
+	}
+	build := func(order imageplan.BuildOrder) imageplan.Order { return imageplan.Order{Build: &order} }
+
+	DescribeTable("follow the order",
+		func(order imageplan.Order, expected string) { Expect(args(order)).To(ContainSubstring(expected)) },
+		Entry("verified TLS by default", build(imageplan.BuildOrder{}), "--tls-verify=true"),
+		Entry("an insecure base", build(imageplan.BuildOrder{InsecureBase: true}), "--tls-verify=false"),
+		Entry("a build argument", build(imageplan.BuildOrder{Args: []v1beta1.BuildArg{{Name: "A", Value: "x=1"}}}),
+			"--build-arg=A=x=1"),
+		Entry("a secret", build(imageplan.BuildOrder{Secrets: []string{"s"}}),
+			"--volume=/run/build-secrets/s:/run/secrets/s:ro"),
+		Entry("the node's headers", build(imageplan.BuildOrder{HeadersOf: "6.1"}),
+			"--volume=/host/lib/modules/6.1:/lib/modules/6.1:ro "+
+				"--volume=/host/usr/src/linux-headers:/usr/src/linux-headers:ro"),
+		Entry("the trusted CA", imageplan.Order{Build: &imageplan.BuildOrder{}, Network: oci.Network{TrustedCA: "ca"}},
+			"--volume=/work/trusted-ca:/run/trusted-ca:ro"),
+	)
+
+	It("are refused if the node lacks the headers", func() {
+		_, err := args(build(imageplan.BuildOrder{HeadersOf: "6.2"}))
+		Expect(err).To(MatchError(ContainSubstring("/lib/modules/6.2/build is not there")))
+	})
+})
+
+var _ = DescribeTable("The end of a log",
+	func(expected string, writes ...string) {
+		tail := &logTail{}
+		for _, text := range writes {
+			Expect(io.WriteString(tail, text)).To(Equal(len(text)))
+		}
+		Expect(tail.String()).To(Equal(expected))
+	},
+	Entry("is all of a short log", "one\ntwo", "one\n", "two\n"),
+	Entry("starts with a whole line", "last", strings.Repeat("x", tailSize), "\nlast\n"),
+	Entry("is valid UTF-8", strings.Repeat("é", tailSize/2-1)+"x", strings.Repeat("é", tailSize)+"x"),
+)

@@ -1,0 +1,19 @@
+package contents_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+func TestContents(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "contents")
+}
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
