@@ -10,8 +10,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/spf13/cobra"
 
-	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/contents"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/imagecheck"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modfile"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/signature"
 )
@@ -100,7 +100,7 @@ func (m *inspected) directoryProblem() string {
 	if !inKernelDir {
 		return "it is not under <dirName>/lib/modules/<kernel>/, so a node finds it only if a link there points to it"
 	}
-	if !m.Versioned && v1beta1.KernelVersion(kernel) != v1beta1.KernelVersion(m.Kernel) {
+	if !imagecheck.MayFit(&modfile.Info{Vermagic: m.Vermagic, Versioned: m.Versioned}, kernel) {
 		return fmt.Sprintf("it is in the directory of kernel %s, which it does not fit", kernel)
 	}
 	return ""
