@@ -1,10 +1,10 @@
 {{- $settings := .Values.kernelModules }}
 {{- $certificate := $settings.internal.certificate }}
 {{- $values := .Values | toJson | fromJson }}
-{{- $wanted := dig "global" "discovery" "clusterControlPlaneIsHighlyAvailable" true $values }}
-{{- $wanted = dig "global" "highAvailability" $wanted $values }}
-{{- $wanted = dig "kernelModules" "highAvailability" $wanted $values }}
-{{- $redundant := and $settings.internal.multiNode $wanted }}
+{{- $requested := dig "global" "discovery" "clusterControlPlaneIsHighlyAvailable" true $values }}
+{{- $requested = dig "global" "highAvailability" $requested $values }}
+{{- $requested = dig "kernelModules" "highAvailability" $requested $values }}
+{{- $redundant := and $settings.internal.multiNode $requested }}
 apiVersion: v1
 kind: Secret
 metadata:
