@@ -4,6 +4,7 @@ package certificate
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 
 	tlscertificate "github.com/deckhouse/module-sdk/common-hooks/tls-certificate"
 	"github.com/deckhouse/module-sdk/pkg"
@@ -36,7 +37,7 @@ var Settings = tlscertificate.GenSelfSignedTLSHookConf{
 // Reconcile puts the Secret's certificate into the values, or a new one if that is about to expire.
 // It runs module-sdk's hook, and keeps the webhook answering in two cases that that hook does not cover:
 //
-//   - If the Secret is deleted or damaged, the certificate in the values stays, and Helm writes it back.
+//   - If the Secret is deleted or damaged, the certificate in the values stays, and Helm's next run writes it back.
 //   - After a renewal, the CA bundle still trusts the old certificate, which pods serve until they have restarted.
 func Reconcile(ctx context.Context, input *pkg.HookInput) error {
 	secret, stored := usableSecret(input.Snapshots)
@@ -49,18 +50,32 @@ func Reconcile(ctx context.Context, input *pkg.HookInput) error {
 	return tlscertificate.GenSelfSignedTLS(Settings)(ctx, &adapted)
 }
 
-// usableSecret returns the Secret's snapshot and its certificate, or nil if the Secret has no matching key pair.
+// usableSecret returns the Secret's snapshot, or nil if the Secret is missing or damaged.
+// It also returns the certificate that pods may be serving, which is "" if the Secret has no matching key pair.
 func usableSecret(all pkg.Snapshots) (secret secretSnapshot, certificatePEM string) {
 	for _, item := range all.Get(tlscertificate.InternalTLSSnapshotKey) {
 		var stored sdkcertificate.Certificate
 		if item.UnmarshalTo(&stored) != nil {
 			continue
 		}
-		if _, err := tls.X509KeyPair(stored.Cert, stored.Key); err == nil {
-			return secretSnapshot{item}, string(stored.Cert)
+		pair, err := tls.X509KeyPair(stored.Cert, stored.Key)
+		if err != nil {
+			continue
 		}
+		if isTrusted(pair.Leaf, stored.CA) {
+			secret = secretSnapshot{item}
+		}
+		return secret, string(stored.Cert)
 	}
 	return nil, ""
+}
+
+// isTrusted reports whether a CA bundle trusts a certificate. It ignores expiry, which module-sdk's hook deals with.
+func isTrusted(leaf *x509.Certificate, bundle []byte) bool {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(bundle)
+	_, err := leaf.Verify(x509.VerifyOptions{Roots: roots, CurrentTime: leaf.NotBefore})
+	return err == nil
 }
 
 // secretSnapshot implements pkg.Snapshots for a hook that has one binding.

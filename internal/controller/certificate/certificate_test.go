@@ -75,6 +75,9 @@ func expectTrusted(served *pair, bundle string) {
 	}
 }
 
+// known are values that have a certificate.
+const known = `{"kernelModules": {"internal": {"certificate": {"crt": "known"}}}}`
+
 var _ = Describe("The webhook's certificate", func() {
 	It("is issued for both servers, and then kept", func() {
 		issued := reconcile(nil, "")
@@ -96,15 +99,23 @@ var _ = Describe("The webhook's certificate", func() {
 		Expect(reconcile(&secret{*renewed}, "")).To(Equal(renewed))
 	})
 
-	Describe("when its Secret is damaged", func() {
+	It("is renewed after it has ended, also if the values still have it", func() {
+		renewed := reconcile(issuedAt(time.Now().AddDate(-2, 0, 0)), known)
+		expectTrusted(renewed, renewed.CA)
+	})
+
+	It("stays as it is in the values when its Secret is deleted", func() {
+		Expect(reconcile(nil, known)).To(BeNil())
+	})
+
+	DescribeTableSubtree("when its Secret is damaged", func(damage func(*secret)) {
 		var damaged *secret
 		BeforeEach(func() {
 			damaged = issuedAt(time.Now())
-			damaged.Key = "not a key"
+			damage(damaged)
 		})
 
 		It("stays as it is in the values", func() {
-			const known = `{"kernelModules": {"internal": {"certificate": {"crt": "known"}}}}`
 			Expect(reconcile(damaged, known)).To(BeNil())
 		})
 
@@ -112,5 +123,9 @@ var _ = Describe("The webhook's certificate", func() {
 			issued := reconcile(damaged, "")
 			expectTrusted(issued, issued.CA)
 		})
-	})
+	},
+		Entry("with a key that cannot be read", func(s *secret) { s.Key = "not a key" }),
+		Entry("with a CA that cannot be read", func(s *secret) { s.CA = "not a certificate" }),
+		Entry("with another certificate's CA", func(s *secret) { s.CA = issuedAt(time.Now()).CA }),
+	)
 })
