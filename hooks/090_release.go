@@ -22,7 +22,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	if err := run.WaitForOtherRuns(); err != nil {
 		return err
 	}
-	// addon-operator keeps the values of a disabled module. Without these, the next start runs every step again.
+	// addon-operator keeps the values of a disabled module. Removing these makes the next start run every step.
 	for _, path := range []string{values.UpgradedTo, values.Adopted, values.Plugins} {
 		run.Values.Remove(path)
 	}

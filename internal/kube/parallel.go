@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// maxRequests is how many requests one hook run has open at the API server at a time.
+// maxRequests is how many calls one InParallel makes at a time.
 const maxRequests = 16
 
 // InParallel calls do for each item, and returns when all calls have returned.

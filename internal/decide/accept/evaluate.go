@@ -75,7 +75,7 @@ func (r *Result) Condition() metav1.Condition {
 	}
 }
 
-// IsAdmissionReason reports whether a reason of the condition Accepted comes from a dry run in the cluster.
+// IsAdmissionReason reports whether a reason of the condition Accepted is one that the admission checks give.
 func IsAdmissionReason(reason string) bool {
 	return reason == v1beta1.ReasonAdmissionRefused || reason == v1beta1.ReasonAdmissionUnavailable ||
 		reason == v1beta1.ReasonNameTaken

@@ -191,7 +191,7 @@ func (d *Delivery) cause() cause {
 	return cmp.Or(d.obstacle, reported)
 }
 
-// validReason matches what the API server accepts as a condition's reason.
+// validReason matches one word, which the API server always accepts as a condition's reason.
 // If one spoke sends anything else, the hub must still be able to write its status.
 var validReason = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,63}$`)
 

@@ -31,7 +31,7 @@ func Wait(format string, args ...any) Result {
 	return Result{Status: v1beta2.VerificationInProgress, Reason: fmt.Sprintf(format, args...)}
 }
 
-// FromImageState returns the result for an image that the registry does not have.
+// FromImageState returns the result for an image that is to be built or signed, and is not ready.
 func FromImageState(image v1beta1.ImageStatus) Result {
 	switch image.State {
 	case imageplan.Passed:
