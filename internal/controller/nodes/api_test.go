@@ -42,7 +42,7 @@ func (d *dice) oneIn(n int) bool { return d.below(n) == 0 }
 
 func (d *dice) upTo(limit time.Duration) time.Duration { return time.Duration(1 + d.below(int(limit))) }
 
-// connection is one client's unreliable way to the world. It is the nodes.API of one run.
+// connection is one client's unreliable connection to the simulated cluster. It is the nodes.API of one run.
 type connection struct {
 	*world
 	dice *dice
@@ -50,19 +50,20 @@ type connection struct {
 	killedAt time.Time
 }
 
-// call makes one request. In a storm it may stall, be lost, or take effect and lose its answer.
+// call makes one request.
+// While faults are injected, the request may stall, be lost, or take effect and lose its answer.
 func call[T any](c *connection, do func() (T, error)) (result T, err error) {
-	stormy := c.stormy.Load()
+	faulty := c.faulty.Load()
 	time.Sleep(c.dice.upTo(20 * time.Millisecond))
-	if stormy && c.dice.oneIn(40) {
+	if faulty && c.dice.oneIn(40) {
 		time.Sleep(c.dice.upTo(30 * time.Second))
 	}
-	if stormy && c.dice.oneIn(40) || !c.killedAt.IsZero() && time.Now().After(c.killedAt) {
+	if faulty && c.dice.oneIn(40) || !c.killedAt.IsZero() && time.Now().After(c.killedAt) {
 		return result, errLost
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if answer, err := do(); !stormy || !c.dice.oneIn(40) {
+	if answer, err := do(); !faulty || !c.dice.oneIn(40) {
 		return answer, err
 	}
 	return result, errLost
@@ -169,14 +170,16 @@ func (c *connection) WriteNode(_ context.Context, np *nodeplan.NodePlan) (*nodep
 
 func (c *connection) Evict(_ context.Context, pod *corev1.Pod) error {
 	return c.write(func() error {
-		if node := pod.Spec.NodeName; c.machines[node] != nil && !c.machines[node].guarded {
+		if node := pod.Spec.NodeName; c.machines[node] != nil && !c.machines[node].blocksEviction {
 			c.pods[node] = slices.DeleteFunc(slices.Clone(c.pods[node]), func(p *corev1.Pod) bool { return p == pod })
 		}
 		return nil
 	})
 }
 
-func (c *connection) WriteStatus(_ context.Context, m *nodeplan.Module, status *v1beta1.ModuleStatus, _ []nodeplan.Event) error {
+func (c *connection) WriteStatus(
+	_ context.Context, m *nodeplan.Module, status *v1beta1.ModuleStatus, _ []nodeplan.Event,
+) error {
 	return c.write(func() error {
 		if m.ResourceVersion != c.module.ResourceVersion {
 			return errConflict

@@ -54,13 +54,16 @@ func TestMostNodesWaitForModulesThatAreAppliedTogether(t *testing.T) {
 	} {
 		t.Run("the second Module "+name, func(t *testing.T) {
 			first := fixture.Module("drv", "first", "a:1", fixture.Selector{})
+			created := metav1.NewTime(time.Now().Add(-second.age))
+			secondMeta := metav1.ObjectMeta{Namespace: "drv", Name: "second", CreationTimestamp: created}
 			api := &newFleet{modules: []*nodeplan.Module{
 				{ObjectMeta: first.ObjectMeta, Spec: &first.Spec, Status: accepted(metav1.ConditionTrue)},
-				{ObjectMeta: metav1.ObjectMeta{Namespace: "drv", Name: "second", CreationTimestamp: metav1.NewTime(time.Now().Add(-second.age))}, Status: second.status},
+				{ObjectMeta: secondMeta, Status: second.status},
 			}}
 			seen := &nodes.Snapshot{Modules: api.modules[:1]} // only the live read shows the second
 			for i := range fleetSize {
-				seen.Nodes = append(seen.Nodes, &nodeplan.Node{Name: fmt.Sprint("node-", i), Kernel: "6.1.0", BootID: "first"})
+				node := &nodeplan.Node{Name: fmt.Sprint("node-", i), Kernel: "6.1.0", BootID: "first"}
+				seen.Nodes = append(seen.Nodes, node)
 			}
 			nodes.Run(t.Context(), api, seen, nodeplan.Options{}, time.Hour)
 			NewWithT(t).Expect(api.created.Load()).To(BeEquivalentTo(second.configs))

@@ -12,7 +12,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
-// These run under the world's lock, at the step that could break them.
+// This file checks the invariants. Each check runs under the world's lock, at the step that could break it.
 
 func (w *world) require(holds bool, format string, args ...any) {
 	if !holds {
@@ -27,7 +27,7 @@ func isLabelled(node *corev1.Node) bool {
 }
 
 func (m *machine) takeOut() {
-	// A node that is down was not taken out by anyone.
+	// A node that is down does not count, because the rollout has not taken it out of service.
 	m.out = len(m.nodes[m.name].Status.Conditions) == 0
 	var out []string
 	for name, other := range m.machines {
@@ -40,9 +40,11 @@ func (m *machine) takeOut() {
 
 func (w *world) checkNodeWrite(before, after *corev1.Node) {
 	m, announced := w.machines[after.Name], v1beta1.LabelPrefix+"drv.acme.announced"
-	w.tell("%s has label %t, cordon %t, %v", m.name, isLabelled(after), after.Spec.Unschedulable, slices.Sorted(maps.Keys(after.Annotations)))
+	annotations := slices.Sorted(maps.Keys(after.Annotations))
+	w.tell("%s has label %t, cordon %t, %v", m.name, isLabelled(after), after.Spec.Unschedulable, annotations)
 	w.require(!m.adminCordon || after.Spec.Unschedulable, "%s lost its administrator's cordon", m.name)
-	w.require(isLabelled(before) || !isLabelled(after) || m.image() != "", "%s got the ready label without the module", m.name)
+	getsLabel := !isLabelled(before) && isLabelled(after)
+	w.require(!getsLabel || m.image() != "", "%s got the ready label without the module", m.name)
 	switch {
 	case isLabelled(before) && !isLabelled(after) && !m.booting, !before.Spec.Unschedulable && after.Spec.Unschedulable:
 		m.takeOut()
@@ -61,7 +63,8 @@ func (m *machine) checkUnload() {
 	m.tell("%s unloads %s", m.name, m.image())
 	m.require(!isLabelled(m.nodes[m.name]), "%s unloads under its ready label", m.name)
 	entry := m.configs[m.name].Spec.Find(ref)
-	m.require(entry != nil && !strings.Contains(entry.Config.ContainerImage, "missing"), "%s unloads without a replacement", m.name)
+	hasReplacement := entry != nil && !strings.Contains(entry.Config.ContainerImage, "missing")
+	m.require(hasReplacement, "%s unloads without a replacement", m.name)
 	m.takeOut()
 }
 
@@ -75,8 +78,8 @@ func (w *world) checkStatus(status *v1beta1.ModuleStatus) {
 	w.require(len(status.Rollout.Places) <= w.budget, "%d slots are taken", len(status.Rollout.Places))
 }
 
-// lacks says what keeps the world from having converged on an image, or returns "".
-func (w *world) lacks(image string) string {
+// whyNotConverged says why the cluster has not settled on an image yet, or returns "".
+func (w *world) whyNotConverged(image string) string {
 	for name, m := range w.machines {
 		node := w.nodes[name]
 		switch {
@@ -88,8 +91,10 @@ func (w *world) lacks(image string) string {
 	}
 	status := &w.module.Status
 	progress := meta.FindStatusCondition(status.Conditions, v1beta1.ConditionProgressing)
-	if !meta.IsStatusConditionTrue(status.Conditions, v1beta1.ConditionReady) || progress.Reason != v1beta1.ReasonComplete ||
-		int(status.Rollout.UpdatedNumber) != len(w.nodes) || len(w.configs) != len(w.nodes) || len(status.OlderRevisions) > 0 {
+	isReady := meta.IsStatusConditionTrue(status.Conditions, v1beta1.ConditionReady)
+	isComplete := isReady && progress.Reason == v1beta1.ReasonComplete
+	allUpdated := int(status.Rollout.UpdatedNumber) == len(w.nodes) && len(status.OlderRevisions) == 0
+	if !isComplete || !allUpdated || len(w.configs) != len(w.nodes) {
 		return fmt.Sprintf("the status is %+v", status)
 	}
 	return ""

@@ -29,8 +29,8 @@ type machine struct {
 
 	// The world's lock guards the rest.
 	kernel *sim.Kernel
-	// guarded is true while a disruption budget refuses evictions.
-	guarded bool
+	// blocksEviction is true while a disruption budget refuses evictions.
+	blocksEviction bool
 	// out is true while the rollout has the node out of service.
 	out bool
 	// booting is true from a boot until the hooks have announced the load.
@@ -40,11 +40,19 @@ type machine struct {
 }
 
 func (w *world) addMachine() {
-	m := &machine{world: w, wakeWatch: make(chan struct{}, 1), wakeKubelet: make(chan struct{}, 1), stopWorker: func() {}}
+	m := &machine{
+		world:       w,
+		wakeWatch:   make(chan struct{}, 1),
+		wakeKubelet: make(chan struct{}, 1),
+		stopWorker:  func() {},
+	}
 	w.locked(func() {
 		m.name, m.dice = "n"+w.nextVersion(), w.newDice()
 		w.machines[m.name] = m
-		w.pods[m.name] = []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "app"}, Spec: corev1.PodSpec{NodeName: m.name}}}
+		w.pods[m.name] = []*corev1.Pod{{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "app"},
+			Spec:       corev1.PodSpec{NodeName: m.name},
+		}}
 		w.putNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: m.name, UID: types.UID(m.name)}})
 	})
 	m.boot("6.1")
@@ -57,7 +65,8 @@ func (m *machine) boot(release string) {
 		m.tell("%s boots %s", m.name, release)
 		m.kernel, m.booting = sim.NewKernel(kernel.Boot{ID: m.nextVersion(), Release: release}), true
 		m.editNode(m.name, func(node *corev1.Node) {
-			node.Status = corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{BootID: m.kernel.Boot().ID, KernelVersion: release}}
+			info := corev1.NodeSystemInfo{BootID: m.kernel.Boot().ID, KernelVersion: release}
+			node.Status = corev1.NodeStatus{NodeInfo: info}
 		})
 	})
 	m.startWorker()
@@ -86,7 +95,12 @@ func (m *machine) comeBack() {
 
 func (m *machine) startWorker() {
 	w, err := worker.New(worker.Node{
-		Kernel: watchedKernel{m.kernel, m}, Images: sim.Images{}, Host: &m.disk, Journal: &m.disk, Report: m.report, Log: slog.New(slog.DiscardHandler),
+		Kernel:  watchedKernel{m.kernel, m},
+		Images:  sim.Images{},
+		Host:    &m.disk,
+		Journal: &m.disk,
+		Report:  m.report,
+		Log:     slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		panic(err)
@@ -98,7 +112,8 @@ func (m *machine) startWorker() {
 	done.Go(func() {
 		for ctx.Err() == nil {
 			var config *v1beta1.NodeModulesConfig
-			if m.locked(func() { config = m.configs[m.name] }); config != nil {
+			m.locked(func() { config = m.configs[m.name] })
+			if config != nil {
 				time.Sleep(m.dice.upTo(300 * time.Millisecond))
 				w.Observe(config)
 			}
@@ -145,16 +160,27 @@ func (m *machine) runPlugin() {
 			}
 			m.pods[m.name] = slices.DeleteFunc(slices.Clone(m.pods[m.name]), isPlugin)
 			if isLabelled(node) {
-				m.pods[m.name] = append(m.pods[m.name], sim.Started(&corev1.Pod{Spec: set.Spec.Template.Spec, ObjectMeta: metav1.ObjectMeta{
-					Namespace: ref.Namespace, Name: "plugin", Labels: set.Spec.Template.Labels,
-					OwnerReferences: []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}},
-				}}))
+				m.pods[m.name] = append(m.pods[m.name], startedPod(&set.Spec.Template))
 			}
 			m.changed()
 		})
 	}
 }
 
+// startedPod returns the running pod of a plugin's DaemonSet.
+func startedPod(template *corev1.PodTemplateSpec) *corev1.Pod {
+	return sim.Started(&corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       ref.Namespace,
+			Name:            "plugin",
+			Labels:          template.Labels,
+			OwnerReferences: []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}},
+		},
+		Spec: template.Spec,
+	})
+}
+
+// watchedKernel checks the invariants before each unload.
 type watchedKernel struct {
 	*sim.Kernel
 	m *machine

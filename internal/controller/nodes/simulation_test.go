@@ -36,7 +36,7 @@ func TestRolloutsKeepTheirInvariantsAndConverge(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
 				w := simulate(t.Context(), seed)
-				NewWithT(t).Expect(w.violations).To(BeEmpty(), func() string { return strings.Join(w.story, "\n") })
+				NewWithT(t).Expect(w.violations).To(BeEmpty(), func() string { return strings.Join(w.log, "\n") })
 			})
 		})
 	}
@@ -58,14 +58,14 @@ func simulate(ctx context.Context, seed uint64) *world {
 	}
 	w.converge("good:0-")
 
-	w.stormy.Store(true)
+	w.faulty.Store(true)
 	w.setImage("good:1-")
 	for i := range 10 + d.below(15) {
 		time.Sleep(d.upTo([]time.Duration{time.Second, 5 * time.Second, 30 * time.Second}[d.below(3)]))
 		w.disturb(d, i)
 	}
-	w.stormy.Store(false)
-	w.calmDown()
+	w.faulty.Store(false)
+	w.repairAll()
 
 	stop()
 	for _, m := range w.machines {
@@ -119,17 +119,19 @@ func (w *world) disturb(d *dice, step int) {
 		image("good"), image("good"), image("broken"), image("missing"), image("slow"),
 		func() { w.edit("pauses or resumes", func(m *nodeplan.Module) { m.Spec.Rollout.Paused = d.oneIn(3) }) },
 		func() {
-			w.edit("retries", func(m *nodeplan.Module) { m.Annotations = map[string]string{v1beta1.RetryAnnotation: fmt.Sprint(step)} })
+			annotations := map[string]string{v1beta1.RetryAnnotation: fmt.Sprint(step)}
+			w.edit("retries", func(m *nodeplan.Module) { m.Annotations = annotations })
 		},
 		func() {
 			strategy := []v1beta1.RolloutStrategy{v1beta1.RolloutOnReboot, "", ""}[d.below(3)]
-			w.edit("sets the strategy "+string(strategy), func(m *nodeplan.Module) { m.Spec.Rollout.Strategy = strategy })
+			setStrategy := func(m *nodeplan.Module) { m.Spec.Rollout.Strategy = strategy }
+			w.edit("sets the strategy "+string(strategy), setStrategy)
 		},
 		func() { m.boot(m.kernel.Boot().Release) },
 		func() { m.boot(fmt.Sprint("6.", 1+d.below(2))) },
 		m.goDown, m.comeBack, m.comeBack, w.addMachine,
 		func() { m.kernel.Hold(ref.Name, true) },
-		func() { w.locked(func() { m.guarded = true }) },
+		func() { w.locked(func() { m.blocksEviction = true }) },
 		func() { w.locked(func() { w.editNode(m.name, func(*corev1.Node) {}) }) }, // a heartbeat
 		func() {
 			w.locked(func() {
@@ -154,12 +156,12 @@ func (w *world) disturb(d *dice, step int) {
 	events[d.below(len(events))]()
 }
 
-// calmDown takes every obstacle away, and expects one last edit to reach every node and leave nothing to write.
-func (w *world) calmDown() {
+// repairAll removes every obstacle. One last edit must then reach every node, and leave nothing to write.
+func (w *world) repairAll() {
 	for _, name := range slices.Sorted(maps.Keys(w.machines)) {
 		m := w.machines[name]
 		m.kernel.Hold(ref.Name, false)
-		w.locked(func() { m.guarded = false })
+		w.locked(func() { m.blocksEviction = false })
 		m.comeBack()
 	}
 	time.Sleep(time.Minute) // for the runs that have stalled
@@ -175,10 +177,10 @@ func (w *world) calmDown() {
 }
 
 func (w *world) converge(image string) {
-	lacks := "no time"
-	for deadline := time.Now().Add(10 * time.Minute); lacks != "" && time.Now().Before(deadline); {
+	why := "no time"
+	for deadline := time.Now().Add(10 * time.Minute); why != "" && time.Now().Before(deadline); {
 		time.Sleep(2 * time.Second)
-		w.locked(func() { lacks = w.lacks(image) })
+		w.locked(func() { why = w.whyNotConverged(image) })
 	}
-	w.locked(func() { w.require(lacks == "", "no convergence: %s", lacks) })
+	w.locked(func() { w.require(why == "", "no convergence: %s", why) })
 }

@@ -23,8 +23,8 @@ type world struct {
 	seed   uint64
 	ctx    context.Context
 	actors sync.WaitGroup
-	// stormy is true while faults are injected.
-	stormy atomic.Bool
+	// faulty is true while faults are injected.
+	faulty atomic.Bool
 	wakeUp []chan struct{}
 
 	mu       sync.Mutex
@@ -37,7 +37,7 @@ type world struct {
 
 	version, writes, budget int
 	streams                 uint64
-	story, violations       []string
+	log, violations         []string
 }
 
 // moment is the world as it was, for stale snapshots.
@@ -54,8 +54,9 @@ func (w *world) newDice() *dice {
 	return &dice{rand: rand.New(rand.NewPCG(w.seed, w.streams))}
 }
 
+// tell adds a line to the log that is printed if an invariant is broken.
 func (w *world) tell(format string, args ...any) {
-	w.story = append(w.story, time.Now().Format("15:04:05.000 ")+fmt.Sprintf(format, args...))
+	w.log = append(w.log, time.Now().Format("15:04:05.000 ")+fmt.Sprintf(format, args...))
 }
 
 func (w *world) locked(do func()) {
@@ -70,7 +71,13 @@ func (w *world) nextVersion() string {
 }
 
 func (w *world) changed() {
-	w.past = append(w.past, moment{time.Now(), w.module, maps.Clone(w.nodes), maps.Clone(w.configs), maps.Clone(w.pods)})
+	w.past = append(w.past, moment{
+		at:      time.Now(),
+		module:  w.module,
+		nodes:   maps.Clone(w.nodes),
+		configs: maps.Clone(w.configs),
+		pods:    maps.Clone(w.pods),
+	})
 	for _, c := range w.wakeUp {
 		signal(c)
 	}
@@ -104,9 +111,11 @@ func (w *world) putNode(node *corev1.Node) {
 }
 
 func (w *world) putConfig(config *v1beta1.NodeModulesConfig) {
-	if old := w.configs[config.Name]; old != nil && old.Generation != config.Generation && len(config.Spec.Modules) > 0 {
+	old := w.configs[config.Name]
+	if old != nil && old.Generation != config.Generation && len(config.Spec.Modules) > 0 {
 		e := &config.Spec.Modules[0]
-		w.tell("%s is asked for %s, next %t, step %q, held %q", config.Name, e.Config.ContainerImage, e.Next != nil, e.Step(), e.Held)
+		w.tell("%s is asked for %s, next %t, step %q, held %q",
+			config.Name, e.Config.ContainerImage, e.Next != nil, e.Step(), e.Held)
 	}
 	config.ResourceVersion, w.configs[config.Name] = w.nextVersion(), config
 	if m := w.machines[config.Name]; m != nil {
@@ -121,13 +130,16 @@ func (w *world) snapshot(d *dice) *nodes.Snapshot {
 	defer w.mu.Unlock()
 	lagging := func() *moment {
 		at := time.Now()
-		if w.stormy.Load() && d.oneIn(3) {
+		if w.faulty.Load() && d.oneIn(3) {
 			at = at.Add(-d.upTo([]time.Duration{time.Second, time.Second, 30 * time.Second}[d.below(3)]))
 		}
 		i, _ := slices.BinarySearchFunc(w.past, at.Add(1), func(m moment, at time.Time) int { return m.at.Compare(at) })
 		return &w.past[max(i-1, 0)]
 	}
-	seen := &nodes.Snapshot{Modules: []*nodeplan.Module{lagging().module}, Configs: slices.Collect(maps.Values(lagging().configs))}
+	seen := &nodes.Snapshot{
+		Modules: []*nodeplan.Module{lagging().module},
+		Configs: slices.Collect(maps.Values(lagging().configs)),
+	}
 	nodes, pods := lagging().nodes, lagging().pods
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
 		node := nodeplan.NodeFrom(nodes[name]).WithPods(pods[name])
@@ -151,7 +163,7 @@ func (w *world) startHook(pause time.Duration) {
 			}
 			time.Sleep(d.upTo(pause))
 			c := &connection{world: w, dice: d}
-			if w.stormy.Load() && d.oneIn(10) {
+			if w.faulty.Load() && d.oneIn(10) {
 				c.killedAt = time.Now().Add(d.upTo(100 * time.Millisecond))
 			}
 			nodes.Run(w.ctx, c, w.snapshot(d), nodeplan.Options{}, 3*time.Second)

@@ -21,8 +21,14 @@ import (
 
 func stored(name string, age time.Duration, spec string) *accept.Module {
 	return &accept.Module{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "drv", Name: name, UID: "uid", Generation: 2, CreationTimestamp: metav1.NewTime(time.Unix(1e9, 0).Add(-age))},
-		Spec:       json.RawMessage(spec),
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:         "drv",
+			Name:              name,
+			UID:               "uid",
+			Generation:        2,
+			CreationTimestamp: metav1.NewTime(time.Unix(1e9, 0).Add(-age)),
+		},
+		Spec: json.RawMessage(spec),
 	}
 }
 
@@ -30,29 +36,40 @@ func selecting(other string) string {
 	return `{"selector": {"kmm.node.kubernetes.io/drv.` + other + `.ready": ""}}`
 }
 
+func beRefused(reason, message string) OmegaMatcher {
+	return And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(message)))
+}
+
 var _ = Describe("Evaluating Modules", func() {
 	It("refuses a spec that the Go types cannot hold, and accepts its neighbour", func() {
 		odd := stored("odd", time.Hour, `{"selector": {}, "imageRebuildTriggerGeneration": 1e30}`)
 		Expect(accept.Evaluate([]*accept.Module{odd, stored("fine", 0, `{"selector": {}}`)}, nil)).To(HaveExactElements(
-			And(HaveField("Reason", v1beta1.ReasonInvalidSpec), HaveField("Message", ContainSubstring("imageRebuildTriggerGeneration"))),
+			beRefused(v1beta1.ReasonInvalidSpec, "imageRebuildTriggerGeneration"),
 			HaveField("Reason", v1beta1.ReasonValid),
 		))
 	})
 
 	It("does not let a Module that admission refuses hold a DeviceClass's name", func() {
-		const spec = `{"selector": {}, "dra": {"driverName": "d.io", "container": {"image": "a:1"}, "deviceClasses": [{"name": "c"}]}}`
+		const spec = `{"selector": {},
+			"dra": {"driverName": "d.io", "container": {"image": "a:1"}, "deviceClasses": [{"name": "c"}]}}`
 		refused := stored("refused", time.Hour, spec)
 		modules := []*accept.Module{refused, stored("later", 0, spec)}
 		Expect(accept.Evaluate(modules, nil)[1].Reason).To(Equal(v1beta1.ReasonNameTaken))
-		refused.Status.Conditions = []metav1.Condition{{Type: v1beta1.ConditionAccepted, Reason: v1beta1.ReasonAdmissionRefused, ObservedGeneration: 2}}
+		refused.Status.Conditions = []metav1.Condition{{
+			Type: v1beta1.ConditionAccepted, Reason: v1beta1.ReasonAdmissionRefused, ObservedGeneration: 2,
+		}}
 		Expect(accept.Evaluate(modules, nil)[1].Reason).To(Equal(v1beta1.ReasonValid))
 	})
 
 	It("refuses only the Module that closes a cycle", func() {
-		modules := []*accept.Module{stored("c", 0, selecting("a")), stored("a", 2*time.Hour, selecting("b")), stored("b", time.Hour, selecting("c"))}
+		modules := []*accept.Module{
+			stored("c", 0, selecting("a")),
+			stored("a", 2*time.Hour, selecting("b")),
+			stored("b", time.Hour, selecting("c")),
+		}
 		Expect(accept.Evaluate(modules, nil)).To(HaveExactElements(
 			HaveField("Reason", v1beta1.ReasonValid), HaveField("Reason", v1beta1.ReasonValid),
-			And(HaveField("Reason", v1beta1.ReasonDependencyCycle), HaveField("Message", ContainSubstring("drv/c -> drv/a -> drv/b -> drv/c"))),
+			beRefused(v1beta1.ReasonDependencyCycle, "drv/c -> drv/a -> drv/b -> drv/c"),
 		))
 	})
 })
@@ -99,13 +116,17 @@ var _ = DescribeTable("Past a limit, the oldest Modules are accepted, and the re
 		}
 		results := accept.Evaluate(modules, nil)
 		Expect(results[0].Reason).To(Equal(v1beta1.ReasonValid))
-		Expect(results[count-1]).To(And(HaveField("Reason", v1beta1.ReasonLimitExceeded), HaveField("Message", ContainSubstring(message))))
+		Expect(results[count-1]).To(beRefused(v1beta1.ReasonLimitExceeded, message))
 	},
-	Entry("by their number", 257, func() string { return `{"selector": {}, "devicePlugin": {"container": {"image": "a:1"}}}` }, "256 Modules"),
+	Entry("by their number", 257, func() string {
+		return `{"selector": {}, "devicePlugin": {"container": {"image": "a:1"}}}`
+	}, "256 Modules"),
 	Entry("by the size of a node's config", 20, func() string {
-		return `{"selector": {}, "moduleLoader": {"container": {"modprobe": {"moduleName": "a", "parameters": ["` + rand.String(7000) + `"]}}}}`
+		modprobe := `{"moduleName": "a", "parameters": ["` + rand.String(7000) + `"]}`
+		return `{"selector": {}, "moduleLoader": {"container": {"modprobe": ` + modprobe + `}}}`
 	}, "128 KiB"),
 	Entry("by the size of the release", 20, func() string {
-		return `{"selector": {}, "devicePlugin": {"container": {"image": "a:1", "args": ["` + rand.String(30000) + `"]}}}`
+		container := `{"image": "a:1", "args": ["` + rand.String(30000) + `"]}`
+		return `{"selector": {}, "devicePlugin": {"container": ` + container + `}}`
 	}, "Helm release"),
 )

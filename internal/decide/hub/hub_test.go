@@ -18,17 +18,30 @@ import (
 )
 
 func cluster(claim string) *hubplan.Cluster {
-	return hubplan.NewCluster(fixture.FromYAML[ocm.ManagedCluster](`{metadata: {name: c}, status: {fromTheFuture: 1, clusterClaims: [{name: ` + hubapi.KernelsClaim + `, value: "` + claim + `"}]}}`))
+	managed := fixture.FromYAML[ocm.ManagedCluster](`
+metadata: {name: c}
+status: {fromTheFuture: 1, clusterClaims: [{name: ` + hubapi.KernelsClaim + `, value: "` + claim + `"}]}`)
+	return hubplan.NewCluster(managed)
 }
 
-// module returns one whose images are ready for these kernels, and being built for the others.
+// module returns a ManagedClusterModule whose images are ready for some kernels, and are being built for the others.
 func module(c *hubplan.Cluster, parameter string, ready ...string) *hubplan.Module {
-	m := hubplan.New(fixture.FromYAML[hubplan.Stored](`{metadata: {name: acme, uid: u, annotations: {kmm.node.kubernetes.io/sync-status: "true"}}, spec: {spokeNamespace: drv, selector: {},
-  moduleSpec: {selector: {}, moduleLoader: {container: {modprobe: {moduleName: acme, parameters: [`+parameter+`]}, kernelMappings: [{regexp: "^6", containerImage: "r.io/a:$KERNEL_XYZ"}]}}}}}`),
-		[]*hubplan.Cluster{c}, "hub")
-	for _, w := range m.Images {
-		if w.Recorded.State = v1beta1.ReasonBuilding; slices.Contains(ready, w.Recorded.Kernel) {
-			w.Recorded.State, w.Recorded.Digest = v1beta1.ImageReady, "sha256:1"
+	stored := fixture.FromYAML[hubplan.Stored](`
+metadata: {name: acme, uid: u, annotations: {kmm.node.kubernetes.io/sync-status: "true"}}
+spec:
+  spokeNamespace: drv
+  selector: {}
+  moduleSpec:
+    selector: {}
+    moduleLoader:
+      container:
+        modprobe: {moduleName: acme, parameters: [` + parameter + `]}
+        kernelMappings: [{regexp: "^6", containerImage: "r.io/a:$KERNEL_XYZ"}]`)
+	m := hubplan.New(stored, []*hubplan.Cluster{c}, "hub")
+	for _, image := range m.Images {
+		image.Recorded.State = v1beta1.ReasonBuilding
+		if slices.Contains(ready, image.Recorded.Kernel) {
+			image.Recorded.State, image.Recorded.Digest = v1beta1.ImageReady, "sha256:1"
 		}
 	}
 	return m
@@ -36,7 +49,10 @@ func module(c *hubplan.Cluster, parameter string, ready ...string) *hubplan.Modu
 
 var _ = Describe("A cluster that has a Module for kernel 6.1.0", func() {
 	var works []*ocm.ManifestWork
-	BeforeEach(func() { works = []*ocm.ManifestWork{module(cluster("6.1.0"), "a=1", "6.1.0").Deliveries(nil)[0].Write} })
+	BeforeEach(func() {
+		delivery := module(cluster("6.1.0"), "a=1", "6.1.0").Deliveries(nil)[0]
+		works = []*ocm.ManifestWork{delivery.Write}
+	})
 
 	DescribeTable("keeps it as it is, and the status says why, when",
 		func(claim, reason string, ready ...string) {
@@ -53,12 +69,23 @@ var _ = Describe("A cluster that has a Module for kernel 6.1.0", func() {
 
 	It("gets an edit while the image for a new kernel is still being built", func() {
 		written := module(cluster(`6.1.0\n6.2.0`), "a=2", "6.1.0").Deliveries(works)[0].Write
-		Expect(string(written.Spec.Workload.Manifests[0])).To(And(ContainSubstring("a=2"), ContainSubstring("r.io/a:6.1.0@sha256:1"), Not(ContainSubstring("6.2.0"))))
+		Expect(string(written.Spec.Workload.Manifests[0])).To(And(
+			ContainSubstring("a=2"),
+			ContainSubstring("r.io/a:6.1.0@sha256:1"),
+			Not(ContainSubstring("6.2.0")),
+		))
 	})
 
-	It("has what a newer spoke reports passed through", func() {
-		works[0].Status = *fixture.FromYAML[ocm.WorkStatus](`{conditions: [{type: Applied, status: "True"}], resourceStatus: {manifests: [{statusFeedback: {values: [
-  {name: report, fieldValue: {string: '{"mood": "Hopeful", "big": 9007199254740993}'}}, {name: ready.status, fieldValue: {string: Almost}}, {name: ready.reason, fieldValue: {string: Novel}}]}}]}}`)
+	It("has its status passed on unchanged, also if a newer release has written it", func() {
+		works[0].Status = *fixture.FromYAML[ocm.WorkStatus](`
+conditions: [{type: Applied, status: "True"}]
+resourceStatus:
+  manifests:
+    - statusFeedback:
+        values:
+          - {name: report, fieldValue: {string: '{"mood": "Hopeful", "big": 9007199254740993}'}}
+          - {name: ready.status, fieldValue: {string: Almost}}
+          - {name: ready.reason, fieldValue: {string: Novel}}`)
 		m := module(cluster("6.1.0"), "a=1", "6.1.0")
 		status := m.Report(m.Deliveries(works), time.Now())
 		Expect(status.NotReady).To(ConsistOf(HaveField("Reason", "Novel")))

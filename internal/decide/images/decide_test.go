@@ -26,7 +26,8 @@ type world struct {
 
 func newWorld() *world {
 	w := &world{images: map[string]imageplan.Found{}}
-	w.Now, w.Settings, w.Lookup = time.Unix(0, 0), &imageplan.Settings{}, func(at oci.Location) (imageplan.Found, error) {
+	w.Now, w.Settings = time.Unix(0, 0), &imageplan.Settings{}
+	w.Lookup = func(at oci.Location) (imageplan.Found, error) {
 		if found, ok := w.images[at.Image]; ok {
 			return found, nil
 		}
@@ -42,7 +43,9 @@ func (w *world) try(required *imageplan.Required, ending batchv1.JobConditionTyp
 		return nil
 	}
 	job := required.Job(step, w.Settings, imageplan.ClusterFacts{})
-	job.Status.Conditions = []batchv1.JobCondition{{Type: ending, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(w.Now)}}
+	job.Status.Conditions = []batchv1.JobCondition{{
+		Type: ending, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(w.Now),
+	}}
 	w.Jobs = append(w.Jobs, job)
 	return job
 }
@@ -55,19 +58,24 @@ const (
 // required returns the image of a Module whose one mapping has these fields.
 func required(name, image, fields string) *imageplan.Required {
 	m := fixture.Module("ns", name, image, nil)
-	m.Spec.ModuleLoader.Container.KernelMappings[0] = *fixture.FromYAML[v1beta1.KernelMapping](`{regexp: ".", containerImage: "` + image + `", ` + fields + "}")
-	subject := &imageplan.Subject{Owner: corev1.ObjectReference{Kind: "Owner", UID: "one"}, Module: m.Ref(), Namespace: "ns", Spec: &m.Spec}
-	w := subject.RequiredImages([]v1beta1.ImageStatus{{ImageKey: mapping.NewResolver(m.Ref(), &m.Spec).Matches("6.1")[0].Key("amd64")}})[0]
-	w.Dockerfile = "FROM a"
-	return w
+	text := `{regexp: ".", containerImage: "` + image + `", ` + fields + "}"
+	m.Spec.ModuleLoader.Container.KernelMappings[0] = *fixture.FromYAML[v1beta1.KernelMapping](text)
+	owner := corev1.ObjectReference{Kind: "Owner", UID: "one"}
+	subject := &imageplan.Subject{Owner: owner, Module: m.Ref(), Namespace: "ns", Spec: &m.Spec}
+	key := mapping.NewResolver(m.Ref(), &m.Spec).Matches("6.1")[0].Key("amd64")
+	r := subject.RequiredImages([]v1beta1.ImageStatus{{ImageKey: key}})[0]
+	r.Dockerfile = "FROM a"
+	return r
 }
 
 var _ = Describe("Making an image", func() {
 	var w *world
 	BeforeEach(func() { w = newWorld() })
 
-	It("gives two runs that see the same the same Job", func() {
-		Expect(w.try(required("a", "r:1", built), "").Name).To(Equal(newWorld().try(required("b", "r:1", built), "").Name))
+	It("gives the Job the same name in two runs that need the same image", func() {
+		first := w.try(required("a", "r:1", built), "")
+		second := newWorld().try(required("b", "r:1", built), "")
+		Expect(first.Name).To(Equal(second.Name))
 	})
 
 	It("doubles the delay up to 30 minutes, and keeps the last two Jobs", func() {
@@ -90,10 +98,11 @@ var _ = Describe("Making an image", func() {
 	})
 
 	It("keeps the unsigned builds of two tags apart", func() {
-		Expect(required("a", "r:a", built+", "+signed).Unsigned()).NotTo(Equal(required("b", "r:b", built+", "+signed).Unsigned()))
+		const both = built + ", " + signed
+		Expect(required("a", "r:a", both).Unsigned()).NotTo(Equal(required("b", "r:b", both).Unsigned()))
 	})
 
-	It("takes no image on trust while the Dockerfile cannot be read", func() {
+	It("accepts no image from the registry while the Dockerfile cannot be read", func() {
 		w.images["r:1"] = imageplan.Found{Digest: "sha256:1", Origin: v1beta1.ImageOrigin{Build: "another"}}
 		a := required("a", "r:1", built)
 		a.DockerfileErr = errors.New("no such ConfigMap")
@@ -111,14 +120,19 @@ var _ = Describe("Making an image", func() {
 
 	It("does not give two distributions one build from a node's headers", func() {
 		const headers = "build: {dockerfileConfigMap: {name: d}, useNodeHeaders: true}, nodeSelector: "
-		w.Others = []*imageplan.Required{required("a", "r:1", headers+"{os: one}"), required("a", "r:1", headers+"{os: two}")}
+		w.Others = []*imageplan.Required{
+			required("a", "r:1", headers+"{os: one}"),
+			required("a", "r:1", headers+"{os: two}"),
+		}
 		Expect(w.try(w.Others[0], "").Spec.Template.Spec.NodeSelector).To(HaveKeyWithValue("os", "one"))
 		Expect(w.Decide(w.Others[1]).Status.State).To(Equal(v1beta1.ReasonImageConflict))
 	})
 
 	DescribeTable("says why it cannot",
 		func(image, fields, message string) {
-			Expect(w.Decide(required("a", image, fields))).To(And(HaveField("Start", BeNil()), HaveField("Status.Message", ContainSubstring(message))))
+			decision := w.Decide(required("a", image, fields))
+			Expect(decision.Start).To(BeNil())
+			Expect(decision.Status.Message).To(ContainSubstring(message))
 		},
 		Entry(nil, "r:1", signed, "nothing to sign"),
 		Entry(nil, "r@sha256:"+strings.Repeat("1", 64), built, "named by its digest"),

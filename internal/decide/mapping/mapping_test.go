@@ -14,7 +14,8 @@ import (
 var module = v1beta1.ModuleRef{Namespace: "drv", Name: "acme"}
 
 func resolver(container string) *mapping.Resolver {
-	return mapping.NewResolver(module, &v1beta1.ModuleSpec{ModuleLoader: &v1beta1.ModuleLoaderSpec{Container: *fixture.FromYAML[v1beta1.ModuleLoaderContainerSpec](container)}})
+	loader := &v1beta1.ModuleLoaderSpec{Container: *fixture.FromYAML[v1beta1.ModuleLoaderContainerSpec](container)}
+	return mapping.NewResolver(module, &v1beta1.ModuleSpec{ModuleLoader: loader})
 }
 
 var _ = Describe("Variables in an image name", func() {
@@ -37,7 +38,7 @@ var _ = Describe("Variables in an image name", func() {
 		Entry(nil, "r.io/m:${FLAVOUR:-plain}", "r.io/m:plain"),
 	)
 
-	It("come to an end for every short mix of the syntax's own characters", func(SpecContext) {
+	It("do not make the parser hang, for any short mix of the syntax's own characters", func(SpecContext) {
 		texts, tried := []string{"${X"}, 0
 		for range 5 {
 			var longer []string
@@ -54,7 +55,8 @@ var _ = Describe("Variables in an image name", func() {
 	}, SpecTimeout(time.Minute))
 
 	It("refuses an unknown one by name", func() {
-		Expect(mapping.ExpandImage("r.io/m:v$KERNEL_FULL", module, "6.1")).Error().To(MatchError(ContainSubstring("KERNEL_FULL")))
+		const unknown = "r.io/m:v$KERNEL_FULL"
+		Expect(mapping.ExpandImage(unknown, module, "6.1")).Error().To(MatchError(ContainSubstring("KERNEL_FULL")))
 	})
 })
 
@@ -69,15 +71,16 @@ kernelMappings:
 
 	DescribeTable("are tried in order",
 		func(release, arch, image string) {
-			Expect(resolver(mappings).Resolve(release, map[string]string{"arch": arch})).To(HaveField("ContainerImage", image))
+			labels := map[string]string{"arch": arch}
+			Expect(resolver(mappings).Resolve(release, labels)).To(HaveField("ContainerImage", image))
 		},
-		Entry("a literal, less the kernel's trailing plus", "6.1.100+", "amd64", "r.io/literal:1"),
+		Entry("a literal ignores the kernel's trailing plus", "6.1.100+", "amd64", "r.io/literal:1"),
 		Entry("a literal is not a prefix", "6.1.1000", "amd64", "r.io/later:1"),
 		Entry("a node selector tells one release apart", "5.14.0.el9", "arm64", "r.io/arm:1"),
 		Entry("an unanchored regexp, with the top level's image", "5.14.0.el9", "amd64", "r.io/top:1"),
 	)
 
-	It("may all miss", func() {
+	It("give an error if none matches", func() {
 		Expect(resolver(mappings).Resolve("4.19.0", nil)).Error().To(MatchError(mapping.ErrNoMatch))
 	})
 
@@ -87,11 +90,18 @@ containerImage: r.io/m:1
 registryTLS: {insecure: true}
 inTreeModulesToRemove: [old]
 kernelMappings: [{literal: a, registryTLS: {}, inTreeModulesToRemove: []}, {literal: b, registryTLS: null}]`)
-		Expect(r.Resolve("a", nil)).To(And(HaveField("InsecurePull", false), HaveField("InTreeModulesToRemove", BeEmpty())))
-		Expect(r.Resolve("b", nil)).To(And(HaveField("InsecurePull", true), HaveField("InTreeModulesToRemove", ConsistOf("old"))))
+		Expect(r.Resolve("a", nil)).To(And(
+			HaveField("InsecurePull", false),
+			HaveField("InTreeModulesToRemove", BeEmpty()),
+		))
+		Expect(r.Resolve("b", nil)).To(And(
+			HaveField("InsecurePull", true),
+			HaveField("InTreeModulesToRemove", ConsistOf("old")),
+		))
 	})
 
 	It("are not needed for a module of the node's own tree", func() {
-		Expect(resolver(`modprobe: {moduleName: nbd}`).Resolve("6.1.0+", nil)).To(And(HaveField("ContainerImage", ""), HaveField("KernelVersion", "6.1.0")))
+		r := resolver(`modprobe: {moduleName: nbd}`)
+		Expect(r.Resolve("6.1.0+", nil)).To(And(HaveField("ContainerImage", ""), HaveField("KernelVersion", "6.1.0")))
 	})
 })

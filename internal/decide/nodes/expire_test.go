@@ -33,20 +33,21 @@ var _ = Describe("While the hooks are inactive, a node", func() {
 	It("loses the label of a plugin of ours when no pod of that Module is ready", func() {
 		ref := v1beta1.ModuleRef{Namespace: "drv", Name: "plugin-only"}
 		w.node.Labels[ref.PluginReadyLabel(v1beta1.RoleDRA)] = ""
-		ours, kmms := nodeplan.Pod{Module: ref, Role: v1beta1.RoleDRA, Template: "t"}, nodeplan.Pod{Module: ref, Role: v1beta1.RoleDRA}
+		ours := nodeplan.Pod{Module: ref, Role: v1beta1.RoleDRA, Template: "t"}
+		fromKMM := nodeplan.Pod{Module: ref, Role: v1beta1.RoleDRA}
 		changesWith := func(pods ...nodeplan.Pod) []nodeplan.Change {
 			w.node.Pods = pods
 			return nodeplan.Expire(w.node, w.config).LabelChanges()
 		}
 		Expect(changesWith(ours)).To(ConsistOf(HaveField("Key", ref.PluginReadyLabel(v1beta1.RoleDRA))))
-		Expect(changesWith(kmms)).To(BeEmpty())
-		kmms.Ready = true
-		Expect(changesWith(ours, kmms)).To(BeEmpty())
+		Expect(changesWith(fromKMM)).To(BeEmpty())
+		fromKMM.Ready = true
+		Expect(changesWith(ours, fromKMM)).To(BeEmpty())
 	})
 
 	It("keeps the label of a module that has been loaded again", func() {
 		w.node.BootID = "second"
-		w.obey()
+		w.reportSuccess()
 		Expect(nodeplan.Expire(w.node, w.config).ChangesNode()).To(BeFalse())
 		w.node.BootID = "third"
 		Expect(nodeplan.Expire(w.node, w.config).LabelChanges()).To(HaveLen(1))

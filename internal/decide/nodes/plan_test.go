@@ -33,12 +33,13 @@ var _ = Describe("The planner", func() {
 		Expect(np.ChangesConfig() || np.ChangesNode()).To(BeFalse())
 	})
 
-	DescribeTable("weighs a taint",
+	DescribeTable("looks at a taint",
 		func(key string, effect corev1.TaintEffect, tolerated, loads, stays bool) {
 			if tolerated {
 				m.Spec.Tolerations = []corev1.Toleration{{Key: key, Operator: corev1.TolerationOpExists}}
 			}
-			taints := nodeplan.NodeFrom(&corev1.Node{Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: key, Effect: effect}}}}).Taints
+			taints := []corev1.Taint{{Key: key, Effect: effect}}
+			taints = nodeplan.NodeFrom(&corev1.Node{Spec: corev1.NodeSpec{Taints: taints}}).Taints
 			fresh := newWorld(m)
 			fresh.node.Taints = taints
 			Expect(fresh.settle().isReady(m)).To(Equal(loads))
@@ -52,12 +53,18 @@ var _ = Describe("The planner", func() {
 		Entry("NoExecute unloads", "x", corev1.TaintEffectNoExecute, false, false, false),
 		Entry("a tolerated one does nothing", "x", corev1.TaintEffectNoExecute, true, true, true),
 		Entry("a preference does nothing", "x", corev1.TaintEffectPreferNoSchedule, false, true, true),
-		Entry("Kubernetes' own do nothing", "node.kubernetes.io/unreachable", corev1.TaintEffectNoExecute, false, true, true),
-		Entry("nor do the cloud's", "node.cloudprovider.kubernetes.io/uninitialized", corev1.TaintEffectNoSchedule, false, true, true),
-		Entry("nor does Deckhouse's on a new node", "node.deckhouse.io/uninitialized", corev1.TaintEffectNoSchedule, false, true, true),
-		Entry("nor its wait for bashible", "node.deckhouse.io/bashible-uninitialized", corev1.TaintEffectNoSchedule, false, true, true),
-		Entry("nor its wait for storage", "node.deckhouse.io/csi-not-bootstrapped", corev1.TaintEffectNoSchedule, false, true, true),
-		Entry("its other taints count", "node.deckhouse.io/etcd-arbiter", corev1.TaintEffectNoSchedule, false, false, true),
+		Entry("Kubernetes' own taints do nothing",
+			"node.kubernetes.io/unreachable", corev1.TaintEffectNoExecute, false, true, true),
+		Entry("the cloud provider's taint does nothing",
+			"node.cloudprovider.kubernetes.io/uninitialized", corev1.TaintEffectNoSchedule, false, true, true),
+		Entry("Deckhouse's taint on a new node does nothing",
+			"node.deckhouse.io/uninitialized", corev1.TaintEffectNoSchedule, false, true, true),
+		Entry("Deckhouse's taint that waits for bashible does nothing",
+			"node.deckhouse.io/bashible-uninitialized", corev1.TaintEffectNoSchedule, false, true, true),
+		Entry("Deckhouse's taint that waits for storage does nothing",
+			"node.deckhouse.io/csi-not-bootstrapped", corev1.TaintEffectNoSchedule, false, true, true),
+		Entry("Deckhouse's other taints count",
+			"node.deckhouse.io/etcd-arbiter", corev1.TaintEffectNoSchedule, false, false, true),
 	)
 
 	DescribeTable("keeps what is loaded when",
@@ -72,7 +79,7 @@ var _ = Describe("The planner", func() {
 		Entry("the node is down", func() { w.node.Down = true }),
 	)
 
-	It("does not let a node lose what it keeps along with its config", func() {
+	It("keeps a loaded module that has no mapping, also if the NodeModulesConfig is deleted", func() {
 		report := w.settle().config.Status
 		container(m).KernelMappings[0].Regexp = "^5"
 		w.config = nil
@@ -88,7 +95,7 @@ var _ = Describe("The planner", func() {
 		container(m).UnloadPolicy, m.Spec.Selector = v1beta1.UnloadNever, fixture.Selector{"other": ""}
 		w.run()
 		Expect(w.config.Spec.Modules).To(ConsistOf(HaveField("Config.UnloadPolicy", v1beta1.UnloadNever)))
-		w.obey()
+		w.reportSuccess()
 		w.run()
 		Expect(w.images()).To(BeEmpty())
 	})
@@ -131,7 +138,7 @@ var _ = Describe("The planner", func() {
 		})
 
 		It("leaves the node alone if the image cannot be staged, also through a reboot", func() {
-			w.refuse(v1beta1.ReasonImagePullFailed)
+			w.reportPending(v1beta1.ReasonImagePullFailed)
 			w.run()
 			Expect(w.isReady(m)).To(BeTrue())
 			Expect(statusOf(m, w).NotReady).To(ConsistOf(HaveField("Reason", v1beta1.ReasonImagePullFailed)))
@@ -143,7 +150,7 @@ var _ = Describe("The planner", func() {
 		It("gives the label back after a rollback, and does not call the Module ready", func() {
 			w.until(v1beta1.StepSwapping)
 			for range 2 {
-				w.refuse(v1beta1.ReasonRolledBack)
+				w.reportPending(v1beta1.ReasonRolledBack)
 				w.run()
 			}
 			Expect(w.isReady(m)).To(BeTrue())
@@ -229,12 +236,14 @@ var _ = Describe("The planner", func() {
 			failing, unmapped := newWorld(m), newWorld(m)
 			failing.node.Name, unmapped.node.Name, unmapped.node.Kernel = "failing", "unmapped", "5.4.0"
 			failing.run()
-			failing.refuse(v1beta1.ReasonLoadFailed)
+			failing.reportPending(v1beta1.ReasonLoadFailed)
 			status := statusOf(m, w.settle(), failing, unmapped)
-			Expect(*status.ModuleLoader).To(Equal(v1beta1.NodeCounts{NodesMatchingSelectorNumber: 3, DesiredNumber: 2, AvailableNumber: 1}))
+			counts := v1beta1.NodeCounts{NodesMatchingSelectorNumber: 3, DesiredNumber: 2, AvailableNumber: 1}
+			Expect(*status.ModuleLoader).To(Equal(counts))
+			const noMapping = "no mapping matches kernel 5.4.0"
 			Expect(status.NotReady).To(Equal([]v1beta1.NodeGroup{
 				{Reason: "LoadFailed", Message: "details", Count: 1, Nodes: []string{"failing"}},
-				{Reason: "NoKernelMapping", Message: "no mapping matches kernel 5.4.0", Count: 1, Nodes: []string{"unmapped"}},
+				{Reason: "NoKernelMapping", Message: noMapping, Count: 1, Nodes: []string{"unmapped"}},
 			}))
 		})
 
@@ -246,7 +255,10 @@ var _ = Describe("The planner", func() {
 				fleet[i].node.Name, fleet[i].node.Kernel = fmt.Sprint("n", i), fmt.Sprint("5.", i)
 			}
 			Expect(statusOf(m, fleet...).NotReady).To(ConsistOf(And(
-				HaveField("Count", int32(5000)), HaveField("Nodes", HaveLen(10)), HaveField("Message", HaveSuffix("and 4997 more")))))
+				HaveField("Count", int32(5000)),
+				HaveField("Nodes", HaveLen(10)),
+				HaveField("Message", HaveSuffix("and 4997 more")),
+			)))
 		})
 	})
 })

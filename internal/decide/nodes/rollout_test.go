@@ -25,7 +25,8 @@ var _ = Describe("A rollout", func() {
 	edit := func(rollout string) {
 		old := m.Spec.DeepCopy()
 		m.History = func() []nodeplan.Revision { return []nodeplan.Revision{{Name: "first", Spec: old}} }
-		container(m).KernelMappings[0].ContainerImage, m.Spec.Rollout = "a:2-$KERNEL_XYZ", fixture.FromYAML[v1beta1.Rollout](rollout)
+		container(m).KernelMappings[0].ContainerImage = "a:2-$KERNEL_XYZ"
+		m.Spec.Rollout = fixture.FromYAML[v1beta1.Rollout](rollout)
 	}
 	reason := func(conditionType string) string {
 		return meta.FindStatusCondition(m.Status.Conditions, conditionType).Reason
@@ -45,7 +46,7 @@ var _ = Describe("A rollout", func() {
 		edit(rollout)
 		for _, n := range nodes {
 			n.run()
-			n.obey()
+			n.reportSuccess()
 		}
 		return nodes
 	}
@@ -54,7 +55,7 @@ var _ = Describe("A rollout", func() {
 		func(rollout string, step v1beta1.TurnStep) {
 			edit(rollout)
 			update := w.until(step).config.Spec.Modules[0].Turn
-			w.refuse(v1beta1.ReasonLoading)
+			w.reportPending(v1beta1.ReasonLoading)
 			w.run()
 			w.run()
 			Expect(w.config.Spec.Modules[0].Turn).To(Equal(update))
@@ -80,7 +81,7 @@ var _ = Describe("A rollout", func() {
 		Entry("none while paused", 5, "paused: true", 0),
 	)
 
-	It("passes over a node that is down, and catches it up later", func() {
+	It("skips a node that is down, and updates it when it returns", func() {
 		nodes := fleet(2, "{}")
 		nodes[0].node.Down = true
 		Expect(statusOf(m, nodes...).Rollout.Places).To(ConsistOf(HaveField("Node", "n1")))
@@ -117,7 +118,7 @@ var _ = Describe("A rollout", func() {
 	DescribeTable("halts for a node's failure, and not even that node's deletion resumes it",
 		func(failure string) {
 			nodes := fleet(2, "{}")
-			nodes[0].until(v1beta1.StepSwapping).refuse(failure)
+			nodes[0].until(v1beta1.StepSwapping).reportPending(failure)
 			nodes[0].run()
 			Expect(reason(v1beta1.ConditionDegraded)).To(Equal(failure))
 			m.Status.Rollout.Places = nil
@@ -140,30 +141,34 @@ var _ = Describe("A rollout", func() {
 		Expect(m.Status.OlderRevisions).To(ConsistOf(HaveField("Name", "first")))
 	})
 
-	It("takes a replacement for the next boot back when it halts", func() {
+	It("takes back the module for a node's next boot when it halts", func() {
 		edit("strategy: OnReboot")
 		Expect(w.settle().images()).To(Equal([]string{"a:2-6.8.0"}))
 		failing := newWorld(m)
 		failing.run()
-		failing.refuse(v1beta1.ReasonCrashedNode)
+		failing.reportPending(v1beta1.ReasonCrashedNode)
 		failing.run()
 		Expect(w.settle().images()).To(Equal([]string{"a:1-6.8.0"}))
 		Expect(w.events).To(HaveLen(1))
 	})
 
-	It("swaps no module that one replaced only at boot depends on", func() {
+	It("does not swap a module if a Module that depends on it is replaced only at boot", func() {
 		upper := module("above", "b:1", fixture.Selector{m.Ref().ReadyLabel(): ""})
 		upper.Spec.Rollout = &v1beta1.Rollout{Strategy: v1beta1.RolloutOnReboot}
 		w.modules = append(w.modules, upper)
 		w.settle()
 		edit("{}")
 		Expect(w.settle().events).To(HaveLen(2))
-		Expect(m.Status.NotReady).To(ConsistOf(HaveField("Message", ContainSubstring("strategy of Module drv/above is OnReboot"))))
+		const why = "strategy of Module drv/above is OnReboot"
+		Expect(m.Status.NotReady).To(ConsistOf(HaveField("Message", ContainSubstring(why))))
 	})
 
 	It("waits for a DaemonSet's pod that selects on the label, but not for ever", func() {
 		selects := "spec: {nodeSelector: {" + m.Ref().ReadyLabel() + ": ''}}"
-		w.node.Workloads = []*corev1.Pod{pod("stays", selects), pod("csi", selects+"\nmetadata: {ownerReferences: [{kind: DaemonSet, controller: true}]}")}
+		w.node.Workloads = []*corev1.Pod{
+			pod("stays", selects),
+			pod("csi", selects+"\nmetadata: {ownerReferences: [{kind: DaemonSet, controller: true}]}"),
+		}
 		edit("{}")
 		Expect(w.settle().step()).To(Equal(v1beta1.StepStopping))
 		Expect(m.Status.NotReady).To(ConsistOf(HaveField("Message", HaveSuffix("these pods are left: apps/csi"))))
@@ -171,18 +176,24 @@ var _ = Describe("A rollout", func() {
 		Expect(w.settle().images()).To(Equal([]string{"a:2-6.8.0"}))
 	})
 
-	It("drains only the selected pods, and gives the node back when one will not go", func() {
+	It("drains only the selected pods, and uncordons the node if one of them does not end", func() {
 		w.node.Workloads = []*corev1.Pod{
-			pod("job", "metadata: {labels: {gpu: user}}"), pod("other", "{}"), pod("done", "{metadata: {labels: {gpu: user}}, status: {phase: Succeeded}}"),
+			pod("job", "metadata: {labels: {gpu: user}}"),
+			pod("other", "{}"),
+			pod("done", "{metadata: {labels: {gpu: user}}, status: {phase: Succeeded}}"),
 			pod("daemon", "metadata: {labels: {gpu: user}, ownerReferences: [{kind: DaemonSet, controller: true}]}"),
 		}
 		edit("{}")
-		m.Spec.Rollout.Drain = &v1beta1.Drain{PodSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"gpu": "user"}}}
+		selector := &metav1.LabelSelector{MatchLabels: map[string]string{"gpu": "user"}}
+		m.Spec.Rollout.Drain = &v1beta1.Drain{PodSelector: selector}
 		Expect(w.settle().plan().Evict).To(ConsistOf(HaveField("Name", "job")))
 		Expect(w.node.Cordoned).To(BeTrue())
 		w.elapsed = time.Hour
 		Expect(w.settle().node.Cordoned).To(BeFalse())
 		Expect(w.events).To(HaveLen(1))
-		Expect(m.Status.NotReady).To(ConsistOf(And(HaveField("Reason", v1beta1.ReasonRebootRequired), HaveField("Message", ContainSubstring("10m0s: apps/job")))))
+		Expect(m.Status.NotReady).To(ConsistOf(And(
+			HaveField("Reason", v1beta1.ReasonRebootRequired),
+			HaveField("Message", ContainSubstring("10m0s: apps/job")),
+		)))
 	})
 })

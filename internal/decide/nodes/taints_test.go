@@ -13,7 +13,11 @@ import (
 )
 
 func namesNode(reason, message string) OmegaMatcher {
-	return ConsistOf(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(message)), HaveField("Count", int32(1))))
+	return ConsistOf(And(
+		HaveField("Reason", reason),
+		HaveField("Message", ContainSubstring(message)),
+		HaveField("Count", int32(1)),
+	))
 }
 
 var _ = Describe("A selected node with a taint that keeps the Module out", func() {
@@ -22,15 +26,19 @@ var _ = Describe("A selected node with a taint that keeps the Module out", func(
 	BeforeEach(func() {
 		m = module("a", "a:1", fixture.Selector{"gpu": ""})
 		w = newWorld(m)
-		w.node.Taints = []corev1.Taint{{Key: "dedicated.deckhouse.io", Value: "gpu", Effect: corev1.TaintEffectNoExecute}}
+		taint := corev1.Taint{Key: "dedicated.deckhouse.io", Value: "gpu", Effect: corev1.TaintEffectNoExecute}
+		w.node.Taints = []corev1.Taint{taint}
 	})
 
 	It("is named with its taint, and does not count against Ready", func() {
 		status := statusOf(m, w.settle(), newWorld(m).settle())
 		Expect(status.NotReady).To(namesNode(v1beta1.ReasonUntoleratedTaint, "dedicated.deckhouse.io=gpu:NoExecute"))
-		Expect(*status.ModuleLoader).To(Equal(v1beta1.NodeCounts{NodesMatchingSelectorNumber: 1, DesiredNumber: 1, AvailableNumber: 1}))
+		counts := v1beta1.NodeCounts{NodesMatchingSelectorNumber: 1, DesiredNumber: 1, AvailableNumber: 1}
+		Expect(*status.ModuleLoader).To(Equal(counts))
 		Expect(meta.FindStatusCondition(status.Conditions, v1beta1.ConditionReady)).To(And(
-			HaveField("Status", metav1.ConditionTrue), HaveField("Message", ContainSubstring("off 1 of the selected nodes"))))
+			HaveField("Status", metav1.ConditionTrue),
+			HaveField("Message", ContainSubstring("off 1 of the selected nodes")),
+		))
 		Expect(w.plan().Obstacle(m.Ref())).To(HavePrefix(v1beta1.ReasonUntoleratedTaint))
 		Expect(w.plan().StateOf(m.Ref()).Reason).To(Equal(v1beta1.ReasonUntoleratedTaint))
 	})
@@ -55,7 +63,8 @@ var _ = It("A plugin without a loader names the taint of a new Deckhouse node th
 	m.Spec.DevicePlugin = fixture.FromYAML[v1beta1.DevicePluginSpec](`container: {image: "p:1"}`)
 	w := newWorld(m)
 	w.node.Taints = []corev1.Taint{{Key: v1beta1.TaintCSINotBootstrapped, Effect: corev1.TaintEffectNoSchedule}}
-	Expect(statusOf(m, w.settle()).NotReady).To(namesNode(v1beta1.ReasonPluginNotReady, v1beta1.TaintCSINotBootstrapped))
+	status := statusOf(m, w.settle())
+	Expect(status.NotReady).To(namesNode(v1beta1.ReasonPluginNotReady, v1beta1.TaintCSINotBootstrapped))
 })
 
 var _ = Describe("A startup taint", func() {
@@ -87,7 +96,7 @@ var _ = Describe("A startup taint", func() {
 	It("is removed again in the next boot, also if the hooks did not see the module missing", func() {
 		putBack()
 		w.node.BootID = "second"
-		w.obey()
+		w.reportSuccess()
 		Expect(w.settle().node.Taints).To(BeEmpty())
 	})
 
@@ -99,7 +108,8 @@ var _ = Describe("A startup taint", func() {
 	})
 
 	It("stays until Deckhouse has set the node up", func() {
-		w.node.Taints = append(w.node.Taints, corev1.Taint{Key: v1beta1.TaintUninitialized, Effect: corev1.TaintEffectNoSchedule})
+		uninitialized := corev1.Taint{Key: v1beta1.TaintUninitialized, Effect: corev1.TaintEffectNoSchedule}
+		w.node.Taints = append(w.node.Taints, uninitialized)
 		Expect(w.settle().isReady(m)).To(BeTrue())
 		Expect(w.node.Taints).To(HaveLen(2))
 		w.node.Taints = w.node.Taints[:1]

@@ -19,14 +19,15 @@ func module(name, image string, selector fixture.Selector) *nodeplan.Module {
 	m := fixture.Module("drv", name, image, selector)
 	m.Generation = 1
 	accepted := metav1.Condition{Type: v1beta1.ConditionAccepted, Status: metav1.ConditionTrue, ObservedGeneration: 1}
-	return &nodeplan.Module{ObjectMeta: m.ObjectMeta, Spec: &m.Spec, Status: v1beta1.ModuleStatus{Conditions: []metav1.Condition{accepted}}}
+	status := v1beta1.ModuleStatus{Conditions: []metav1.Condition{accepted}}
+	return &nodeplan.Module{ObjectMeta: m.ObjectMeta, Spec: &m.Spec, Status: status}
 }
 
 func container(m *nodeplan.Module) *v1beta1.ModuleLoaderContainerSpec {
 	return &m.Spec.ModuleLoader.Container
 }
 
-// world is one node, on which plans are carried out and reports are made by hand.
+// world is one node with its NodeModulesConfig. A test carries out the plans and makes the worker's reports.
 type world struct {
 	modules []*nodeplan.Module
 	node    *nodeplan.Node
@@ -38,7 +39,12 @@ type world struct {
 
 func newWorld(modules ...*nodeplan.Module) *world {
 	return &world{modules: modules, node: &nodeplan.Node{
-		Name: "n", UID: "uid", Kernel: "6.8.0", BootID: "first", Labels: map[string]string{"gpu": ""}, Annotations: map[string]string{},
+		Name:        "n",
+		UID:         "uid",
+		Kernel:      "6.8.0",
+		BootID:      "first",
+		Labels:      map[string]string{"gpu": ""},
+		Annotations: map[string]string{},
 	}}
 }
 
@@ -52,7 +58,8 @@ func (w *world) run() {
 	np := planner.Node(w.node, w.config)
 	for _, m := range w.modules {
 		var freed []v1beta1.Place
-		if rollout := m.Status.Rollout; rollout != nil && len(rollout.Places) > 0 && np.IsDoneWith(m.Ref(), rollout.Places[0]) {
+		rollout := m.Status.Rollout
+		if rollout != nil && len(rollout.Places) > 0 && np.IsDoneWith(m.Ref(), rollout.Places[0]) {
 			freed = rollout.Places
 		}
 		m.Status = planner.Status(m, []*nodeplan.NodePlan{np}, freed)
@@ -77,43 +84,54 @@ func (w *world) run() {
 	}
 }
 
-// obey reports that the kernel is as the spec asks.
-func (w *world) obey() {
+func pending(entry *v1beta1.NodeModuleSpec, config *v1beta1.ModuleConfig, reason string) v1beta1.PendingModule {
+	return v1beta1.PendingModule{ModuleRef: entry.ModuleRef, Fingerprint: config.Fingerprint(), Reason: reason}
+}
+
+// reportSuccess acts as the worker. It reports that the kernel is as the spec asks.
+func (w *world) reportSuccess() {
 	status := v1beta1.NodeModulesConfigStatus{ObservedGeneration: w.config.Generation, BootID: w.node.BootID}
 	for _, entry := range w.config.Spec.Modules {
 		loaded := v1beta1.NodeModuleStatus{ModuleItem: entry.ModuleItem, Config: entry.Config, BootID: w.node.BootID}
-		if old := w.config.Status.Find(entry.ModuleRef); old != nil && old.BootID == w.node.BootID && old.Config.Fingerprint() == entry.Config.Fingerprint() {
+		old := w.config.Status.Find(entry.ModuleRef)
+		inThisBoot := old != nil && old.BootID == w.node.BootID
+		switch {
+		case inThisBoot && old.Config.Fingerprint() == entry.Config.Fingerprint():
 			loaded.LastTransitionTime = old.LastTransitionTime
-		} else if old != nil && old.BootID == w.node.BootID && entry.Step() != v1beta1.StepSwapping {
+		case inThisBoot && entry.Step() != v1beta1.StepSwapping:
 			loaded = *old
-			status.Pending = append(status.Pending, v1beta1.PendingModule{ModuleRef: entry.ModuleRef, Fingerprint: entry.Config.Fingerprint(), Reason: v1beta1.ReasonRebootRequired})
-		} else {
+			status.Pending = append(status.Pending, pending(&entry, &entry.Config, v1beta1.ReasonRebootRequired))
+		default:
 			w.loads++
 			loaded.LastTransitionTime = metav1.Unix(w.loads, 0)
 		}
 		status.Modules = append(status.Modules, loaded)
 		if entry.Next != nil {
-			status.Pending = append(status.Pending, v1beta1.PendingModule{ModuleRef: entry.ModuleRef, Fingerprint: entry.Next.Fingerprint(), Reason: v1beta1.ReasonStaged})
+			status.Pending = append(status.Pending, pending(&entry, entry.Next, v1beta1.ReasonStaged))
 		}
 	}
 	w.config.Status = status
 }
 
-// refuse reports that the latest config of the first entry has met a problem.
-func (w *world) refuse(reason string) {
+// reportPending acts as the worker. It reports why the latest config of the first entry is not loaded.
+func (w *world) reportPending(reason string) {
 	entry := &w.config.Spec.Modules[0]
 	config := &entry.Config
 	if entry.Next != nil {
 		config = entry.Next
 	}
 	w.config.Status.ObservedGeneration, w.config.Status.BootID = w.config.Generation, w.node.BootID
-	w.config.Status.Pending = []v1beta1.PendingModule{{ModuleRef: entry.ModuleRef, Fingerprint: config.Fingerprint(), Reason: reason, Message: "details"}}
+	problem := pending(entry, config, reason)
+	problem.Message = "details"
+	w.config.Status.Pending = []v1beta1.PendingModule{problem}
 }
 
+// settle runs the hook and the worker often enough for any update to end.
 func (w *world) settle() *world {
 	for range 12 {
-		if w.run(); w.config != nil {
-			w.obey()
+		w.run()
+		if w.config != nil {
+			w.reportSuccess()
 		}
 	}
 	w.run()
@@ -124,7 +142,8 @@ func (w *world) settle() *world {
 func (w *world) until(step v1beta1.TurnStep) *world {
 	GinkgoHelper()
 	for range 12 {
-		if w.obey(); w.step() != step {
+		w.reportSuccess()
+		if w.step() != step {
 			w.run()
 		}
 		if w.step() == step {
