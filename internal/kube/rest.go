@@ -1,6 +1,7 @@
 // Package kube is the one way to reach the Kubernetes API.
 //
-//   - This package has the basics: the config, a REST client, JSON patches and parallel requests.
+//   - This package has the basics: a REST client, JSON patches and parallel requests.
+//   - kubeconfig finds the cluster to connect to.
 //   - kubeclient adds Kubernetes' typed clients. The hooks, the operator and the command line use it.
 //   - manifest reads objects from YAML and JSON files.
 //   - serve runs the HTTPS servers of the webhook and the exporter.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/kube/kubeconfig"
 )
 
 // Client reaches one cluster.
@@ -46,7 +47,7 @@ func New(config *rest.Config) (*Client, error) {
 
 // ConfigFromEnvironment reads the kubeconfig that KUBECONFIG names, or else returns that of the pod's own cluster.
 func ConfigFromEnvironment() (*rest.Config, error) {
-	return kube.LoadConfig(os.Getenv(clientcmd.RecommendedConfigPathEnvVar))
+	return kubeconfig.Load(os.Getenv(clientcmd.RecommendedConfigPathEnvVar))
 }
 
 // Connect returns a Client for ConfigFromEnvironment that is meant for a few requests a second.

@@ -15,7 +15,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/kernelmodules/kernel-modules/internal/kube"
+	"github.com/kernelmodules/kernel-modules/internal/kube/kubeconfig"
 )
 
 // Routes adds a program's handlers. ctx ends when the program is told to stop.
@@ -25,20 +25,20 @@ type Routes func(ctx context.Context, config *rest.Config, mux *http.ServeMux) e
 func Main(routes Routes) {
 	listen := flag.String("listen", ":9443", "address to serve on")
 	certDir := flag.String("cert-dir", "/tls", "directory with tls.crt and tls.key")
-	kubeconfig := flag.String("kubeconfig", "", "kubeconfig, for running outside a pod")
+	configPath := flag.String("kubeconfig", "", "kubeconfig, for running outside a pod")
 	flag.Parse()
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 
-	if err := run(routes, *listen, *certDir, *kubeconfig); err != nil {
+	if err := run(routes, *listen, *certDir, *configPath); err != nil {
 		slog.Error("stopping", "error", err)
 		os.Exit(1)
 	}
 }
 
-func run(routes Routes, address, certDir, kubeconfig string) error {
+func run(routes Routes, address, certDir, configPath string) error {
 	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	config, err := kube.LoadConfig(kubeconfig)
+	config, err := kubeconfig.Load(configPath)
 	if err != nil {
 		return err
 	}
