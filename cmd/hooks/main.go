@@ -4,13 +4,13 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/deckhouse/module-sdk/pkg/app"
 
 	"github.com/kernelmodules/kernel-modules/hooks"
 	"github.com/kernelmodules/kernel-modules/internal/controller/chartjob"
 	"github.com/kernelmodules/kernel-modules/internal/controller/hookrun"
-	"github.com/kernelmodules/kernel-modules/internal/heap"
 )
 
 func main() {
@@ -21,7 +21,10 @@ func main() {
 		}
 		return
 	}
-	heap.Pace(50, 32<<20) // a large fleet's snapshots and plans are all in use at once
+	if os.Getenv("GOGC") == "" {
+		// A large fleet's snapshots and plans are all in use at once. By default, the heap would grow to twice that.
+		debug.SetGCPercent(50)
+	}
 	var options []app.RunConfigOption
 	if hookrun.OnDeckhouse() {
 		options = append(options, app.WithReadiness(&app.ReadinessConfig{ProbeFunc: hooks.ReadinessProbe}))

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -25,14 +26,15 @@ import (
 	"gopkg.in/alecthomas/kingpin.v2"
 
 	"github.com/kernelmodules/kernel-modules/internal/controller/settings"
-	"github.com/kernelmodules/kernel-modules/internal/heap"
 	"github.com/kernelmodules/kernel-modules/internal/operator"
 )
 
 func main() {
-	// Most of the heap is the engine's copy of every Node and NodeModulesConfig.
-	// With its default settings, Go's garbage collector would let the heap grow to twice that size.
-	heap.Pace(40, 64<<20)
+	if os.Getenv("GOGC") == "" {
+		// Most of the heap is the engine's copy of every Node and NodeModulesConfig.
+		// With its default settings, Go's garbage collector would let the heap grow to twice that size.
+		debug.SetGCPercent(40)
+	}
 	cli := kingpin.New("operator", "Runs the kernel-modules module.")
 	start := cli.Command("start", "Run until SIGTERM.").Default()
 	app.DefineStartCommandFlags(cli, start)

@@ -3,11 +3,9 @@
 package hookrun
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -147,12 +145,6 @@ func (r *Run) Sees(binding pkg.KubernetesConfig) bool {
 // IsBeforeHelm reports whether Helm runs next. Such a run is in the queue that all Deckhouse modules share.
 // The SDK does not pass the binding's name on, so this reads it from addon-operator's file.
 func (r *Run) IsBeforeHelm() bool {
-	file, err := os.Open(os.Getenv(bindingContextVariable))
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	// The binding's name comes first. The rest of the file holds the snapshots, which are large in a large fleet.
-	head, _ := io.ReadAll(io.LimitReader(file, 64))
-	return bytes.Contains(head, []byte(`"beforeHelm"`))
+	contexts, _ := os.ReadFile(os.Getenv(bindingContextVariable)) // the SDK has read this file already
+	return gjson.GetBytes(contexts, "0.binding").Str == "beforeHelm"
 }

@@ -85,7 +85,7 @@ var Nodes = pkg.KubernetesConfig{
 			nodeInfo: (.status.nodeInfo | {kernelVersion, bootID, architecture}),
 			conditions: [.status.conditions[]? | select(.type == "Ready" and .status != "True") | {type, status}]
 		}
-	} | tojson` + nodePhrases.filter(),
+	} | tojson`,
 }
 
 // Namespaces follows what decides whether a namespace admits a Module.

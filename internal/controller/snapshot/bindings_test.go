@@ -78,7 +78,7 @@ var _ = Describe("The filters", func() {
 		Entry("loaded as asked", `spec: {modules: [`+entry+`}]}
 status: {bootId: b, observedGeneration: 2,
   modules: [`+entry+`, bootId: b, lastTransitionTime: "2026-01-01T00:00:00Z", imageDigest: d}]}`),
-		Entry("with what is abbreviated, and with what looks like an abbreviation",
+		Entry("with tabs, quotes and backslashes in its text",
 			`spec: {modules: [{namespace: o, name: m, pullSecret: pull-secret-1,
   config: {containerImage: "a\ta", kernelVersion: '\tb","namespace":"',
     modprobe: {dirName: /opt, moduleName: "\\\t"}}}]}`),

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -71,8 +70,8 @@ func decodeNodes(snapshots pkg.Snapshots) ([]*nodeplan.Node, error) {
 	}
 	decoded, err := decodeWith(snapshots, Nodes.Name, func(snapshot pkg.Snapshot) (*corev1.Node, error) {
 		node := &corev1.Node{}
-		text, err := nodePhrases.expand(gjson.Parse(snapshot.String()).Str)
-		return node, cmp.Or(err, json.Unmarshal([]byte(text), node))
+		text := gjson.Parse(snapshot.String()).Str
+		return node, json.Unmarshal([]byte(text), node)
 	})
 	var all []*nodeplan.Node
 	for _, node := range decoded {

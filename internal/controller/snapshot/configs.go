@@ -38,7 +38,7 @@ var Configs = pkg.KubernetesConfig{
 	{generation: .metadata.generation, observedGeneration: .status.observedGeneration} +
 	if any((.spec, .status).modules[]?.tolerations[]?; has("tolerationSeconds"))
 	then {object: {metadata: metadata, spec, status: (.status | {bootId, pending, modules: [.modules[]? | loaded]})}}
-	else {packed: ([lines | tojson] | join("\n")` + configPhrases.filter() + `)} end`,
+	else {packed: ([lines | tojson] | join("\n"))} end`,
 }
 
 // unpacker decodes each distinct line once. The objects that it returns share memory, so they must not be changed.
@@ -122,11 +122,7 @@ func (u *unpacker) decode(filtered gjson.Result) (*v1beta1.NodeModulesConfig, er
 		config := &v1beta1.NodeModulesConfig{}
 		return config, json.Unmarshal([]byte(object.Raw), config)
 	}
-	packed, err := configPhrases.expand(filtered.Get("packed").Str)
-	if err != nil {
-		return nil, err
-	}
-	return u.unpack(packed)
+	return u.unpack(filtered.Get("packed").Str)
 }
 
 func decodeConfigs(snapshots pkg.Snapshots) ([]*v1beta1.NodeModulesConfig, error) {
