@@ -124,7 +124,8 @@ func (l *imageLister) dockerfile(namespace, name string) string {
 	if dockerfile != "" || !l.needsCluster() {
 		return dockerfile
 	}
-	configMap, err := l.cluster.client.Core.CoreV1().ConfigMaps(namespace).Get(l.cmd.Context(), name, metav1.GetOptions{})
+	configMaps := l.cluster.client.Core.CoreV1().ConfigMaps(namespace)
+	configMap, err := configMaps.Get(l.cmd.Context(), name, metav1.GetOptions{})
 	if err != nil {
 		return ""
 	}

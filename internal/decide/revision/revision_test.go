@@ -44,7 +44,11 @@ var _ = Describe("A revision", func() {
 	DescribeTable("keeps its name only for the same spec of the same Module",
 		func(change func(), keepsName bool) {
 			change()
-			Expect(newRevision().Name == stored.Name).To(Equal(keepsName))
+			if keepsName {
+				Expect(newRevision().Name).To(Equal(stored.Name))
+			} else {
+				Expect(newRevision().Name).NotTo(Equal(stored.Name))
+			}
 		},
 		Entry("a later generation", func() { module.Generation++ }, true),
 		Entry("another selector", func() { module.Spec.Selector = fixture.Selector{} }, false),

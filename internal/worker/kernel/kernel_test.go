@@ -62,7 +62,13 @@ var _ = DescribeTable("A line of /proc/modules",
 )
 
 var _ = DescribeTable("A parameter's value equals what the kernel shows",
-	func(given, shown string, same bool) { Expect(normalValue(given) == normalValue(shown)).To(Equal(same)) },
+	func(given, shown string, same bool) {
+		if same {
+			Expect(normalValue(given)).To(Equal(normalValue(shown)))
+		} else {
+			Expect(normalValue(given)).NotTo(Equal(normalValue(shown)))
+		}
+	},
 	Entry(nil, "1", "Y", true),
 	Entry(nil, "off", "N", true),
 	Entry(nil, "0x10", "16", true),
