@@ -145,7 +145,7 @@ var _ = Describe("plan", func() {
 	It("prints each node's config, and names the node that gets none", func() {
 		images, stderr := planned(module)
 		Expect(images).To(Equal(map[string]string{"a": "r.io/acme:6.8.0", "b": "r.io/acme:6.1.100"}))
-		const why = "NoKernelMapping: no mapping matches kernel 5.4.0"
+		const why = "NoKernelMapping: no mapping matches kernel 5.4.0; add one to the Module's kernelMappings"
 		Expect(stderr).To(Equal("node old does not get Module default/acme: " + why + "\n"))
 	})
 
@@ -164,3 +164,14 @@ var _ = Describe("plan", func() {
 		}
 	})
 })
+
+var _ = DescribeTable("Wrong arguments get the command's usage",
+	func(line, complaint, usage string) {
+		r := run("", strings.Fields(line)...)
+		Expect(r.code).To(Equal(1))
+		Expect(r.stderr).To(And(HavePrefix(complaint), ContainSubstring("\nUsage: kubectl kmod "+usage)))
+	},
+	Entry(nil, "rollout resume", "accepts 1 arg(s), received 0", "rollout resume MODULE"),
+	Entry(nil, "explain acme", "accepts 2 arg(s), received 1", "explain MODULE NODE"),
+	Entry(nil, "rollout staus acme", `unknown command "staus"`, "rollout COMMAND"),
+)

@@ -70,7 +70,7 @@ type configList struct {
 
 func planConfigs(cmd *cobra.Command, modules []*manifest.Module, nodes []*corev1.Node) *configList {
 	planner := nodeplan.New(asAccepted(modules), time.Now())
-	planner.TrustLabels = true
+	planner.Offline = true
 	list := &configList{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"},
 		Items:    []*v1beta1.NodeModulesConfig{},
@@ -78,7 +78,7 @@ func planConfigs(cmd *cobra.Command, modules []*manifest.Module, nodes []*corev1
 	for _, node := range nodes {
 		plan := planner.Node(nodeplan.NodeFrom(node), nil)
 		if len(plan.Spec.Modules) > 0 {
-			list.Items = append(list.Items, plan.NewConfig())
+			list.Items = append(list.Items, plan.NewNMC())
 		}
 		warnOfObstacles(cmd, plan, modules)
 	}

@@ -13,12 +13,13 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 )
 
 func rolloutCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "rollout",
+		Use:   "rollout COMMAND",
 		Short: "Follow and manage the rollout of a Module",
 		// Without Args and RunE, a mistyped subcommand would print the help and exit with 0.
 		Args: cobra.NoArgs,
@@ -72,7 +73,7 @@ func resumeCommand() *cobra.Command {
 func resume(ctx context.Context, c *cluster, m *accept.Module) (string, error) {
 	spec, err := m.DecodeSpec()
 	if err == nil && !spec.Rollout.WithDefaults().Paused {
-		return "is not paused; to continue a halted rollout, use kubectl kmod rollout retry", nil
+		return "is not paused; if its rollout has halted, " + nodeplan.HowToEndHalt(m.Ref()), nil
 	}
 	return "resumed", c.patch(ctx, m, types.MergePatchType, &pausePatch{})
 }
@@ -121,7 +122,8 @@ func undo(ctx context.Context, c *cluster, m *accept.Module, number int64) (stri
 		}
 	}
 	if number != 0 {
-		return "", fmt.Errorf("%s has no revision %d; see kubectl kmod rollout history", m.Ref(), number)
+		return "", fmt.Errorf("%s has no revision %d; to list them, run kubectl kmod rollout history %s -n %s",
+			m.Ref(), number, m.Name, m.Namespace)
 	}
 	return "", fmt.Errorf("%s has no earlier revision", m.Ref())
 }

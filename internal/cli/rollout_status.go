@@ -104,6 +104,8 @@ func (w *rolloutWatcher) result(m *accept.Module, p progress, waited, inState ti
 		return true, nil
 	case p.State == stateFailed, staysStuck:
 		return true, fmt.Errorf("the rollout of %s has failed: %s", m.Ref(), p.Reason)
+	case timedOut:
+		return true, fmt.Errorf("%w within the timeout of %s", errUnfinished, w.timeout)
 	case giveUp:
 		return true, errUnfinished
 	}
@@ -137,6 +139,7 @@ func progressOf(m *accept.Module) progress {
 	accepted := condition(m, v1beta1.ConditionAccepted)
 	progressing := condition(m, v1beta1.ConditionProgressing)
 	degraded := condition(m, v1beta1.ConditionDegraded)
+	ready := condition(m, v1beta1.ConditionReady)
 	switch {
 	case m.DeletionTimestamp != nil:
 		return progress{stateFailed, v1beta1.ReasonDeleting, "the Module is being deleted"}
@@ -144,6 +147,8 @@ func progressOf(m *accept.Module) progress {
 		return progress{stateFailed, accepted.Reason, accepted.Message}
 	case accepted.Status != metav1.ConditionTrue:
 		return progress{stateWaiting, accepted.Reason, accepted.Message}
+	case progressing.Reason == v1beta1.ReasonComplete && ready.Reason == v1beta1.ReasonNoMatchingNodes:
+		return progress{stateComplete, progressing.Reason, progressing.Message + "; " + ready.Message}
 	case progressing.Reason == v1beta1.ReasonComplete:
 		return progress{stateComplete, progressing.Reason, progressing.Message}
 	case progressing.Reason == v1beta1.ReasonHalted && retryRequested(m):

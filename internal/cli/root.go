@@ -29,7 +29,26 @@ func NewCommand() *cobra.Command {
 	root.AddCommand(validateCommand(), planCommand())
 	root.AddCommand(statusCommand(), explainCommand(), rolloutCommand(), migrateCommand())
 	root.AddCommand(packCommand(), signCommand(), inspectCommand(), imagesCommand())
+	addUsageToErrors(root)
 	return root
+}
+
+// addUsageToErrors makes an error about a command's arguments say which arguments the command takes.
+func addUsageToErrors(parent *cobra.Command) {
+	for _, command := range parent.Commands() {
+		addUsageToErrors(command)
+		command.Args = withUsage(command.Args)
+	}
+}
+
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		err := check(cmd, args)
+		if err == nil {
+			return nil
+		}
+		return fmt.Errorf("%w\nUsage: %s\nFor more, run %s --help", err, cmd.UseLine(), cmd.CommandPath())
+	}
 }
 
 // Run runs the command, and returns its exit code.

@@ -33,6 +33,7 @@ func signCommand() *cobra.Command {
 		Use:   "sign --key KEY.pem --cert CERT.der (FILE.ko... | --image IMAGE --tag SIGNED)",
 		Short: "Sign kernel module files, or the kernel modules in an image",
 		Long:  signHelp,
+		Args:  cobra.ArbitraryArgs,
 		RunE:  o.run,
 	}
 	o.store.addTLSFlags(cmd)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
+	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 )
 
 // reasonPending is shown while a Module's status does not yet describe the user's last change.
@@ -106,6 +107,10 @@ func whyNotReady(m *accept.Module) []string {
 	}
 	if m.Status.Rollout != nil && m.Status.Rollout.Halt != nil {
 		lines = append(lines, "halted by "+condition(m, v1beta1.ConditionDegraded).Message)
+		lines = append(lines, "to go on, "+nodeplan.HowToEndHalt(m.Ref()))
+	}
+	if ready := condition(m, v1beta1.ConditionReady); ready.Reason == v1beta1.ReasonNoMatchingNodes {
+		lines = append(lines, ready.Reason+": "+ready.Message)
 	}
 	for _, group := range m.Status.NotReady {
 		lines = append(lines, fmt.Sprintf("%s on %s: %s", group.Reason, nodesOf(group), group.Message))

@@ -159,7 +159,7 @@ func (j *journal) explainBlocked(r *record) explanation {
 			"the node went down twice during this load; to try it again, edit or retry the Module")
 	}
 	if r.Phase == phaseLoaded {
-		return explanation{v1beta1.ReasonRolledBack, "the previous module is back, because: " + why.message}
+		return explainf(v1beta1.ReasonRolledBack, "the new module failed, so the previous one is back: %s", why.message)
 	}
 	if fallback := j.target(r); fallback != nil && r.failureOf(fallback) != nil {
 		why.message += "; the previous module does not load either: " + r.failureOf(fallback).message

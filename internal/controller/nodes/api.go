@@ -98,7 +98,7 @@ func (a *clusterAPI) CreateConfig(ctx context.Context, config *v1beta1.NodeModul
 }
 
 func (a *clusterAPI) WriteConfig(ctx context.Context, np *nodeplan.NodePlan) error {
-	patch := kube.Guarded(np.Config.ResourceVersion).
+	patch := kube.Guarded(np.NMC.ResourceVersion).
 		Set("/metadata/ownerReferences", []metav1.OwnerReference{np.Owner()}).
 		Set("/spec", np.Spec)
 	request := a.client.KMM.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(np.Node.Name)

@@ -122,7 +122,7 @@ func (c *connection) CreateConfig(_ context.Context, config *v1beta1.NodeModules
 func (c *connection) WriteConfig(_ context.Context, np *nodeplan.NodePlan) error {
 	return c.write(func() error {
 		config := c.configs[np.Node.Name].DeepCopy()
-		if config == nil || config.ResourceVersion != np.Config.ResourceVersion {
+		if config == nil || config.ResourceVersion != np.NMC.ResourceVersion {
 			return errConflict
 		}
 		config.Spec = *np.Spec.DeepCopy()

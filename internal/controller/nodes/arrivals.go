@@ -29,7 +29,7 @@ func isArriving(m *nodeplan.Module) bool {
 func withFewSpecs(due []*nodeplan.NodePlan) []*nodeplan.NodePlan {
 	specs := 0
 	return slices.DeleteFunc(due, func(np *nodeplan.NodePlan) bool {
-		if !np.ChangesConfig() || np.ChangesNode() || np.Disrupts() {
+		if !np.ChangesNMC() || np.ChangesNode() || np.Disrupts() {
 			return false
 		}
 		specs++

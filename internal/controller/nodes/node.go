@@ -42,7 +42,7 @@ func (r *run) apply(ctx context.Context, np *nodeplan.NodePlan) error {
 // The snapshot may lack those that the previous run created, so the hook reads each one before creating it.
 // All runs go through the nodes in the same order, so after the first real "not found" it stops checking.
 func (r *run) hasUnseenConfig(ctx context.Context, np *nodeplan.NodePlan) bool {
-	if np.Config != nil || !np.ChangesConfig() || r.caughtUp.Load() {
+	if np.NMC != nil || !np.ChangesNMC() || r.caughtUp.Load() {
 		return false
 	}
 	config, err := r.api.Config(ctx, np.Node.Name)
@@ -77,8 +77,8 @@ func (r *run) applyLive(ctx context.Context, seen *nodeplan.Node) error {
 // write changes the Node before the NodeModulesConfig, so a ready label is gone before the worker unloads.
 // A missing NodeModulesConfig is created first, because until then the labels are the only record of what is loaded.
 func (r *run) write(ctx context.Context, np *nodeplan.NodePlan) error {
-	if np.Config == nil && np.ChangesConfig() {
-		if err := r.api.CreateConfig(ctx, np.NewConfig()); err != nil {
+	if np.NMC == nil && np.ChangesNMC() {
+		if err := r.api.CreateConfig(ctx, np.NewNMC()); err != nil {
 			return err
 		}
 	}
@@ -93,7 +93,7 @@ func (r *run) write(ctx context.Context, np *nodeplan.NodePlan) error {
 	for _, pod := range np.Evict {
 		errs = errors.Join(errs, r.api.Evict(ctx, pod))
 	}
-	if np.Config != nil && np.ChangesConfig() {
+	if np.NMC != nil && np.ChangesNMC() {
 		errs = errors.Join(errs, r.api.WriteConfig(ctx, np))
 	}
 	return errs

@@ -87,7 +87,7 @@ func Run(ctx context.Context, api API, seen *Snapshot, options nodeplan.Options,
 }
 
 func mayChangeKernel(np *nodeplan.NodePlan) bool {
-	return np.ChangesConfig() || np.Disrupts()
+	return np.ChangesNMC() || np.Disrupts()
 }
 
 func isSameVersion(a, b *nodeplan.Module) bool {
@@ -108,7 +108,7 @@ func (r *run) planAll(inForce []*nodeplan.Module) []*nodeplan.NodePlan {
 		case r.options.Frozen:
 		case np.ChangesNode():
 			first = append(first, np)
-		case np.ChangesConfig(), nodeplan.NeedsWorkloads(np.Config):
+		case np.ChangesNMC(), nodeplan.NeedsWorkloads(np.NMC):
 			later = append(later, np)
 		}
 	}

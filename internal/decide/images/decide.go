@@ -218,6 +218,7 @@ func (s *Situation) waitForJob(r *Required, stage Stage, resultIsMissing bool) *
 	dueText := due.UTC().Format(time.TimeOnly + " MST")
 	switch {
 	case edited, !s.Now.Before(due):
+		// A new Job may start: the user has changed how it is made, or the delay after the last one is over.
 	case !HasSucceeded(last):
 		return r.inState(stage.Failed(), "Job %s failed, and the next try is at %s: %s",
 			last.Name, dueText, last.Annotations[OutcomeAnnotation])

@@ -58,7 +58,7 @@ func NewResolver(module v1beta1.ModuleRef, spec *v1beta1.ModuleSpec) *Resolver {
 	}
 }
 
-// Resolve returns the config for a node with this kernel release and these labels.
+// Resolve returns just the config of Match, for a node with this kernel release and these labels.
 func (r *Resolver) Resolve(release string, labels map[string]string) (v1beta1.ModuleConfig, error) {
 	match := r.Match(release, labels)
 	return match.Config, match.Err
@@ -82,7 +82,7 @@ func (r *Resolver) Matches(release string) []*Match {
 	defer r.mu.Unlock()
 	found, known := r.byRelease[release]
 	if !known {
-		found = r.resolve(release)
+		found = r.findMatches(release)
 		r.byRelease[release] = found
 	}
 	return found
@@ -98,14 +98,14 @@ func Selects(selector map[string]v1beta1.LabelValue, labels map[string]string) b
 	return true
 }
 
-func (r *Resolver) resolve(release string) []*Match {
+func (r *Resolver) findMatches(release string) []*Match {
 	if len(r.container.KernelMappings) == 0 {
 		return []*Match{{Release: release, Config: r.merge(&v1beta1.KernelMapping{}, release)}}
 	}
 	var found []*Match
 	for i := range r.container.KernelMappings {
 		m := &r.container.KernelMappings[i]
-		if !matches(m, release) {
+		if !coversKernel(m, release) {
 			continue
 		}
 		match := &Match{Release: release, Mapping: m, NodeSelector: m.NodeSelector, Config: r.merge(m, release)}
@@ -122,7 +122,7 @@ func (r *Resolver) resolve(release string) []*Match {
 	return found
 }
 
-func matches(m *v1beta1.KernelMapping, release string) bool {
+func coversKernel(m *v1beta1.KernelMapping, release string) bool {
 	kernel := v1beta1.KernelVersion(release)
 	if m.Literal != "" {
 		// A literal is often pasted from uname, with its "+".

@@ -54,7 +54,7 @@ func (m *module) budget(matching int) int {
 // was made from a live NodeModulesConfig, and from a Node that was read after it.
 func (np *NodePlan) IsDoneWith(ref v1beta1.ModuleRef, slot v1beta1.Place) bool {
 	_, annotated := np.Node.Annotations[UpdateAnnotation(ref)]
-	slotIsUsed := np.configVersion() != slot.Ticket
+	slotIsUsed := np.nmcVersion() != slot.Ticket
 	return slotIsUsed && np.modulePlans[ref].stored.Step() == "" && !annotated
 }
 
@@ -100,7 +100,7 @@ func newSlots(plans []*modulePlan, existing []v1beta1.Place, budget int) []v1bet
 	free := max(budget-len(counted), 0)
 	var slots []v1beta1.Place
 	for _, p := range waiting[:min(len(waiting), free)] {
-		slots = append(slots, v1beta1.Place{Node: p.Node.Name, Ticket: p.configVersion()})
+		slots = append(slots, v1beta1.Place{Node: p.Node.Name, Ticket: p.nmcVersion()})
 	}
 	return slots
 }

@@ -86,15 +86,15 @@ func readyCondition(
 
 // progressingCondition is told whether any node is replacing a module or a plugin, as opposed to loading its first.
 func progressingCondition(
-	rollout *v1beta1.RolloutStatus, matching int32, notReady []v1beta1.NodeGroup, replacing bool,
+	ref v1beta1.ModuleRef, rollout *v1beta1.RolloutStatus, matching int32, notReady []v1beta1.NodeGroup, replacing bool,
 ) metav1.Condition {
 	summary := fmt.Sprintf("%d of %d nodes are updated", rollout.UpdatedNumber, matching)
 	hasSlots := len(rollout.Places) > 0
 	moving := hasSlots || groupWith(notReady, transientReasons...) != nil
 	switch {
 	case rollout.Halt != nil:
-		return no(v1beta1.ReasonHalted, fmt.Sprintf("%s; node %s failed, so the rollout has stopped; "+
-			"edit the Module, or run kubectl kmod rollout retry or undo", summary, rollout.Halt.Node))
+		return no(v1beta1.ReasonHalted, fmt.Sprintf("%s; node %s failed, so the rollout has stopped; %s",
+			summary, rollout.Halt.Node, HowToEndHalt(ref)))
 	case !hasSlots && groupWith(notReady, v1beta1.ReasonPaused) != nil:
 		return no(v1beta1.ReasonPaused, summary)
 	case moving && (replacing || hasSlots):

@@ -11,5 +11,9 @@
 // Planner.Status then sums up the plans of all nodes. It also gives out the slots of the rollout's budget (budget.go).
 // The API calls a slot a "place", and a node's update a "turn".
 //
-// In this package, "config" is either a ModuleConfig, which says what to load, or a node's NodeModulesConfig.
+// An NMC is a node's NodeModulesConfig. An entry's config is a v1beta1.ModuleConfig: the image to load, and the
+// arguments for modprobe. That type is not the ModuleConfig resource in which Deckhouse keeps settings.
+//
+// Two runs of the hook can overlap, because addon-operator runs it both before Helm and in a queue of its own.
+// So a run may act on a plan that a faster run has made outdated, and each write has to be safe against that.
 package nodes

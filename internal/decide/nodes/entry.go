@@ -24,7 +24,7 @@ func (p *modulePlan) entryToLoad() *v1beta1.NodeModuleSpec {
 	switch {
 	case running == nil || loadsSame(&running.Config, &p.latest):
 		return entry
-	case storesLatest && p.keepsOldModule():
+	case storesLatest && p.entryStaysAhead():
 		entry.Held, entry.Retry = p.stored.Held, p.stored.Retry
 		return entry
 	}
@@ -84,7 +84,7 @@ func (p *modulePlan) runningEntry() *v1beta1.NodeModuleSpec {
 		return p.entryToKeep()
 	case p.stored == nil || p.changedKernel():
 		return nil
-	case p.stored.Next != nil || p.Config.Status.Find(p.module.ref) != nil:
+	case p.stored.Next != nil || p.NMC.Status.Find(p.module.ref) != nil:
 		// The stored entry has worked before. An edit whose image cannot be pulled must not replace it.
 		return p.stored
 	}
@@ -97,9 +97,10 @@ func (p *modulePlan) workerGaveUp() bool {
 	return slices.Contains(final, p.reportedReason(&p.stored.Config))
 }
 
-// keepsOldModule is for a node that has the latest config in its entry, and an older one in its kernel.
-// It reports whether that stays so for now. If not, the entry goes back to the older config.
-func (p *modulePlan) keepsOldModule() bool {
+// entryStaysAhead is for a node whose entry names the latest config, while its kernel still holds an older one.
+// That happens after a failed swap, and while the node waits for a reboot. It reports whether the entry is left so.
+// If not, the entry names the loaded config again, and the node has to stage the latest one and wait for a slot.
+func (p *modulePlan) entryStaysAhead() bool {
 	sameAttempt := p.stored.Retry == p.module.retry
 	switch {
 	case p.workerGaveUp():

@@ -15,7 +15,7 @@ import (
 func Expire(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan {
 	np := &NodePlan{
 		Node:        node,
-		Config:      config,
+		NMC:         config,
 		Labels:      maps.Clone(node.Labels),
 		Annotations: maps.Clone(node.Annotations),
 		Cordoned:    node.Cordoned,

@@ -76,19 +76,19 @@ func (p *modulePlan) mayHaveFailed() bool {
 	if p.action != load || p.stored == nil || p.stored.Retry != p.module.retry {
 		return false
 	}
-	hasProblem := len(p.Config.Status.Pending) > 0 || p.Node.Down
+	hasProblem := len(p.NMC.Status.Pending) > 0 || p.Node.Down
 	return hasProblem && loadsSame(&p.stored.Config, &p.latest)
 }
 
 // haltingFailure returns the worker's report of a failure that halts the rollout, or nil.
 // It also reads a report from before a reboot, because the failure may have caused the reboot.
 func (p *modulePlan) haltingFailure() *v1beta1.PendingModule {
-	status := &p.Config.Status
+	status := &p.NMC.Status
 	pending := status.FindPending(p.module.ref, p.latest.Fingerprint())
 	if pending == nil {
 		return nil
 	}
-	isCurrent := status.ObservedGeneration >= p.Config.Generation
+	isCurrent := status.ObservedGeneration >= p.NMC.Generation
 	// If a first load fails, the rollout goes on. That node may just lack the hardware.
 	failedInUpdate := pending.Reason == v1beta1.ReasonLoadFailed && p.stored.Turn != nil
 	crashed := pending.Reason == v1beta1.ReasonCrashedNode

@@ -27,10 +27,11 @@ func (p *modulePlan) imageToMake() (key v1beta1.ImageKey, found bool) {
 	return match.Key(p.Node.Architecture), true
 }
 
-// imageIsNotReady is a rule of the policy. If the image is ready, the rule pins the latest config to its digest.
-func imageIsNotReady(p *modulePlan) *decision {
+// waitForBuiltImage is a rule of the policy. It holds a node back while its image is being built or signed.
+// When the image is ready, the rule pins the latest config to its digest.
+func waitForBuiltImage(p *modulePlan) *decision {
 	key, found := p.imageToMake()
-	if !found || p.planner.TrustLabels {
+	if !found || p.planner.Offline {
 		return nil
 	}
 	images := p.module.Status.Images

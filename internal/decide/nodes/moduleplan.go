@@ -39,8 +39,8 @@ func (np *NodePlan) planModule(m *module) *modulePlan {
 		return p
 	}
 	p := &modulePlan{NodePlan: np, module: m, loaded: np.report.Find(m.ref)}
-	if np.Config != nil {
-		p.stored = np.Config.Spec.Find(m.ref)
+	if np.NMC != nil {
+		p.stored = np.NMC.Spec.Find(m.ref)
 	}
 	// Validation refuses a cycle of dependencies. If one gets here anyway, these two lines end the recursion.
 	p.entry = p.stored
@@ -171,13 +171,13 @@ func (p *modulePlan) isBeingReplaced() bool {
 
 // awaitsReport reports whether the node is to keep what it has, and its worker has not yet said what that is.
 func (p *modulePlan) awaitsReport() bool {
-	if p.action != keep || p.entry != nil || p.planner.TrustLabels {
+	if p.action != keep || p.entry != nil || p.planner.Offline {
 		return false
 	}
-	if p.Config == nil || p.Config.Status.ObservedGeneration == 0 {
+	if p.NMC == nil || p.NMC.Status.ObservedGeneration == 0 {
 		return true
 	}
-	return slices.Contains(p.Config.Spec.Keep, p.module.ref) && p.report.pendingFor(p.module.ref) != nil
+	return slices.Contains(p.NMC.Spec.Keep, p.module.ref) && p.report.pendingFor(p.module.ref) != nil
 }
 
 func (p *modulePlan) isStaged(config *v1beta1.ModuleConfig) bool {

@@ -15,9 +15,9 @@ import (
 // NodePlan is what should be true of one node.
 type NodePlan struct {
 	Node *Node
-	// Config is the node's NodeModulesConfig as it was read, or nil.
-	Config *v1beta1.NodeModulesConfig
-	// Spec is what the spec of the NodeModulesConfig should be. It may share memory with Config.
+	// NMC is the node's NodeModulesConfig as it was read, or nil.
+	NMC *v1beta1.NodeModulesConfig
+	// Spec is what the spec of the NodeModulesConfig should be. It may share memory with NMC.
 	Spec v1beta1.NodeModulesConfigSpec
 	// Labels and Annotations are those that the hooks should keep on the Node.
 	Labels, Annotations map[string]string
@@ -39,7 +39,7 @@ type NodePlan struct {
 func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan {
 	np := &NodePlan{
 		Node:        node,
-		Config:      config,
+		NMC:         config,
 		Labels:      map[string]string{},
 		Annotations: map[string]string{},
 		planner:     p,
@@ -67,10 +67,10 @@ func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan 
 // shareStoredSpec drops the plan's copy of the spec if it equals the stored one.
 // That saves memory, because a hook run holds the plans of all nodes at once.
 func (np *NodePlan) shareStoredSpec() {
-	if np.Config == nil || !reflect.DeepEqual(&np.Spec, &np.Config.Spec) {
+	if np.NMC == nil || !reflect.DeepEqual(&np.Spec, &np.NMC.Spec) {
 		return
 	}
-	np.Spec = np.Config.Spec
+	np.Spec = np.NMC.Spec
 	for _, plan := range np.modulePlans {
 		plan.entry = plan.stored
 	}
@@ -81,8 +81,8 @@ func (np *NodePlan) Owner() metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: np.Node.Name, UID: np.Node.UID}
 }
 
-// NewConfig returns the NodeModulesConfig to create for a node that has none.
-func (np *NodePlan) NewConfig() *v1beta1.NodeModulesConfig {
+// NewNMC returns the NodeModulesConfig to create for a node that has none.
+func (np *NodePlan) NewNMC() *v1beta1.NodeModulesConfig {
 	config := &v1beta1.NodeModulesConfig{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1beta1.GroupVersion.String(), Kind: v1beta1.KindNodeModulesConfig},
 		ObjectMeta: metav1.ObjectMeta{Name: np.Node.Name},
@@ -94,18 +94,18 @@ func (np *NodePlan) NewConfig() *v1beta1.NodeModulesConfig {
 	return config
 }
 
-// ChangesConfig reports whether the NodeModulesConfig must be written.
-func (np *NodePlan) ChangesConfig() bool {
-	if np.Config == nil {
+// ChangesNMC reports whether the NodeModulesConfig must be written.
+func (np *NodePlan) ChangesNMC() bool {
+	if np.NMC == nil {
 		// If the Node has a ready label, its worker has loaded something. It unloads that only when it gets a spec.
 		return len(np.Spec.Modules) > 0 || np.removesLabel()
 	}
 	isNode := func(owner metav1.OwnerReference) bool { return owner.UID == np.Node.UID }
-	if !slices.ContainsFunc(np.Config.OwnerReferences, isNode) {
+	if !slices.ContainsFunc(np.NMC.OwnerReferences, isNode) {
 		return true
 	}
 	// The first comparison is much faster, and is nearly always enough.
-	return !reflect.DeepEqual(&np.Spec, &np.Config.Spec) && !equality.Semantic.DeepEqual(np.Spec, np.Config.Spec)
+	return !reflect.DeepEqual(&np.Spec, &np.NMC.Spec) && !equality.Semantic.DeepEqual(np.Spec, np.NMC.Spec)
 }
 
 // Disrupts reports whether the plan takes something away from the node, or is part of an update.
@@ -114,7 +114,7 @@ func (np *NodePlan) Disrupts() bool {
 	if np.removesLabel() || len(np.LiftTaints) > 0 || np.involvesUpdate() {
 		return true
 	}
-	return np.Config != nil && slices.ContainsFunc(np.Config.Spec.Modules, func(stored v1beta1.NodeModuleSpec) bool {
+	return np.NMC != nil && slices.ContainsFunc(np.NMC.Spec.Modules, func(stored v1beta1.NodeModuleSpec) bool {
 		planned := np.Spec.Find(stored.ModuleRef)
 		return planned == nil || !loadsSame(&planned.Config, &stored.Config)
 	})

@@ -30,7 +30,7 @@ var _ = Describe("The planner", func() {
 		np := w.settle().plan()
 		Expect(w.node.Labels).To(HaveKey("kmm.node.kubernetes.io/drv.acme.net.ready"))
 		Expect(w.events).To(Equal([]string{"ModuleLoaded"}))
-		Expect(np.ChangesConfig() || np.ChangesNode()).To(BeFalse())
+		Expect(np.ChangesNMC() || np.ChangesNode()).To(BeFalse())
 	})
 
 	DescribeTable("looks at a taint",
@@ -240,7 +240,7 @@ var _ = Describe("The planner", func() {
 			status := statusOf(m, w.settle(), failing, unmapped)
 			counts := v1beta1.NodeCounts{NodesMatchingSelectorNumber: 3, DesiredNumber: 2, AvailableNumber: 1}
 			Expect(*status.ModuleLoader).To(Equal(counts))
-			const noMapping = "no mapping matches kernel 5.4.0"
+			const noMapping = "no mapping matches kernel 5.4.0; add one to the Module's kernelMappings"
 			Expect(status.NotReady).To(Equal([]v1beta1.NodeGroup{
 				{Reason: "LoadFailed", Message: "details", Count: 1, Nodes: []string{"failing"}},
 				{Reason: "NoKernelMapping", Message: noMapping, Count: 1, Nodes: []string{"unmapped"}},

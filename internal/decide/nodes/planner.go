@@ -18,8 +18,9 @@ import (
 
 // Options change how a Planner plans.
 type Options struct {
-	// TrustLabels takes a node's ready labels as true. It is for planning without the workers' reports.
-	TrustLabels bool
+	// Offline is for planning from files, with no reports from workers and no registry.
+	// The plan takes a node's ready labels as true, and does not wait for an image to be built.
+	Offline bool
 
 	// Frozen plans no change to any entry. The status then names the nodes that would have changed.
 	Frozen bool
@@ -57,7 +58,7 @@ type module struct {
 	retry string
 	// halt is the halt in the status, if it applies to the latest spec and retry.
 	halt *v1beta1.Halt
-	// slots holds, for each node that has a slot in the budget, the configVersion that the slot is for.
+	// slots holds, for each node that has a slot in the budget, the nmcVersion that the slot is for.
 	slots map[string]string
 	// older caches History.
 	older []olderRevision

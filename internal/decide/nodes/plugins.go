@@ -153,7 +153,7 @@ func (p *modulePlan) whyNoPlugin() cause {
 	case p.Node.Down:
 		return cause{v1beta1.ReasonNodeNotReady, "the node is not ready, so its " + role + " pod is not ready either"}
 	case p.isPluginAvailable() && p.module.rollout.Paused:
-		return paused
+		return p.paused()
 	case p.isPluginAvailable():
 		message := "the " + role + " pod is from an earlier spec, and waits for its DaemonSet to replace it"
 		return cause{v1beta1.ReasonPluginOutdated, message}

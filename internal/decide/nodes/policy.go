@@ -29,7 +29,7 @@ const (
 )
 
 // policy lists the rules in their order. The first rule that returns a decision wins.
-// If none does, the node loads the latest spec.
+// If none does, the node loads the latest spec. The two rules whose names are verbs also fill in p.latest.
 func policy() []func(*modulePlan) *decision {
 	return []func(*modulePlan) *decision{
 		moduleIsDeleted,
@@ -40,8 +40,8 @@ func policy() []func(*modulePlan) *decision {
 		moduleHasNoLoader,
 		versionLabelDiffers,
 		kernelIsUnknown,
-		kernelIsNotMapped,
-		imageIsNotReady,
+		chooseImage,
+		waitForBuiltImage,
 		dependencyIsNotLoaded,
 	}
 }
@@ -82,7 +82,7 @@ func specIsUnknown(p *modulePlan) *decision {
 func selectorDoesNotMatch(p *modulePlan) *decision {
 	for label := range p.module.selector {
 		// A node may still have the ready label of a deleted Module, but the plan is about to remove it.
-		if IsReadyLabel(label) && !p.planner.TrustLabels {
+		if IsReadyLabel(label) && !p.planner.Offline {
 			return notMatching("the selector holds the ready label of a Module that does not exist")
 		}
 	}
@@ -104,7 +104,7 @@ func dependencyIsNotComing(p *modulePlan) *decision {
 // willHave reports whether the node has, or is going to get, another Module's ready label.
 // It goes by that Module's plan, because a reboot or an update takes the label away for a while.
 func (p *modulePlan) willHave(d dependency) bool {
-	if p.planner.TrustLabels {
+	if p.planner.Offline {
 		return p.hasLabel(d.label, d.value)
 	}
 	other := p.planModule(d.on)
@@ -151,16 +151,17 @@ func kernelIsUnknown(p *modulePlan) *decision {
 	return because(keep, v1beta1.ReasonKernelUnknown, "the Node reports no kernel version; check that its kubelet runs")
 }
 
-// kernelIsNotMapped chooses the node's image from the Module's kernelMappings, and puts the result in p.latest.
+// chooseImage chooses the node's image from the Module's kernelMappings, and puts the result in p.latest.
 // If no mapping matches, the node keeps what it has loaded. A mistake in a regexp must not unload a fleet.
-func kernelIsNotMapped(p *modulePlan) *decision {
+func chooseImage(p *modulePlan) *decision {
 	var err error
 	p.latest, err = p.module.resolver.Resolve(p.Node.Kernel, p.Node.Labels)
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, mapping.ErrNoMatch):
-		return because(keep, v1beta1.ReasonNoKernelMapping, "no mapping matches kernel %s", p.Node.Kernel)
+		return because(keep, v1beta1.ReasonNoKernelMapping,
+			"no mapping matches kernel %s; add one to the Module's kernelMappings", p.Node.Kernel)
 	}
 	return because(keep, v1beta1.ReasonInvalidImage, "for kernel %s, %v", p.Node.Kernel, err)
 }
@@ -168,7 +169,7 @@ func kernelIsNotMapped(p *modulePlan) *decision {
 // dependencyIsNotLoaded holds back a first load until the dependencies are ready.
 // After that, the worker loads the Modules in the right order by itself.
 func dependencyIsNotLoaded(p *modulePlan) *decision {
-	if p.planner.TrustLabels {
+	if p.planner.Offline {
 		return nil
 	}
 	for _, d := range p.module.dependencies {

@@ -19,7 +19,20 @@ type cause struct {
 	reason, message string
 }
 
-var paused = cause{v1beta1.ReasonPaused, "the rollout is paused; to go on, run kubectl kmod rollout resume"}
+// rolloutCommand returns a whole command for a Module, so that the reader of a message can paste it.
+func rolloutCommand(verb string, ref v1beta1.ModuleRef) string {
+	return "kubectl kmod rollout " + verb + " " + ref.Name + " -n " + ref.Namespace
+}
+
+// HowToEndHalt says what the user can do about a Module's halted rollout.
+func HowToEndHalt(ref v1beta1.ModuleRef) string {
+	return "correct the Module, or run " + rolloutCommand("undo", ref) + ", or " + rolloutCommand("retry", ref)
+}
+
+func (p *modulePlan) paused() cause {
+	resume := rolloutCommand("resume", p.module.ref)
+	return cause{v1beta1.ReasonPaused, "the rollout is paused; to go on, run " + resume}
+}
 
 func (p *modulePlan) cause() cause {
 	switch {
@@ -61,7 +74,7 @@ func (p *modulePlan) whyOutdated() cause {
 	case p.Node.Down && p.entry.Next != nil:
 		return cause{v1beta1.ReasonNodeNotReady, "the node is not ready, and gets the new module when it returns"}
 	case staged && p.module.rollout.Paused:
-		return paused
+		return p.paused()
 	case staged && p.isHalted():
 		return cause{v1beta1.ReasonHalted, "the rollout is halted by the failure on node " + p.module.halt.Node}
 	case staged:
@@ -127,7 +140,7 @@ func (p *modulePlan) deletionAwaitsAnswer() bool {
 	if m.DeletionTimestamp == nil || !p.planner.now.Before(m.DeletionTimestamp.Add(answerTimeout)) {
 		return false
 	}
-	unanswered := p.Config != nil && !p.report.current && !p.Node.Down
+	unanswered := p.NMC != nil && !p.report.current && !p.Node.Down
 	return unanswered && m.hasLoader() && mapping.Selects(m.selector, p.Node.Labels)
 }
 

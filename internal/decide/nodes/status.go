@@ -63,7 +63,7 @@ func (p *Planner) Status(m *Module, nodes []*NodePlan, freed []v1beta1.Place) v1
 	replacing := slices.ContainsFunc(plans, (*modulePlan).isBeingReplaced)
 	p.setCondition(&status, v1beta1.ConditionReady, ready)
 	p.setCondition(&status, v1beta1.ConditionProgressing,
-		progressingCondition(status.Rollout, matching, notReady, replacing))
+		progressingCondition(m.Ref(), status.Rollout, matching, notReady, replacing))
 	p.setCondition(&status, v1beta1.ConditionDegraded, degradedCondition(status.Rollout, notReady))
 
 	setReportForHub(m, &status)

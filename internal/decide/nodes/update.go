@@ -33,13 +33,13 @@ const (
 	maxHeldLength = 300
 )
 
-// configVersion identifies the version of the NodeModulesConfig that the plan was made from.
+// nmcVersion identifies the version of the NodeModulesConfig that the plan was made from.
 // The API calls it a ticket.
-func (np *NodePlan) configVersion() string {
-	if np.Config == nil {
+func (np *NodePlan) nmcVersion() string {
+	if np.NMC == nil {
 		return ""
 	}
-	return fmt.Sprintf("%.8s-%d", np.Config.UID, np.Config.Generation)
+	return fmt.Sprintf("%.8s-%d", np.NMC.UID, np.NMC.Generation)
 }
 
 // mayStartUpdate reports whether the node may start to replace its module now.
@@ -55,7 +55,7 @@ func (p *modulePlan) isReadyForUpdate() bool {
 
 // hasSlot reports whether the node has a slot in the budget that it has not used yet.
 func (p *modulePlan) hasSlot() bool {
-	return p.module.slots[p.Node.Name] == p.configVersion()
+	return p.module.slots[p.Node.Name] == p.nmcVersion()
 }
 
 // followsVersionLabel reports whether the user has moved the node to another version with its version label.
@@ -93,9 +93,9 @@ func (p *modulePlan) whyOnlyAtBoot() string {
 // withDependants returns the Module, and then the Modules on the node that a swap would unload with it.
 func (p *modulePlan) withDependants() []*module {
 	modules := []*module{p.module}
-	for i := 0; i < len(modules) && p.Config != nil; i++ {
+	for i := 0; i < len(modules) && p.NMC != nil; i++ {
 		for _, m := range modules[i].dependants {
-			if !slices.Contains(modules, m) && p.Config.Spec.Find(m.ref) != nil {
+			if !slices.Contains(modules, m) && p.NMC.Spec.Find(m.ref) != nil {
 				modules = append(modules, m)
 			}
 		}
@@ -119,7 +119,7 @@ func (p *modulePlan) planUpdate() {
 		p.entry.Turn = p.stored.Turn
 	default:
 		since := metav1.NewTime(p.planner.now.Truncate(time.Second))
-		p.entry.Turn = &v1beta1.Turn{Ticket: p.configVersion(), Step: next, Since: since}
+		p.entry.Turn = &v1beta1.Turn{Ticket: p.nmcVersion(), Step: next, Since: since}
 		if current != "" {
 			p.entry.Turn.Ticket = p.stored.Turn.Ticket
 		}
@@ -179,7 +179,7 @@ func (p *modulePlan) afterWaiting() v1beta1.TurnStep {
 	case p.mayStartUpdate():
 		return p.firstStep()
 	case p.hasSlot():
-		// The node no longer needs its slot. Writing this step changes the configVersion,
+		// The node no longer needs its slot. Writing this step changes the nmcVersion,
 		// so that a slower run cannot still use the slot after it is freed.
 		return v1beta1.StepStarting
 	}

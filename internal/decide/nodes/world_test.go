@@ -68,9 +68,9 @@ func (w *world) run() {
 	for _, i := range np.LiftTaints {
 		w.node.Taints = slices.Delete(slices.Clone(w.node.Taints), i, i+1)
 	}
-	if np.ChangesConfig() {
+	if np.ChangesNMC() {
 		if w.config == nil {
-			w.config = np.NewConfig()
+			w.config = np.NewNMC()
 		}
 		w.config = w.config.DeepCopy()
 		w.config.Spec = *np.Spec.DeepCopy()

@@ -138,7 +138,7 @@ var _ = Describe("A rollout", func() {
 		Expect(progress).To(HavePrefix(`{"state":"Waiting","reason":"Paused"`))
 		Expect(kmod(0, "explain acme "+first)).To(And(
 			ContainSubstring("is ready, and not up to date"),
-			ContainSubstring("the rollout is paused"),
+			ContainSubstring("the rollout is paused; to go on, run kubectl kmod rollout resume acme -n "+ref.Namespace),
 		))
 
 		kmod(0, "rollout resume acme")
@@ -146,6 +146,7 @@ var _ = Describe("A rollout", func() {
 		Expect(kmod(0, "status")).To(And(
 			MatchRegexp(`acme +False +2/2 +0/2 +4 +Halted`),
 			ContainSubstring("RolledBack on "+first),
+			ContainSubstring("run kubectl kmod rollout undo acme -n "+ref.Namespace),
 		))
 		Expect(historyAfterCatchUp(first)).To(Equal([]string{"load acme a:1", "unload acme", "load acme a:1"}))
 
@@ -157,6 +158,14 @@ var _ = Describe("A rollout", func() {
 		kmod(0, "rollout undo acme")
 		kmod(0, "rollout status acme --timeout=1m")
 		Expect(kmod(0, "explain acme -o json "+first)).To(ContainSubstring(`"updated": true`))
+	})
+
+	It("says on the command line that no node matches", func() {
+		ref := k.Create(module("acme", "a:1"))
+		k.Status(ref, progressing(metav1.ConditionFalse, v1beta1.ReasonComplete))
+		const why = "no node matches the selector and the tolerations\n"
+		Expect(kmod(0, "status acme")).To(HaveSuffix("NoMatchingNodes: " + why))
+		Expect(kmod(0, "rollout status acme")).To(Equal("Complete: 0 of 0 nodes are updated; " + why))
 	})
 
 	It("drains within disruption budgets, and leaves an administrator's cordon", func() {
