@@ -173,5 +173,6 @@ var _ = DescribeTable("Wrong arguments get the command's usage",
 	},
 	Entry(nil, "rollout resume", "accepts 1 arg(s), received 0", "rollout resume MODULE"),
 	Entry(nil, "explain acme", "accepts 2 arg(s), received 1", "explain MODULE NODE"),
+	Entry(nil, "validate acme.yaml", "accepts 0 arg(s), received 1", "validate -f FILE"),
 	Entry(nil, "rollout staus acme", `unknown command "staus"`, "rollout COMMAND"),
 )

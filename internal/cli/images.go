@@ -47,7 +47,7 @@ func imagesCommand() *cobra.Command {
 		Use:   "images [-f FILE] [--nodes NODES] [--kernel RELEASE]",
 		Short: "List the images to mirror",
 		Long:  imagesHelp,
-		Args:  cobra.NoArgs,
+		Args:  cobra.ExactArgs(0),
 	}
 	l := &imageLister{cmd: cmd, cluster: newCluster(), found: []usedImage{}}
 	output := outputFlag(cmd)

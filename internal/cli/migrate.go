@@ -25,7 +25,7 @@ func migrateCommand() *cobra.Command {
 		Use:   "migrate --check",
 		Short: "Check whether a cluster that runs KMM can be taken over",
 		Long:  migrateHelp,
-		Args:  cobra.NoArgs,
+		Args:  cobra.ExactArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := c.connect(); err != nil {
 				return err

@@ -34,7 +34,7 @@ func planCommand() *cobra.Command {
 		Short:   "Show what Modules would do to the nodes",
 		Long:    planHelp,
 		Example: planExample,
-		Args:    cobra.NoArgs,
+		Args:    cobra.ExactArgs(0),
 	}
 	output := outputFlag(cmd)
 	files.addFlags(cmd)

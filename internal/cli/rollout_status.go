@@ -157,6 +157,8 @@ func progressOf(m *accept.Module) progress {
 		return progress{stateFailed, progressing.Reason, degraded.Message}
 	case progressing.Status == metav1.ConditionFalse && degraded.Status == metav1.ConditionTrue:
 		return progress{stateStuck, degraded.Reason, degraded.Message}
+	case progressing.Reason == v1beta1.ReasonPaused:
+		return progress{stateWaiting, progressing.Reason, progressing.Message + "; " + nodeplan.HowToResume(m.Ref())}
 	case progressing.Status != metav1.ConditionTrue:
 		return progress{stateWaiting, progressing.Reason, progressing.Message}
 	}

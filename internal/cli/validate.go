@@ -13,7 +13,7 @@ func validateCommand() *cobra.Command {
 		Use:   "validate -f FILE",
 		Short: "Check Modules without a cluster",
 		Long:  validateHelp,
-		Args:  cobra.NoArgs,
+		Args:  cobra.ExactArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			valid, err := files.read(cmd)
 			for _, m := range valid {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -90,12 +91,22 @@ func (r *Resolver) Matches(release string) []*Match {
 
 // Selects reports whether labels holds every label of selector.
 func Selects(selector map[string]v1beta1.LabelValue, labels map[string]string) bool {
+	return MissingLabel(selector, labels) == ""
+}
+
+// MissingLabel returns a label of selector that labels lacks, as key=value, or "" if there is none.
+// If several are missing, it returns the first in alphabetical order, so that a message does not vary.
+func MissingLabel(selector map[string]v1beta1.LabelValue, labels map[string]string) string {
+	var missing []string
 	for key, required := range selector {
 		if actual, ok := labels[key]; !ok || actual != string(required) {
-			return false
+			missing = append(missing, key+"="+string(required))
 		}
 	}
-	return true
+	if len(missing) == 0 {
+		return ""
+	}
+	return slices.Min(missing)
 }
 
 func (r *Resolver) findMatches(release string) []*Match {

@@ -36,7 +36,19 @@ func Expand(text string, module v1beta1.ModuleRef, kernel string) (string, error
 		"MOD_NAME=" + module.Name,
 		"MOD_NAMESPACE=" + module.Namespace,
 	}
-	return parse.New("", variables, parse.NoUnset).Parse(text)
+	expanded, err := parse.New("", variables, parse.NoUnset).Parse(text)
+	if err != nil {
+		return "", fmt.Errorf("%w; the variables are %s", err, namesOf(variables))
+	}
+	return expanded, nil
+}
+
+func namesOf(variables []string) string {
+	names := make([]string, len(variables))
+	for i, variable := range variables {
+		names[i], _, _ = strings.Cut(variable, "=")
+	}
+	return strings.Join(names, ", ")
 }
 
 // ExpandImage replaces the variables in an image name, with the kernel in a

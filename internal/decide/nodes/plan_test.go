@@ -33,6 +33,13 @@ var _ = Describe("The planner", func() {
 		Expect(np.ChangesNMC() || np.ChangesNode()).To(BeFalse())
 	})
 
+	It("names a label of the selector that the node lacks", func() {
+		m.Spec.Selector = fixture.Selector{"gpu": "", "zone": "a", "os": "Linux"}
+		state := w.plan().StateOf(m.Ref())
+		Expect(state.Matching).To(BeFalse())
+		Expect(state.Message).To(Equal("the node lacks the label os=Linux, which the selector requires"))
+	})
+
 	DescribeTable("looks at a taint",
 		func(key string, effect corev1.TaintEffect, tolerated, loads, stays bool) {
 			if tolerated {

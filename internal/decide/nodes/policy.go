@@ -86,8 +86,8 @@ func selectorDoesNotMatch(p *modulePlan) *decision {
 			return notMatching("the selector holds the ready label of a Module that does not exist")
 		}
 	}
-	if !mapping.Selects(p.module.selector, p.Node.Labels) {
-		return notMatching("the node's labels do not match the selector")
+	if label := mapping.MissingLabel(p.module.selector, p.Node.Labels); label != "" {
+		return notMatching("the node lacks the label " + label + ", which the selector requires")
 	}
 	return nil
 }

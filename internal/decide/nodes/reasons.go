@@ -29,9 +29,13 @@ func HowToEndHalt(ref v1beta1.ModuleRef) string {
 	return "correct the Module, or run " + rolloutCommand("undo", ref) + ", or " + rolloutCommand("retry", ref)
 }
 
+// HowToResume says how the user can continue a Module's paused rollout.
+func HowToResume(ref v1beta1.ModuleRef) string {
+	return "to go on, run " + rolloutCommand("resume", ref)
+}
+
 func (p *modulePlan) paused() cause {
-	resume := rolloutCommand("resume", p.module.ref)
-	return cause{v1beta1.ReasonPaused, "the rollout is paused; to go on, run " + resume}
+	return cause{v1beta1.ReasonPaused, "the rollout is paused; " + HowToResume(p.module.ref)}
 }
 
 func (p *modulePlan) cause() cause {

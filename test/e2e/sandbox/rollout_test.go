@@ -128,6 +128,9 @@ var _ = Describe("A rollout", func() {
 		k.WaitReady(ref, 2)
 		Expect(kmod(1, "rollout undo acme")).To(ContainSubstring("no earlier revision"))
 		Expect(kmod(0, "plan -f -", fixture.JSON(module("acme", "a:1")))).To(HavePrefix("No node"))
+		mistyped := module("acme", "a:1")
+		mistyped.Spec.Selector = fixture.Selector{"kubernetes.io/os": "Linux"}
+		Expect(kmod(0, "plan -f -", fixture.JSON(mistyped))).To(HavePrefix("no node matches the selector"))
 		plan := kmod(0, "plan -f -", fixture.JSON(module("acme", "broken:2")))
 		Expect(plan).To(MatchRegexp(second + ` +` + ref.String() + ` +Reload +a:1 +broken:2`))
 
@@ -136,6 +139,7 @@ var _ = Describe("A rollout", func() {
 		k.Status(ref, NotReady(v1beta1.ReasonPaused, "", first, second))
 		progress := kmod(2, "rollout status acme --timeout=1ms -o json")
 		Expect(progress).To(HavePrefix(`{"state":"Waiting","reason":"Paused"`))
+		Expect(progress).To(ContainSubstring("to go on, run kubectl kmod rollout resume acme -n " + ref.Namespace))
 		Expect(kmod(0, "explain acme "+first)).To(And(
 			ContainSubstring("is ready, and not up to date"),
 			ContainSubstring("the rollout is paused; to go on, run kubectl kmod rollout resume acme -n "+ref.Namespace),
