@@ -22,9 +22,10 @@ ROUNDS ?= 20
 GO_BUILD := go build -ldflags='-s -w'
 # make lint runs go vet.
 GO_TEST := go test -vet=off -timeout=50m
+PREPARED := control-plane guest tools build previous-release
 SPECS := $(if $(SHORT),-ginkgo.label-filter='!long')
 
-.PHONY: prepare downloads soak build module dist push tools demo test test-unit test-race test-filters test-sandbox test-engine test-qemu previous-release bench fuzz lint generate check-generated control-plane guest clean
+.PHONY: prepare downloads soak build module dist push tools demo test test-unit build-race test-race test-filters test-sandbox test-engine test-qemu previous-release bench fuzz lint generate check-generated control-plane guest clean
 
 build: module ## Write bin/kubectl-kmod and bin/sandbox, and all that the sandbox runs
 	@$(GO_BUILD) -o bin/ ./cmd/kubectl-kmod ./cmd/publish ./hack/assemble ./images/... ./examples/... ./test/cmd/... $(STOCK_ENGINE)
@@ -50,10 +51,11 @@ push: ## Push dist/ to REPO, and package the chart for it; a dist/ that is older
 demo: control-plane guest build ## Load and unload a real module on a real node, in QEMU
 	@hack/in-netns.sh bin/demo
 
-# Two suites at a time: an emulated node keeps one core busy.
+# Two suites run at a time, because an emulated node keeps one core busy. test-qemu takes longest, so it must start
+# first. Without --assume-old, make would start the others while test-qemu waits for its prerequisites.
 test: prepare ## Run every test
 	@$(if $(SHORT),echo "==> SHORT leaves out the specs that have the label \"long\"")
-	@$(MAKE) -j2 --assume-old=build test-qemu test-unit test-filters test-sandbox test-race
+	@$(MAKE) -j2 $(addprefix --assume-old=,$(PREPARED)) test-qemu test-unit test-filters test-sandbox test-race
 
 prepare: ## Download and build, side by side, all that the tests need
 	@$(MAKE) -j2 downloads previous-release
@@ -65,9 +67,12 @@ test-unit:
 	@go tool cover -func=bin/coverage.out | awk '/^total:/ { print "==> The unit tests cover " $$3 " of the statements" }'
 
 # The race detector needs cgo, so all that these tests import is compiled a second time.
-test-race:
-	@echo "==> The worker and the rollout simulation, with the race detector"
+build-race:
 	@hack/setup-cgo.sh
+	CGO_ENABLED=1 $(GO_TEST) -race -c -o /dev/null ./internal/worker ./internal/controller/nodes
+
+test-race: build-race
+	@echo "==> The worker and the rollout simulation, with the race detector"
 	CGO_ENABLED=1 $(GO_TEST) -race ./internal/worker
 	CGO_ENABLED=1 $(GO_TEST) -race ./internal/controller/nodes -seeds=50
 

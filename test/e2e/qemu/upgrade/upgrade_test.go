@@ -75,7 +75,7 @@ spec:
 	Eventually(k.Run).WithArguments("get daemonset holder -o jsonpath={.status.numberReady}").Should(Equal("1"))
 }
 
-var _ = Describe("On a node that the previous release has set up, this one", Ordered, func() {
+var _ = Describe("On a node that the previous release has set up, this one", Ordered, Label("long"), func() {
 	const kernelLog = "dmesg | grep -oE '(hello|kfirmware): (read|first|second|goodbye).*'"
 	const loadedOnce = "kfirmware: read image\nhello: first"
 	var hello, firmware v1beta1.ModuleRef
