@@ -62,25 +62,23 @@ func planChanges(cmd *cobra.Command, c *cluster, edits []*manifest.Module) ([]ch
 
 	planner := nodeplan.New(modules, time.Now())
 	changes := []change{}
-	matchesANode := map[v1beta1.ModuleRef]bool{}
+	unmatched := slices.Clone(edits)
 	for _, node := range nodes {
 		plan := planner.Node(nodeplan.NodeFrom(node), configs[node.Name])
 		for _, m := range edits {
 			state := plan.StateOf(m.Ref())
-			if state.Matching {
-				matchesANode[m.Ref()] = true
-			}
 			if action := actionFor(&state); action != "" {
 				from, to := describe(loadedConfig(&state)), describe(state.Desired)
 				changes = append(changes, change{Node: node.Name, Module: m.Ref(), Action: action, From: from, To: to})
 			}
 		}
 		warnOfObstacles(cmd, plan, edits)
+		unmatched = slices.DeleteFunc(unmatched, func(m *manifest.Module) bool {
+			return plan.StateOf(m.Ref()).Matching
+		})
 	}
-	for _, m := range edits {
-		if !matchesANode[m.Ref()] {
-			cmd.PrintErrf("no node matches the selector and the tolerations of Module %s\n", m.Ref())
-		}
+	for _, m := range unmatched {
+		cmd.PrintErrf("no node matches the selector and the tolerations of Module %s\n", m.Ref())
 	}
 	return changes, nil
 }
