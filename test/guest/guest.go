@@ -139,7 +139,8 @@ func (g *Guest) qemuFlags() ([]string, error) {
 		"-smp", "1", "-m", "2048",
 		"-kernel", filepath.Join(g.cache, "debian", "kernels", g.Series, "boot", "vmlinuz-"+g.Release),
 		"-initrd", "initramfs.cpio",
-		"-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
+		// On a busy host, the kernel would distrust its timers, and change to a clock that is very slow to emulate.
+		"-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check tsc=reliable",
 		"-drive", "file=root.img,format=raw,if=virtio,cache=unsafe",
 		"-netdev", "tap,id=net,script=no,downscript=no,ifname=" + tapDevice,
 		"-device", "virtio-net-pci,netdev=net,romfile=",

@@ -38,7 +38,8 @@ const podNetwork = `{"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type":
   "ipam": {"type": "host-local", "dataDir": "/run/cni-ipam", "subnet": "` + cluster.PodCIDR + `",
     "routes": [{"dst": "0.0.0.0/0"}]}}]}`
 
-// nodeFiles configures containerd and the kubelet.
+// nodeFiles configures containerd and the kubelet. With its defaults, the kubelet would spend much of the emulated CPU
+// on the cgroups of the pods' quality-of-service classes, which no test needs.
 func (l *Lab) nodeFiles() (map[string]string, error) {
 	kubeconfig, err := l.Kubeconfig(cluster.Kubelet)
 	return map[string]string{
@@ -46,6 +47,8 @@ func (l *Lab) nodeFiles() (map[string]string, error) {
 		kubeletConfig: `apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 cgroupDriver: cgroupfs
+cgroupsPerQOS: false
+enforceNodeAllocatable: []
 makeIPTablesUtilChains: false
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 authentication: {webhook: {enabled: false}, anonymous: {enabled: true}}
@@ -137,10 +140,10 @@ func (l *Lab) BootNode(ctx context.Context, series string) error {
 		return err
 	}
 	bootID, err := l.Guest.Run(ctx, l.beforeKubelet+`
-		setsid containerd >>/var/log/containerd.log 2>&1 </dev/null &
+		GOGC=400 setsid containerd >>/var/log/containerd.log 2>&1 </dev/null &
 		until [ -S /run/containerd/containerd.sock ]; do sleep 0.1; done
-		setsid kubelet --config=/etc/kubernetes/kubelet.yaml --kubeconfig=/etc/kubernetes/kubeconfig \
-			>>/var/log/kubelet.log 2>&1 </dev/null &
+		GOGC=400 setsid kubelet --config=/etc/kubernetes/kubelet.yaml --kubeconfig=/etc/kubernetes/kubeconfig \
+			--housekeeping-interval=1m >>/var/log/kubelet.log 2>&1 </dev/null &
 		cat /proc/sys/kernel/random/boot_id`)
 	if err != nil {
 		return err
