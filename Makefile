@@ -57,6 +57,9 @@ test: prepare ## Run every test
 	@$(if $(SHORT),echo "==> SHORT leaves out the specs that have the label \"long\"")
 	@$(MAKE) -j2 $(addprefix --assume-old=,$(PREPARED)) test-qemu test-unit test-filters test-sandbox test-race
 
+# An emulated node that gets less than a whole core spends most of its time on the kubelet's own work.
+test-unit test-filters test-sandbox test-race: GO_TEST := nice -n 5 $(GO_TEST)
+
 prepare: ## Download and build, side by side, all that the tests need
 	@$(MAKE) -j2 downloads previous-release
 

@@ -68,7 +68,7 @@ var _ = Describe("A node with containerd and the kubelet", Ordered, func() {
 		Expect(onNode(greeting)).To(Equal("first"))
 	})
 
-	It("unloads nothing when the worker's pod is replaced", func() {
+	It("unloads nothing when the worker's pod is replaced", Label("long"), func() {
 		k.Run("delete pods --selector=app=worker --timeout=3m --namespace " + v1beta1.Namespace)
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
 			spec.ModuleLoader.Container.ImagePullPolicy = corev1.PullIfNotPresent
@@ -89,7 +89,7 @@ var _ = Describe("A node with containerd and the kubelet", Ordered, func() {
 	// This spec makes the kernel enforce signatures, which only the reboot in the next spec undoes.
 	It("builds, signs and loads a module where the kernel refuses it unsigned", buildsAndSigns)
 
-	It("loads the other kernel's image after a reboot into it", func() {
+	It("loads the other kernel's image after a reboot into it", Label("long"), func() {
 		lab.Guest.Trusted = nil
 		Expect(lab.BootNode(ctx, "6.12")).To(Succeed())
 		Eventually(onNode).WithArguments(greeting).Should(Equal("second"))

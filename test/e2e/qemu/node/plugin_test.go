@@ -11,7 +11,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/images"
 )
 
-var _ = It("gives a pod the example plugin's device, and upgrades, rolls back and unloads under that plugin", func() {
+var _ = It("gives a pod a plugin's device, and upgrades, rolls back and unloads under it", Label("long"), func() {
 	Expect(k.WaitUntilReady(ctx)).To(Succeed()) // This waits for the real webhook's pod.
 	busybox := Must(lab.Push(ctx, "busybox:v1", Must(images.Program(lab.Guest.Busybox()))))
 	k.Apply(Must(lab.PushWidget(ctx, guest.RegistryHost)))
