@@ -20,7 +20,9 @@ func TestInstall(t *testing.T) {
 	RunSuite(t, "the chart on a real node", 10*time.Minute, 200*time.Millisecond)
 }
 
-var _ = Describe("The chart that is pushed from dist/", Ordered, func() {
+// Here the operator itself runs on the emulated CPU, which a slow host can barely keep up with. In test/e2e/dist, the
+// same chart is installed with the operator on the host.
+var _ = Describe("The chart that is pushed from dist/", Ordered, Label("long"), func() {
 	ctx := context.Background()
 	var (
 		lab              *guest.Lab
@@ -29,10 +31,10 @@ var _ = Describe("The chart that is pushed from dist/", Ordered, func() {
 	)
 	helm := func(args string) (string, error) {
 		env := []string{"KUBECONFIG=" + filepath.Join(lab.Dir, "admin.kubeconfig")}
-		return Output(dir, env, tool, strings.Fields(args+" --namespace=operator --timeout=20m")...)
+		return Output(dir, env, tool, strings.Fields(args+" --namespace=operator --timeout=30m")...)
 	}
 	// The timeouts are long because the emulated CPU is slow, and is shared with other tests.
-	const timeouts = "imageTimeoutSeconds=900,readyTimeoutSeconds=900"
+	const timeouts = "imageTimeoutSeconds=900,readyTimeoutSeconds=1500"
 	const flags = " --create-namespace --set replicas=1," + timeouts + ",settings.monitoring.enabled=false"
 
 	BeforeAll(func() {
