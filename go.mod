@@ -42,7 +42,10 @@ require (
 	sigs.k8s.io/yaml v1.4.0
 )
 
-require github.com/smallstep/pkcs7 v0.2.3
+require (
+	github.com/coreos/go-systemd/v22 v22.5.0
+	github.com/smallstep/pkcs7 v0.2.3
+)
 
 require (
 	github.com/cloudflare/cfssl v1.6.5 // indirect
@@ -120,7 +123,7 @@ require (
 	github.com/fluxcd/flagger v1.36.1 // indirect
 	github.com/fogleman/gg v1.3.0 // indirect
 	github.com/fsnotify/fsnotify v1.7.0 // indirect
-	github.com/fvbommel/sortorder v1.1.0 // indirect
+	github.com/fvbommel/sortorder v1.1.0
 	github.com/fxamacker/cbor/v2 v2.7.0 // indirect
 	github.com/go-chi/chi/v5 v5.2.2 // indirect
 	github.com/go-errors/errors v1.5.1 // indirect

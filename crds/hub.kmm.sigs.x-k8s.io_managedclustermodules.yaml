@@ -6410,6 +6410,11 @@ spec:
                         required:
                         - modprobe
                         type: object
+                      loadAtBoot:
+                        description: |-
+                          LoadAtBoot installs a systemd unit on each node that loads the kernel module early in every boot, before the
+                          network and the container runtime start. The Modules that this one depends on are then loaded at boot too.
+                        type: boolean
                       serviceAccountName:
                         description: |-
                           ServiceAccountName names a ServiceAccount in the Module's namespace.
@@ -6492,12 +6497,18 @@ spec:
                       nodeTimeout:
                         description: |-
                           NodeTimeout limits how long a node waits for its pods to stop and for its claims to be released, and how long the
-                          rollout waits for a node that went down. If any other step takes longer, that is reported. The default is 5m.
+                          rollout waits for a node that went down. If any other step takes longer, that is reported. The default is 5m,
+                          and 20m for a requested reboot.
                         type: string
                       paused:
                         description: |-
                           Paused stops any more nodes from starting to replace or unload the kernel module, even if the Module is deleted.
                           The nodes that have started will finish.
+                        type: boolean
+                      requestReboot:
+                        description: |-
+                          RequestReboot makes the nodes that have the reason RebootRequired ask Deckhouse or kured for a reboot, as many at
+                          a time as maxUnavailable allows. If a node does not come back with the new kernel module, the rollout halts.
                         type: boolean
                       strategy:
                         description: |-

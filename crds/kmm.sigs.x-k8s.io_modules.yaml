@@ -6381,6 +6381,11 @@ spec:
                     required:
                     - modprobe
                     type: object
+                  loadAtBoot:
+                    description: |-
+                      LoadAtBoot installs a systemd unit on each node that loads the kernel module early in every boot, before the
+                      network and the container runtime start. The Modules that this one depends on are then loaded at boot too.
+                    type: boolean
                   serviceAccountName:
                     description: |-
                       ServiceAccountName names a ServiceAccount in the Module's namespace.
@@ -6463,12 +6468,18 @@ spec:
                   nodeTimeout:
                     description: |-
                       NodeTimeout limits how long a node waits for its pods to stop and for its claims to be released, and how long the
-                      rollout waits for a node that went down. If any other step takes longer, that is reported. The default is 5m.
+                      rollout waits for a node that went down. If any other step takes longer, that is reported. The default is 5m,
+                      and 20m for a requested reboot.
                     type: string
                   paused:
                     description: |-
                       Paused stops any more nodes from starting to replace or unload the kernel module, even if the Module is deleted.
                       The nodes that have started will finish.
+                    type: boolean
+                  requestReboot:
+                    description: |-
+                      RequestReboot makes the nodes that have the reason RebootRequired ask Deckhouse or kured for a reboot, as many at
+                      a time as maxUnavailable allows. If a node does not come back with the new kernel module, the rollout halts.
                     type: boolean
                   strategy:
                     description: |-
@@ -6560,7 +6571,7 @@ spec:
                 type: string
               conditions:
                 description: Conditions are Accepted, Ready, Progressing and Degraded,
-                  and at times UnloadDelayed.
+                  and at times UnloadDelayed and RebootUnsafe.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -6665,8 +6676,9 @@ spec:
                 format: int64
                 type: integer
               images:
-                description: Images lists the images that are built or signed in the
-                  cluster for the matching nodes.
+                description: |-
+                  Images lists the images that are built or signed in the cluster for the matching nodes, including those for the
+                  newer kernels that the nodes have installed.
                 items:
                   description: ImageStatus describes one image that is built or signed
                     in the cluster.
@@ -6829,6 +6841,37 @@ spec:
                       type: string
                   type: object
                 type: array
+              rebootUnsafe:
+                description: |-
+                  RebootUnsafe lists the nodes that have the kernel module, and would not get it back on the newest kernel that
+                  they have installed, grouped by reason.
+                items:
+                  description: NodeGroup is a set of nodes that are not ready for
+                    the same reason.
+                  properties:
+                    count:
+                      description: Count is the number of nodes in the group.
+                      format: int32
+                      type: integer
+                    message:
+                      description: Message gives the details.
+                      type: string
+                    nodes:
+                      description: Nodes names the first ten nodes of the group.
+                      items:
+                        type: string
+                      type: array
+                    reason:
+                      description: Reason is the cause, as one word. The troubleshooting
+                        page explains each reason.
+                      type: string
+                  required:
+                  - count
+                  - message
+                  - nodes
+                  - reason
+                  type: object
+                type: array
               report:
                 description: |-
                   Report is the rest of this status as JSON. It is set only if a hub has asked for it.
@@ -6944,6 +6987,7 @@ spec:
                           description: |-
                             AlsoCounts names the other Modules against whose budgets the slot counts, with commas between them.
                             Those are the dependants on the node. If the node is drained, they include its other Modules that have a drain.
+                            If it is rebooted, they include all its other Modules.
                           type: string
                         fingerprint:
                           description: Fingerprint identifies the config that the
@@ -6983,6 +7027,7 @@ spec:
                           description: |-
                             AlsoCounts names the other Modules against whose budgets the slot counts, with commas between them.
                             Those are the dependants on the node. If the node is drained, they include its other Modules that have a drain.
+                            If it is rebooted, they include all its other Modules.
                           type: string
                         fingerprint:
                           description: Fingerprint identifies the config that the

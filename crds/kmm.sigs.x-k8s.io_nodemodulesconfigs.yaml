@@ -287,6 +287,10 @@ spec:
                           type: string
                       type: object
                       x-kubernetes-map-type: atomic
+                    loadAtBoot:
+                      description: LoadAtBoot makes a systemd unit load the entry
+                        early in each boot.
+                      type: boolean
                     name:
                       description: Name is the Module's name.
                       type: string
@@ -423,6 +427,156 @@ spec:
                       - kernelVersion
                       - modprobe
                       type: object
+                    otherKernels:
+                      description: |-
+                        OtherKernels has the configs for the other kernels that the node may boot. The worker pulls and checks their
+                        images ahead. The first config for a kernel stands for config there, and a second one stands for next.
+                      items:
+                        description: KernelConfig is what an entry means for a kernel
+                          that the node has installed, and is not running.
+                        properties:
+                          config:
+                            description: Config is what the worker loads on that kernel.
+                            properties:
+                              blacklistInTreeModules:
+                                description: BlacklistInTreeModules is copied from
+                                  the Module.
+                                type: boolean
+                              containerImage:
+                                description: ContainerImage is the kmod image. It
+                                  is empty if the kernel module comes from the node's
+                                  own /lib/modules.
+                                type: string
+                              imageDigest:
+                                description: ImageDigest is the digest to pull, if
+                                  the image was built or signed in the cluster for
+                                  a registry.
+                                type: string
+                              imagePullPolicy:
+                                description: ImagePullPolicy is copied from the Module.
+                                type: string
+                              inTreeModuleToRemove:
+                                description: InTreeModuleToRemove is the older form
+                                  of inTreeModulesToRemove. kernel-modules reads it,
+                                  but never writes it.
+                                type: string
+                              inTreeModulesToRemove:
+                                description: |-
+                                  InTreeModulesToRemove lists kernel modules that the worker unloads before it loads this one.
+                                  It loads them again when it unloads this one.
+                                items:
+                                  type: string
+                                type: array
+                              insecurePull:
+                                description: InsecurePull allows plain HTTP to the
+                                  registry.
+                                type: boolean
+                              insecureSkipTLSVerify:
+                                description: InsecureSkipTLSVerify accepts any certificate
+                                  from the registry.
+                                type: boolean
+                              kernelVersion:
+                                description: KernelVersion is the node's kernel release,
+                                  with one trailing "+" removed.
+                                type: string
+                              modprobe:
+                                description: Modprobe is copied from the Module.
+                                properties:
+                                  args:
+                                    description: Args are flags for modprobe. They
+                                      come before the kernel module's name.
+                                    properties:
+                                      load:
+                                        description: Load holds the arguments for
+                                          loading the kernel module.
+                                        items:
+                                          type: string
+                                        type: array
+                                      unload:
+                                        description: Unload holds the arguments for
+                                          unloading the kernel module.
+                                        items:
+                                          type: string
+                                        type: array
+                                    type: object
+                                  dirName:
+                                    default: /opt
+                                    description: DirName is the directory of the image
+                                      that holds lib/modules.
+                                    type: string
+                                  firmwarePath:
+                                    description: |-
+                                      FirmwarePath is a directory of the image. The worker copies its contents to the node's firmware directory.
+                                      With source, it is a directory of the source code, or one that the package installs.
+                                    type: string
+                                  modprobedDir:
+                                    description: |-
+                                      ModprobedDir is the absolute path of a directory of the image that has only regular files. Its *.conf files are
+                                      modprobe's configuration for the load and the unload. Their install and remove commands run as root on the node.
+                                    type: string
+                                  moduleName:
+                                    description: ModuleName is the kernel module to
+                                      load. Set this or rawArgs.
+                                    type: string
+                                  modulesLoadingOrder:
+                                    description: |-
+                                      ModulesLoadingOrder orders several kernel modules. The first must be moduleName.
+                                      With [a, b, c], the worker loads c first and unloads a first.
+                                    items:
+                                      type: string
+                                    type: array
+                                  options:
+                                    additionalProperties:
+                                      items:
+                                        type: string
+                                      type: array
+                                    description: |-
+                                      Options gives parameters to any kernel module that modprobe loads, such as a dependency.
+                                      The key is that kernel module's name.
+                                    type: object
+                                  parameters:
+                                    description: Parameters are the kernel module's
+                                      parameters, each as key=value. They follow its
+                                      name in the modprobe command.
+                                    items:
+                                      type: string
+                                    type: array
+                                  rawArgs:
+                                    description: |-
+                                      RawArgs gives the whole command line of modprobe, instead of moduleName.
+                                      In it, /tmp/<dirName> stands for the image's dirName.
+                                    properties:
+                                      load:
+                                        description: Load holds the arguments for
+                                          loading the kernel module.
+                                        items:
+                                          type: string
+                                        type: array
+                                      unload:
+                                        description: Unload holds the arguments for
+                                          unloading the kernel module.
+                                        items:
+                                          type: string
+                                        type: array
+                                    type: object
+                                type: object
+                              unloadPolicy:
+                                description: UnloadPolicy is copied from the Module.
+                                type: string
+                            required:
+                            - containerImage
+                            - insecurePull
+                            - kernelVersion
+                            - modprobe
+                            type: object
+                          version:
+                            description: Version is the Module's version that the
+                              config was made from.
+                            type: string
+                        required:
+                        - config
+                        type: object
+                      type: array
                     pullSecret:
                       description: |-
                         PullSecret is the key in the workers' Secret that holds the registry credentials for this entry.
@@ -491,13 +645,33 @@ spec:
                           description: Drained is true if the node stays cordoned
                             until the update ends.
                           type: boolean
+                        reboot:
+                          description: Reboot is set in the steps RebootRequested
+                            and Rebooting.
+                          properties:
+                            bootId:
+                              description: BootID identifies the boot. The request
+                                stands for as long as the node is in that boot.
+                              type: string
+                            fingerprint:
+                              description: Fingerprint identifies the config that
+                                the reboot is for.
+                              type: string
+                            retry:
+                              description: Retry identifies the value that the Module's
+                                retry annotation had.
+                              type: string
+                          required:
+                          - bootId
+                          - fingerprint
+                          type: object
                         since:
                           description: Since is when the step began.
                           format: date-time
                           type: string
                         step:
                           description: Step is Draining, Releasing, Stopping, Swapping,
-                            Unloading, Starting or Canceled.
+                            Unloading, RebootRequested, Rebooting, Starting or Canceled.
                           type: string
                         ticket:
                           description: Ticket is copied from the slot in the Module's
@@ -569,13 +743,33 @@ spec:
                           description: Drained is true if the node stays cordoned
                             until the update ends.
                           type: boolean
+                        reboot:
+                          description: Reboot is set in the steps RebootRequested
+                            and Rebooting.
+                          properties:
+                            bootId:
+                              description: BootID identifies the boot. The request
+                                stands for as long as the node is in that boot.
+                              type: string
+                            fingerprint:
+                              description: Fingerprint identifies the config that
+                                the reboot is for.
+                              type: string
+                            retry:
+                              description: Retry identifies the value that the Module's
+                                retry annotation had.
+                              type: string
+                          required:
+                          - bootId
+                          - fingerprint
+                          type: object
                         since:
                           description: Since is when the step began.
                           format: date-time
                           type: string
                         step:
                           description: Step is Draining, Releasing, Stopping, Swapping,
-                            Unloading, Starting or Canceled.
+                            Unloading, RebootRequested, Rebooting, Starting or Canceled.
                           type: string
                         ticket:
                           description: Ticket is copied from the slot in the Module's
@@ -833,6 +1027,69 @@ spec:
                   - serviceAccountName
                   type: object
                 type: array
+              nextBoot:
+                description: NextBoot says how the node is prepared for its next boot.
+                  It is absent if there is nothing to say.
+                properties:
+                  images:
+                    description: |-
+                      Images has an item for each config in the entries' otherKernels.
+                      Its reason is Staged once the image is on the node, and has been checked against that kernel.
+                    items:
+                      description: PendingModule says why a Module is not in the state
+                        that the spec asks for.
+                      properties:
+                        fingerprint:
+                          description: Fingerprint identifies the config that the
+                            reason applies to. It is empty for an unload.
+                          type: string
+                        message:
+                          description: Message gives the details.
+                          type: string
+                        name:
+                          description: Name is the Module's name.
+                          type: string
+                        namespace:
+                          description: Namespace is the Module's namespace.
+                          type: string
+                        reason:
+                          description: Reason is the cause, as one word. The troubleshooting
+                            page explains each reason.
+                          pattern: ^[A-Za-z]{1,64}$
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      - reason
+                      type: object
+                    type: array
+                  installingUnit:
+                    description: InstallingUnit is true until the worker has installed
+                      the systemd unit for loadAtBoot, or has failed to.
+                    type: boolean
+                  newerKernels:
+                    description: NewerKernels lists the installed kernels that are
+                      newer than the running one. The newest is last.
+                    items:
+                      pattern: ^[0-9][A-Za-z0-9._+~-]{0,63}$
+                      type: string
+                    maxItems: 8
+                    type: array
+                  previousKernel:
+                    description: |-
+                      PreviousKernel is the older kernel that the node ran before the present one. It is set only while that kernel is
+                      still installed, and a Module has loadAtBoot.
+                    pattern: ^[0-9][A-Za-z0-9._+~-]{0,63}$
+                    type: string
+                  sentinelProblem:
+                    description: SentinelProblem says why the worker cannot write
+                      the file that asks kured for a reboot.
+                    type: string
+                  unitProblem:
+                    description: UnitProblem says why that unit is not installed,
+                      or has not run.
+                    type: string
+                type: object
               observedGeneration:
                 description: ObservedGeneration is the generation of the spec that
                   this status describes.

@@ -58,7 +58,7 @@ func whileInactive(ctx context.Context, run *hookrun.Run) {
 
 func updateClaim(ctx context.Context, run *hookrun.Run) error {
 	if run.Current.Role == values.RoleSpoke {
-		return hub.PublishKernels(ctx, run.Client, run.Cluster.Nodes)
+		return hub.PublishKernels(ctx, run.Client, nodeplan.WithNewerKernels(run.Cluster.Nodes, run.Cluster.Configs))
 	}
 	return hub.WithdrawKernels(ctx, run.Client)
 }

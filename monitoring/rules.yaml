@@ -26,6 +26,15 @@ groups:
         annotations:
           summary: Module {{ $labels.namespace }}/{{ $labels.module }} is about to be unloaded from {{ $value }} nodes that no longer match.
           runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmoduleunloaddelayed
+      - alert: KernelModuleRebootUnsafe
+        # The delay leaves time for a build. kured is held back from the start, because it also counts pending alerts.
+        expr: >-
+          sum by (namespace, module) (kmm_module_nodes_reboot_unsafe) > 0
+        for: 30m
+        labels: {severity: warning, severity_level: "5"}
+        annotations:
+          summary: Module {{ $labels.namespace }}/{{ $labels.module }} would not come back on {{ $value }} nodes after a reboot.
+          runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulerebootunsafe
       - alert: KernelModuleRolloutStuck
         expr: >-
           max by (namespace, module) (kmm_module_condition{type="Progressing", reason="RollingOut"})

@@ -13,6 +13,10 @@ type ModuleLoaderSpec struct {
 	// ServiceAccountName names a ServiceAccount in the Module's namespace.
 	// Its pull secrets are used to pull the kmod images.
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+
+	// LoadAtBoot installs a systemd unit on each node that loads the kernel module early in every boot, before the
+	// network and the container runtime start. The Modules that this one depends on are then loaded at boot too.
+	LoadAtBoot bool `json:"loadAtBoot,omitempty"`
 }
 
 // ModuleLoaderContainerSpec holds the settings for all kernels, and the mappings that override them for some.

@@ -141,7 +141,7 @@ type ModuleStatus struct {
 	// ServiceAccounts at that time. When they change, the hooks repeat the admission check.
 	AdmissionInputs string `json:"admissionInputs,omitempty"`
 
-	// Conditions are Accepted, Ready, Progressing and Degraded, and at times UnloadDelayed.
+	// Conditions are Accepted, Ready, Progressing and Degraded, and at times UnloadDelayed and RebootUnsafe.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -159,11 +159,16 @@ type ModuleStatus struct {
 	// DRA counts nodes for the DRA driver.
 	DRA *NodeCounts `json:"dra,omitempty"`
 
-	// Images lists the images that are built or signed in the cluster for the matching nodes.
+	// Images lists the images that are built or signed in the cluster for the matching nodes, including those for the
+	// newer kernels that the nodes have installed.
 	Images []ImageStatus `json:"images,omitempty"`
 
 	// NotReady lists the nodes that do not have what the spec asks for, grouped by reason.
 	NotReady []NodeGroup `json:"notReady,omitempty"`
+
+	// RebootUnsafe lists the nodes that have the kernel module, and would not get it back on the newest kernel that
+	// they have installed, grouped by reason.
+	RebootUnsafe []NodeGroup `json:"rebootUnsafe,omitempty"`
 
 	// Report is the rest of this status as JSON. It is set only if a hub has asked for it.
 	// It is a string because Open Cluster Management passes a string to the hub unchanged.

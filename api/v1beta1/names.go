@@ -36,6 +36,11 @@ const (
 	// CordonAnnotation marks a Node that a rollout has cordoned. A rollout uncordons only the Nodes that have it.
 	CordonAnnotation = LabelPrefix + "cordoned"
 
+	// RebootUnsafeLabel is "true" on a Node while a Module that it has loaded would not come back on its newest kernel.
+	RebootUnsafeLabel = LabelPrefix + "reboot-unsafe"
+	// DeckhouseRebootAnnotation on a Node asks Deckhouse to drain and reboot it.
+	DeckhouseRebootAnnotation = "update.node.deckhouse.io/reboot"
+
 	// NamespaceLabel marks a namespace that holds Modules. The webhook refuses to delete such a namespace.
 	NamespaceLabel = "kmm.node.k8s.io/contains-modules"
 

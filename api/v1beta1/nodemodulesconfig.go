@@ -118,6 +118,13 @@ type NodeModuleSpec struct {
 
 	// DependsOn lists the Modules that are loaded before this one and unloaded after it.
 	DependsOn []ModuleRef `json:"dependsOn,omitempty"`
+
+	// LoadAtBoot makes a systemd unit load the entry early in each boot.
+	LoadAtBoot bool `json:"loadAtBoot,omitempty"`
+
+	// OtherKernels has the configs for the other kernels that the node may boot. The worker pulls and checks their
+	// images ahead. The first config for a kernel stands for config there, and a second one stands for next.
+	OtherKernels []KernelConfig `json:"otherKernels,omitempty"`
 }
 
 // FailedConfig says why a config has failed on a node.
@@ -148,6 +155,9 @@ type NodeModulesConfigStatus struct {
 
 	// Pending lists the Modules that are not yet in the state that the spec asks for, and says why.
 	Pending []PendingModule `json:"pending,omitempty"`
+
+	// NextBoot says how the node is prepared for its next boot. It is absent if there is nothing to say.
+	NextBoot NextBoot `json:"nextBoot,omitempty,omitzero"`
 
 	// Summary counts the entries, for the columns of kubectl get.
 	Summary *NodeSummary `json:"summary,omitempty"`

@@ -18,6 +18,10 @@ const (
 	// ConditionUnloadDelayed is true while nodes that no longer match wait for spec.rollout.unloadDelay.
 	// At other times, the Module does not have this condition.
 	ConditionUnloadDelayed = "UnloadDelayed"
+
+	// ConditionRebootUnsafe is true while status.rebootUnsafe lists a node.
+	// At other times, the Module does not have this condition.
+	ConditionRebootUnsafe = "RebootUnsafe"
 )
 
 // Reasons of the conditions Progressing and Degraded. Both conditions may also have the reason of a node.
@@ -34,8 +38,7 @@ const (
 	// ReasonHalted means that nodes cannot start their update, because the latest spec has failed on a node.
 	ReasonHalted = "Halted"
 
-	// ReasonNodesLost means that more nodes than maxUnavailable went down while their kernel module was being replaced,
-	// and have not returned.
+	// ReasonNodesLost means that nodes went down while their kernel module was being replaced, and have not returned.
 	ReasonNodesLost = "NodesLost"
 
 	// ReasonNoFailure means that no node has failed.
@@ -145,6 +148,10 @@ const (
 
 	// ReasonStartupTaintRestored means that the hooks removed the startup taint, and something has added it again.
 	ReasonStartupTaintRestored = "StartupTaintRestored"
+
+	// ReasonLoadAtBootUnavailable means that the Module has loadAtBoot, and the node cannot run the systemd unit.
+	// The worker loads the kernel module there once the kubelet has started it.
+	ReasonLoadAtBootUnavailable = "LoadAtBootUnavailable"
 )
 
 // Reasons that a worker gives.
@@ -198,7 +205,8 @@ const (
 	// ReasonDrifted means that someone has removed or replaced the kernel module, and the worker is loading it again.
 	ReasonDrifted = "Drifted"
 
-	// ReasonCrashedNode means that the node went down twice during the load, so the worker has stopped trying.
+	// ReasonCrashedNode means that the node went down twice during the load, or just after a load at boot.
+	// The worker has stopped trying.
 	ReasonCrashedNode = "CrashedNode"
 
 	// ReasonHostError means that the worker cannot read or write what it needs on the host.

@@ -13,6 +13,8 @@ const (
 	DefaultNodeTimeout    = 5 * time.Minute
 	DefaultDrainTimeout   = 10 * time.Minute
 	DefaultUnloadDelay    = 5 * time.Minute
+	// DefaultRebootTimeout takes the place of DefaultNodeTimeout for a node that reboots on request.
+	DefaultRebootTimeout = 20 * time.Minute
 )
 
 // Rollout says how the kernel module is replaced or unloaded on the nodes that have it.
@@ -30,11 +32,16 @@ type Rollout struct {
 	// The nodes that have started will finish.
 	Paused bool `json:"paused,omitempty"`
 
+	// RequestReboot makes the nodes that have the reason RebootRequired ask Deckhouse or kured for a reboot, as many at
+	// a time as maxUnavailable allows. If a node does not come back with the new kernel module, the rollout halts.
+	RequestReboot bool `json:"requestReboot,omitempty"`
+
 	// Drain cordons each node and evicts its pods before its kernel module is replaced or unloaded.
 	Drain *Drain `json:"drain,omitempty"`
 
 	// NodeTimeout limits how long a node waits for its pods to stop and for its claims to be released, and how long the
-	// rollout waits for a node that went down. If any other step takes longer, that is reported. The default is 5m.
+	// rollout waits for a node that went down. If any other step takes longer, that is reported. The default is 5m,
+	// and 20m for a requested reboot.
 	NodeTimeout *metav1.Duration `json:"nodeTimeout,omitempty"`
 
 	// UnloadDelay gives you time to correct a mistake in a selector, a label or a taint. If more nodes than
@@ -172,6 +179,7 @@ type Place struct {
 
 	// AlsoCounts names the other Modules against whose budgets the slot counts, with commas between them.
 	// Those are the dependants on the node. If the node is drained, they include its other Modules that have a drain.
+	// If it is rebooted, they include all its other Modules.
 	AlsoCounts string `json:"alsoCounts,omitempty"`
 
 	// Fingerprint identifies the config that the node is trying. It is set only for a trial.
@@ -220,7 +228,7 @@ type Turn struct {
 	// Ticket is copied from the slot in the Module's status.rollout.places that allowed this update to start.
 	Ticket string `json:"ticket"`
 
-	// Step is Draining, Releasing, Stopping, Swapping, Unloading, Starting or Canceled.
+	// Step is Draining, Releasing, Stopping, Swapping, Unloading, RebootRequested, Rebooting, Starting or Canceled.
 	Step TurnStep `json:"step"`
 
 	// Since is when the step began.
@@ -232,6 +240,21 @@ type Turn struct {
 	// Dependants names the dependent Modules that were ready when the update began, with commas between them.
 	// The update ends when they are ready again.
 	Dependants string `json:"dependants,omitempty"`
+
+	// Reboot is set in the steps RebootRequested and Rebooting.
+	Reboot RebootRequest `json:"reboot,omitzero,omitempty"`
+}
+
+// RebootRequest says which boot of a node is to end, and what for.
+type RebootRequest struct {
+	// BootID identifies the boot. The request stands for as long as the node is in that boot.
+	BootID string `json:"bootId"`
+
+	// Fingerprint identifies the config that the reboot is for.
+	Fingerprint string `json:"fingerprint"`
+
+	// Retry identifies the value that the Module's retry annotation had.
+	Retry string `json:"retry,omitempty"`
 }
 
 // TurnStep is a step of a node's update. The Module's status shows the step as that node's reason.
@@ -256,6 +279,11 @@ const (
 
 	// StepUnloading takes the place of StepSwapping and StepStarting if the node is losing the kernel module.
 	StepUnloading TurnStep = "Unloading"
+
+	// StepRebootRequested and StepRebooting take the place of all steps before StepStarting if the kernel module is
+	// replaced by a reboot. The first waits until the node goes down, and the second until it is back.
+	StepRebootRequested TurnStep = "RebootRequested"
+	StepRebooting       TurnStep = "Rebooting"
 
 	// StepCanceled gives back a slot that the node has not used. It has no effect on the node.
 	StepCanceled TurnStep = "Canceled"

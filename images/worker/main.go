@@ -1,5 +1,6 @@
 // Command worker loads and unloads the kernel modules of the node that it runs on.
 // "worker probe live" and "worker probe ready" are the kubelet's probes of the running worker.
+// The package boot has the arguments with which a systemd unit runs it.
 package main
 
 import (
@@ -14,6 +15,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
@@ -22,6 +24,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/internal/worker"
 	"github.com/kernelmodules/kernel-modules/internal/worker/apiclient"
+	"github.com/kernelmodules/kernel-modules/internal/worker/boot"
 	"github.com/kernelmodules/kernel-modules/internal/worker/env"
 	"github.com/kernelmodules/kernel-modules/internal/worker/health"
 	"github.com/kernelmodules/kernel-modules/internal/worker/hostfs"
@@ -48,7 +51,7 @@ func main() {
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 	klog.SetSlogLogger(log)
 	if err == nil {
-		err = run(log)
+		err = run(log, os.Args[1:])
 	}
 	if err != nil {
 		log.Error("stopping", "error", err)
@@ -56,9 +59,19 @@ func main() {
 	}
 }
 
-func run(log *slog.Logger) error {
+func run(log *slog.Logger, args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
+	switch {
+	case slices.Equal(args, []string{boot.Launch}):
+		return boot.Run(ctx, probation)
+	case slices.Equal(args, []string{boot.Load}):
+		return loadAtBoot(ctx, log)
+	}
+	return runInPod(ctx, log)
+}
+
+func runInPod(ctx context.Context, log *slog.Logger) error {
 	nodeName := os.Getenv(env.NodeName)
 	if nodeName == "" {
 		return errors.New(env.NodeName + " is not set")
@@ -103,11 +116,23 @@ func connect() (*apiclient.Client, error) {
 	return apiclient.New(config)
 }
 
-// newWorker returns a worker that acts on the real kernel and the real disk.
 func newWorker(api *apiclient.Client, log *slog.Logger) (*worker.Worker, error) {
+	node, err := realNode(log, imagecache.Subprocess(env.Puller, api.Credentials))
+	if err != nil {
+		return nil, err
+	}
+	node.Report, node.Unmanaged = api.Report, os.Getenv(env.Unmanaged) == "true"
+	if err := probation.End(); err != nil {
+		log.Warn("cannot record that the node has survived the loads at boot", "error", err)
+	}
+	return worker.New(node)
+}
+
+// realNode returns the real kernel and the real disk.
+func realNode(log *slog.Logger, puller imagecache.Puller) (worker.Node, error) {
 	commandTimeout, err := time.ParseDuration(cmp.Or(os.Getenv(env.CommandTimeout), defaultCommandTimeout))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", env.CommandTimeout, err)
+		return worker.Node{}, fmt.Errorf("%s: %w", env.CommandTimeout, err)
 	}
 	system, err := kernel.NewSystem(kernel.Options{
 		NodeRoot:       env.NodeRoot,
@@ -116,17 +141,16 @@ func newWorker(api *apiclient.Client, log *slog.Logger) (*worker.Worker, error) 
 		CommandTimeout: commandTimeout,
 	})
 	if err != nil {
-		return nil, err
+		return worker.Node{}, err
 	}
 	if err := system.Limitation(); err != nil {
 		log.Warn("a module or a file of modprobe.d that is elsewhere on the node will not be found", "error", err)
 	}
-	puller := imagecache.Subprocess(env.Puller, api.Credentials)
 	images, err := imagecache.OpenCache(filepath.Join(env.StateDir, statedir.Images), puller)
 	if err != nil {
-		return nil, err
+		return worker.Node{}, err
 	}
-	return worker.New(worker.Node{
+	return worker.Node{
 		Kernel: system,
 		Images: images,
 		Host: &hostfs.Disk{
@@ -136,11 +160,11 @@ func newWorker(api *apiclient.Client, log *slog.Logger) (*worker.Worker, error) 
 			SearchPathFile:  "/sys/module/firmware_class/parameters/path",
 			NodeRoot:        env.NodeRoot,
 		},
-		Journal:   worker.File(filepath.Join(env.StateDir, statedir.Journal)),
-		Report:    api.Report,
-		Log:       log,
-		Unmanaged: os.Getenv(env.Unmanaged) == "true",
-	})
+		Journal:       worker.File(filepath.Join(env.StateDir, statedir.Journal)),
+		Boot:          bootFiles(),
+		Log:           log,
+		WentDownEarly: probation.IsOpen(),
+	}, nil
 }
 
 func takeOverFormerState(log *slog.Logger) error {

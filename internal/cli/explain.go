@@ -105,6 +105,9 @@ func (e *explanation) print(t *table) {
 		t.row("  Latest spec:\tnot in force: %s", e.Refusal)
 	}
 	t.row("  Kernel:\t%s", e.Kernel)
+	if e.RebootUnsafe != "" {
+		t.row("  Reboot:\tunsafe: %s", e.RebootUnsafe)
+	}
 	if e.Desired != nil {
 		t.row("  Wanted:\t%s", describe(e.Desired))
 	}

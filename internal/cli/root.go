@@ -28,6 +28,7 @@ func NewCommand() *cobra.Command {
 	}
 	root.AddCommand(validateCommand(), planCommand())
 	root.AddCommand(statusCommand(), explainCommand(), nodeCommand(), rolloutCommand(), migrateCommand())
+	root.AddCommand(rebootCheckCommand())
 	root.AddCommand(packCommand(), signCommand(), inspectCommand(), imagesCommand())
 	addUsageToErrors(root)
 	return root

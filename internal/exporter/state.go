@@ -40,13 +40,14 @@ var (
 )
 
 var (
-	nodes     = perModule("kmm_module_nodes", "Nodes that are matching, desired, available or updated.", "state")
-	notReady  = perModule("kmm_module_nodes_not_ready", "Nodes that do not have what the spec asks for.", "reason")
-	condition = perModule("kmm_module_condition", "1 for each condition of a Module.", "type", "status", "reason")
-	images    = perModule("kmm_module_images", "Images that are built or signed in the cluster.", "state")
-	revision  = perModule("kmm_rollout_revision", "The number of the latest revision.")
-	usedSlots = perModule("kmm_rollout_nodes_in_turn", "Nodes that count against the rollout's maxUnavailable.")
-	halted    = perModule("kmm_rollout_halted", "1 while a failure has halted the rollout.")
+	nodes       = perModule("kmm_module_nodes", "Nodes that are matching, desired, available or updated.", "state")
+	notReady    = perModule("kmm_module_nodes_not_ready", "Nodes that do not have what the spec asks for.", "reason")
+	unsafeNodes = perModule("kmm_module_nodes_reboot_unsafe", "Nodes that would lose the module in a reboot.", "reason")
+	condition   = perModule("kmm_module_condition", "1 for each condition of a Module.", "type", "status", "reason")
+	images      = perModule("kmm_module_images", "Images that are built or signed in the cluster.", "state")
+	revision    = perModule("kmm_rollout_revision", "The number of the latest revision.")
+	usedSlots   = perModule("kmm_rollout_nodes_in_turn", "Nodes that count against the rollout's maxUnavailable.")
+	halted      = perModule("kmm_rollout_halted", "1 while a failure has halted the rollout.")
 )
 
 // Describe is part of prometheus.Collector.
@@ -101,6 +102,9 @@ func collectStatus(g gauges, status *v1beta1.ModuleStatus, spec *v1beta1.ModuleS
 	}
 	for _, group := range status.NotReady {
 		g.set(notReady, int(group.Count), group.Reason)
+	}
+	for _, group := range status.RebootUnsafe {
+		g.set(unsafeNodes, int(group.Count), group.Reason)
 	}
 	for _, c := range status.Conditions {
 		g.set(condition, 1, c.Type, string(c.Status), c.Reason)

@@ -14,6 +14,8 @@
 //   - stage.go and replacement.go, which fetch an image, and check that it can replace what is loaded;
 //   - loadplan.go, load.go, unload.go, commands.go, remove.go and cleanup.go, which change the node;
 //   - held.go, which notices when a swap that found its module in use is worth another try;
+//   - otherkernels.go, which fetches and checks the images for the kernels that the node may boot next;
+//   - reboot.go, atboot.go and bootfiles.go, which carry a Module through a reboot;
 //   - status.go and report.go, which write the NMC's status.
 //
 // # Subpackages
@@ -22,6 +24,7 @@
 //   - shell runs the install and remove commands of a modprobedDir.
 //   - users finds the processes and mounts that use a kernel module.
 //   - hostfs installs firmware and blacklists on the node's disk.
+//   - boot installs and starts the systemd unit that loads modules at boot, and asks kured for a reboot.
 //   - imagecache keeps unpacked images on the node.
 //   - pull fetches an image. It runs in a separate program, kmod-pull.
 //   - apiclient watches the NMC and writes its status.

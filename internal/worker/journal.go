@@ -14,9 +14,6 @@ import (
 
 // The JSON keys in this file are stored on nodes, and later releases must be able to read them. Do not change them.
 
-// maxCrashes is the number of times that a config may crash the node. After that, the worker stops loading it.
-const maxCrashes = 2
-
 // journal records everything that the worker has done to the node, or is about to do.
 type journal struct {
 	FormatVersion int         `json:"formatVersion"`
@@ -31,6 +28,12 @@ type journal struct {
 	// LeftBehind lists the host's modules that the worker has inserted in this boot as dependencies with parameters,
 	// and that have stayed after an unload.
 	LeftBehind []kernel.Part `json:"leftBehind,omitempty"`
+	// PreviousRelease is the kernel that the node ran before it first booted the present one.
+	PreviousRelease string `json:"previousRelease,omitempty"`
+	// HasUnit is true if the worker has installed the systemd unit that loads modules at boot.
+	HasUnit bool `json:"hasUnit,omitempty"`
+	// UnitDidNotRun is true if the node had that unit when this boot began, and the unit has not done its work.
+	UnitDidNotRun bool `json:"unitDidNotRun,omitempty"`
 }
 
 // record is what the worker knows about one Module.
@@ -47,6 +50,8 @@ type record struct {
 	LastGood *load `json:"good,omitempty"`
 	// Fetched is the image that was last staged. After a reboot, the worker can use it without the registry.
 	Fetched fetched `json:"fetched,omitzero"`
+	// Prepared has the images that were fetched and checked for the entry's other kernels.
+	Prepared []fetched `json:"prepared,omitempty"`
 	// Drift describes how someone else has changed Current in the kernel. It is cleared when that is repaired.
 	Drift     string    `json:"drift,omitempty"`
 	BadConfig badConfig `json:"trouble,omitzero"`
@@ -61,6 +66,8 @@ type record struct {
 	Blacklist []string `json:"blacklist,omitempty"`
 
 	progress
+	// ahead is the progress with the entry's other kernels. It is separate, so that it never affects the running one.
+	ahead progress
 }
 
 // fetched is the image of the config with this fingerprint.
@@ -129,50 +136,6 @@ func (j *journal) find(ref v1beta1.ModuleRef) *record {
 		return j.Records[i]
 	}
 	return nil
-}
-
-// resume updates the journal that an earlier worker has left, for a worker that starts in the given boot.
-func (j *journal) resume(boot kernel.Boot) {
-	if j.Boot != boot {
-		j.resetAfterReboot(boot)
-		return
-	}
-	for _, r := range j.Records {
-		if r.Phase == phaseLoading {
-			r.Phase = phasePartial
-		}
-	}
-}
-
-func (j *journal) resetAfterReboot(boot kernel.Boot) {
-	j.Boot, j.SawSpec, j.Displaced, j.LeftBehind = boot, false, nil, nil
-	for _, r := range j.Records {
-		if r.Phase == phaseLoading {
-			r.countCrash()
-		}
-		r.Current, r.Phase, r.Drift, r.Reserved = nil, "", "", nil
-		r.Removing, r.FailedSwap = false, failedSwap{}
-		// If the blacklist has kept a module from loading, the worker later restores it as if it had removed it.
-		for _, name := range r.Blacklist {
-			if name != unknownBlacklist {
-				canonical := modprobe.Canonical(name)
-				j.Displaced = append(j.Displaced, displaced{Name: canonical, Cause: canonical})
-			}
-		}
-	}
-}
-
-// countCrash records that the node went down while the current load was running.
-func (r *record) countCrash() {
-	fingerprint := r.Current.Config.Fingerprint()
-	switch {
-	case r.BadConfig.Fingerprint == fingerprint:
-		r.BadConfig.Crashes++
-	case r.isBlocked():
-		r.LastGood = nil // The load was the fallback, so that is not safe either.
-	default:
-		r.BadConfig = badConfig{Fingerprint: fingerprint, Crashes: 1}
-	}
 }
 
 // part returns the load's kernel module of this name, or nil. l may be nil.

@@ -81,12 +81,17 @@ func (w *Worker) tryLoad(ctx context.Context, r *record, t *task) error {
 		return err
 	}
 	w.Log.Info("loaded", "module", r.Ref.String(), "image", t.config.ContainerImage, "digest", l.Image.Digest)
+	loadTime := time.Since(started)
+	w.watchSuspect(ctx, t)
 	_ = w.updateJournal(func() {
 		l.Ignored = slices.Concat(prepared.Notes, ignored)
-		l.PullTime, l.LoadTime = t.staged.pullTime, time.Since(started)
+		l.PullTime, l.LoadTime = t.staged.pullTime, loadTime
 		l.setOwned(plan.takenOver, true)
 		t.staged.pullTime = 0 // If this image is loaded again, that load has had no pull.
 		r.completeLoad(l)
+		if !w.isAtBoot {
+			r.forgetCrashes()
+		}
 		w.journal.retryDependants(r)
 	})
 	if err := w.restoreDisplaced(ctx); err != nil {
@@ -218,9 +223,6 @@ func (r *record) completeLoad(l *load) {
 	l.markFinished()
 	// What was staged before this load has to be staged again, to be checked as its replacement.
 	maps.DeleteFunc(r.staged, func(_ string, s *staged) bool { return !s.isChecked })
-	if r.BadConfig.Fingerprint == l.Config.Fingerprint() {
-		r.BadConfig = badConfig{}
-	}
 }
 
 // retryDependants makes the Modules that depend on r try again at once, because they may have failed only with the

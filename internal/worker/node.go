@@ -15,17 +15,22 @@ type Node struct {
 	Kernel  Kernel
 	Images  Images
 	Host    Host
+	Boot    Boot
 	Journal Store
 	// Report writes the status of the given NMC to the API server.
 	Report func(context.Context, *v1beta1.NodeModulesConfig) error
 	Log    *slog.Logger
 	// If Unmanaged is true, the worker only reports, and does not change the node.
 	Unmanaged bool
+	// WentDownEarly is true if the node's previous boot ended without a shutdown, just after LoadAtBoot.
+	WentDownEarly bool
 }
 
 // Kernel is the node's kernel. kernel.System documents the methods.
 type Kernel interface {
 	Boot() kernel.Boot
+	Installed() []string
+	PrepareFor(ctx context.Context, release, imageRoot string, spec *v1beta1.ModprobeSpec) (*kernel.PreparedLoad, error)
 	Residents() (map[string]kernel.Resident, error)
 	Identity(name string) kernel.Identity
 	HostHasBinary(part *kernel.Part) bool
@@ -54,4 +59,11 @@ type Host interface {
 	CheckSearchPath() error
 	RemoveFirmware(owner v1beta1.ModuleRef) error
 	Blacklist(owner v1beta1.ModuleRef, modules []string) error
+}
+
+// Boot has the node's files that concern its next boot. boot.Files documents the methods.
+type Boot interface {
+	InstallUnit() error
+	RemoveUnit() error
+	RequestReboot(isRequested bool) error
 }

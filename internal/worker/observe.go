@@ -12,8 +12,10 @@ import (
 // Observe gives the worker the latest version of its NMC. The worker does not modify the object.
 // If the NMC is deleted, nothing is called, and the worker keeps what it has loaded.
 func (w *Worker) Observe(config *v1beta1.NodeModulesConfig) {
+	installed := w.Kernel.Installed() // The hooks may ask for a reboot on the strength of the next report.
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.installed = installed
 	if !w.journal.SawSpec {
 		w.adopt(config.Status.Modules)
 		w.journal.SawSpec = true
@@ -36,7 +38,7 @@ func (j *journal) applySpec(spec *v1beta1.NodeModulesConfigSpec) {
 		if r == nil {
 			r = &record{Ref: entry.ModuleRef}
 		}
-		r.setEntry(entry)
+		r.setEntry(entry.OnKernel(j.Boot.Release))
 		records = append(records, r)
 	}
 	for _, r := range j.Records {
@@ -62,7 +64,7 @@ func (r *record) setEntry(entry *v1beta1.NodeModuleSpec) {
 	// After a change, the worker tries again at once. A new rollout step may have stopped the pods that used the
 	// module, so it only makes an unload worth another try.
 	if !equality.Semantic.DeepEqual(withoutRolloutState(r.Entry), withoutRolloutState(entry)) {
-		r.failures = nil
+		r.failures, r.ahead.failures = nil, nil
 	} else if r.Entry.Step() != entry.Step() {
 		delete(r.failures, unloadKey)
 	}
@@ -70,6 +72,7 @@ func (r *record) setEntry(entry *v1beta1.NodeModuleSpec) {
 		r.FailedSwap = failedSwap{}
 	}
 	r.Entry = entry
+	r.forgetUnneededImages()
 	if entry == nil {
 		return
 	}
@@ -88,8 +91,8 @@ func hasConfig(entry *v1beta1.NodeModuleSpec, fingerprint string) bool {
 	return entry.Config.Fingerprint() == fingerprint || entry.Next != nil && entry.Next.Fingerprint() == fingerprint
 }
 
-// withoutRolloutState returns a copy of an entry without the fields that only say how far a rollout has come.
-// A change of those fields does not make a failed pull or load more likely to succeed.
+// withoutRolloutState returns a copy of an entry without the fields that only say how far a rollout has come,
+// or that concern the next boot. A change of those fields does not make a failed pull or load more likely to succeed.
 func withoutRolloutState(entry *v1beta1.NodeModuleSpec) *v1beta1.NodeModuleSpec {
 	if entry == nil {
 		return nil
@@ -97,6 +100,7 @@ func withoutRolloutState(entry *v1beta1.NodeModuleSpec) *v1beta1.NodeModuleSpec 
 	stripped := *entry
 	stripped.Turn, stripped.Held, stripped.HeldBy = nil, "", nil
 	stripped.StageOnly, stripped.UnselectedSince, stripped.Failed = false, nil, nil
+	stripped.LoadAtBoot, stripped.OtherKernels = false, nil
 	return &stripped
 }
 

@@ -78,20 +78,28 @@ func (w *Worker) nextReport() (update *v1beta1.NodeModulesConfig, isIdle bool) {
 		w.checkDrift() // The worker does not report a module as loaded until the kernel has confirmed it.
 	}
 	status := w.journal.status(w.config.Generation)
+	status.NextBoot = w.nextBoot()
 	if w.Unmanaged {
 		markUnmanaged(status.Pending)
+		markUnmanaged(status.NextBoot.Images)
 	}
 	if equality.Semantic.DeepEqual(status, w.config.Status) {
 		return nil, true
 	}
 	meta := metav1.ObjectMeta{Name: w.config.Name, UID: w.config.UID}
-	return &v1beta1.NodeModulesConfig{ObjectMeta: meta, Status: status}, !w.journal.isBusy() && !w.needsSchedule
+	return &v1beta1.NodeModulesConfig{ObjectMeta: meta, Status: status}, !w.isBusy() && !w.needsSchedule
 }
 
 func (w *Worker) isIdle() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return !w.journal.isBusy()
+	return !w.isBusy()
+}
+
+// isBusy reports whether any work is running that will change the status. The caller holds the lock.
+func (w *Worker) isBusy() bool {
+	isPreparing := slices.ContainsFunc(w.journal.Records, func(r *record) bool { return r.ahead.fetching != "" })
+	return w.journal.isBusy() || isPreparing || w.bootFiles.isRunning
 }
 
 // isBusy reports whether a task or a fetch is running.

@@ -21,6 +21,7 @@ func (w *Worker) schedule(ctx context.Context, now time.Time) time.Time {
 	if !now.Before(w.nextDriftCheck) {
 		w.checkDrift()
 		w.checkSearchPath()
+		w.installed = w.Kernel.Installed()
 		for _, r := range w.journal.Records {
 			w.startSwapCheck(r)
 		}
@@ -30,17 +31,25 @@ func (w *Worker) schedule(ctx context.Context, now time.Time) time.Time {
 	if w.Unmanaged {
 		return w.nextDriftCheck
 	}
+	w.scheduleBootFiles(now)
+	w.scheduleModules(ctx, w.journal.Records, now)
 	for _, r := range w.journal.Records {
-		w.scheduleFetch(ctx, r, now)
-	}
-	for _, r := range w.journal.Records {
-		w.scheduleTask(ctx, r, now)
+		w.scheduleOtherKernels(ctx, r, now)
 	}
 	if !now.Before(w.nextCollection) {
 		w.nextCollection = now.Add(collectInterval)
 		w.startCollection(now)
 	}
 	return w.nextDueTime(now)
+}
+
+func (w *Worker) scheduleModules(ctx context.Context, records []*record, now time.Time) {
+	for _, r := range records {
+		w.scheduleFetch(ctx, r, now)
+	}
+	for _, r := range records {
+		w.scheduleTask(ctx, r, now)
+	}
 }
 
 // saveIfDue writes what no task has written. A task writes the journal before it changes the node, and the loop runs
@@ -115,7 +124,8 @@ func (w *Worker) startFetch(ctx context.Context, r *record, config *v1beta1.Modu
 
 // scheduleTask starts the most urgent task of a Module that is able to start.
 func (w *Worker) scheduleTask(ctx context.Context, r *record, now time.Time) {
-	if r.running != nil {
+	// A deleted Module must not be reported as gone before its systemd unit is.
+	if r.running != nil || r.Entry == nil && w.bootFiles.isRunning {
 		return
 	}
 	for _, t := range w.journal.nextTasks(r) {
@@ -206,7 +216,9 @@ func (j *journal) imagesInUse() []imagecache.Image {
 				images = append(images, l.Image)
 			}
 		}
-		images = append(images, r.Fetched.Image)
+		for _, f := range append([]fetched{r.Fetched}, r.Prepared...) {
+			images = append(images, f.Image)
+		}
 		for _, s := range r.staged {
 			images = append(images, s.image)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
+	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
 // refreshTimeout limits how long the pull policy Always may delay a load whose image is already on the node.
@@ -18,6 +19,8 @@ const refreshTimeout = 30 * time.Second
 type fetch struct {
 	config  v1beta1.ModuleConfig
 	request imagecache.Request
+	// otherRelease is set if the config is for a kernel that is not running.
+	otherRelease string
 	// known is the image that the worker last used for this config. It is empty if there is none.
 	known imagecache.Image
 }
@@ -31,6 +34,8 @@ func (w *Worker) newFetch(r *record, config *v1beta1.ModuleConfig) *fetch {
 		f.known = r.LastGood.Image
 	case r.Fetched.Fingerprint == config.Fingerprint():
 		f.known = r.Fetched.Image
+	default:
+		f.known, _ = r.preparedImage(config)
 	}
 	// A repair or a fallback needs the binary that was loaded before, even if the tag now points to another image.
 	isRepair := r.Current.matches(config)
@@ -55,13 +60,20 @@ func (w *Worker) stage(ctx context.Context, f *fetch) (*staged, error) {
 			s.pullTime = time.Since(started)
 		}
 	}
-	prepared, err := w.Kernel.Prepare(ctx, s.image.Root, &f.config.Modprobe)
+	prepared, err := w.prepare(ctx, f, s.image)
 	if err != nil {
 		return nil, err
 	}
 	defer prepared.Close()
 	s.parts, s.findings = prepared.Parts, prepared.Findings
 	return s, nil
+}
+
+func (w *Worker) prepare(ctx context.Context, f *fetch, image imagecache.Image) (*kernel.PreparedLoad, error) {
+	if f.otherRelease != "" {
+		return w.Kernel.PrepareFor(ctx, f.otherRelease, image.Root, &f.config.Modprobe)
+	}
+	return w.Kernel.Prepare(ctx, image.Root, &f.config.Modprobe)
 }
 
 // fetchImage returns a config's image. If the pull fails and the known image is still on the node, it returns that.

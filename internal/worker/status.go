@@ -166,7 +166,7 @@ func (j *journal) explainBlocked(r *record) explanation {
 	why := explanation{v1beta1.ReasonLoadFailed, r.BadConfig.LoadError}
 	if r.BadConfig.Crashes >= maxCrashes {
 		why = explainf(v1beta1.ReasonCrashedNode,
-			"the node went down twice during this load; to try it again, edit or retry the Module")
+			"the node went down twice during or just after this load; to try it again, edit or retry the Module")
 	}
 	if r.Phase == phaseLoaded {
 		return explainf(v1beta1.ReasonRolledBack, "the new module failed, so the previous one is back: %s", why.message)

@@ -81,7 +81,7 @@ func (n *node) start() {
 	var err error
 	n.worker, err = worker.New(worker.Node{
 		Kernel: killableKernel{n.kernel, n}, Images: sim.Images{Down: &n.registryDown},
-		Host: killableDisk{&n.disk, n}, Journal: killableDisk{&n.disk, n},
+		Host: killableDisk{&n.disk, n}, Journal: killableDisk{&n.disk, n}, Boot: &n.disk,
 		Report: n.report, Log: slog.New(slog.DiscardHandler),
 	})
 	Expect(err).NotTo(HaveOccurred())

@@ -41,6 +41,14 @@ type Worker struct {
 	nextDriftCheck, nextCollection time.Time
 	// nextSave is the time from which the loop writes the journal even though tasks are running.
 	nextSave time.Time
+	// installed lists the node's kernels, as of the last look at its disk.
+	installed []string
+	bootFiles bootFilesProgress
+
+	// isFirstInBoot is true if neither a worker nor the systemd unit has run before this one, since the node booted.
+	isFirstInBoot bool
+	// isAtBoot is true if the systemd unit runs this worker.
+	isAtBoot bool
 }
 
 // New returns a Worker that continues from the node's journal.
@@ -64,7 +72,8 @@ func New(node Node) (*Worker, error) {
 		restoreFailures: map[string]int{},
 		busy:            map[string]kernel.Resident{},
 	}
-	w.journal.resume(node.Kernel.Boot())
+	w.installed, w.isFirstInBoot = node.Kernel.Installed(), j.Boot != node.Kernel.Boot()
+	w.journal.resume(node.Kernel.Boot(), node.WentDownEarly)
 	w.recognizeCopiesOfHost()
 	return w, nil
 }
@@ -72,6 +81,7 @@ func New(node Node) (*Worker, error) {
 // Run works until ctx ends, and then waits for the running tasks. Stopping a worker does not unload anything.
 func (w *Worker) Run(ctx context.Context) {
 	defer w.tasks.Wait()
+	w.takeOverFromUnit()
 	w.tasks.Go(func() { w.report(ctx) })
 	specDeadline := time.Now().Add(specTimeout)
 	timer := time.NewTimer(0)

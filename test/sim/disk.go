@@ -39,7 +39,13 @@ func (Images) Has(image imagecache.Image) bool { return image.Root != "" }
 // Collect implements worker.Images.
 func (Images) Collect([]imagecache.Image, time.Time) error { return nil }
 
-// Disk is what a node keeps through a reboot: the journal, firmware and blacklists.
+// The keys of Disk.Files for what concerns the next boot.
+const (
+	UnitFile     = "unit"
+	SentinelFile = "sentinel"
+)
+
+// Disk is what a node keeps through a reboot: the journal, firmware, blacklists and the systemd unit.
 type Disk struct {
 	full    atomic.Bool
 	mu      sync.Mutex
@@ -47,7 +53,8 @@ type Disk struct {
 	files   map[string]string
 }
 
-// Files returns what is on the disk apart from the journal. The keys are "firmware ns/name" and "blacklist ns/name".
+// Files returns what is on the disk apart from the journal.
+// The keys are "firmware ns/name", "blacklist ns/name", UnitFile and SentinelFile.
 func (d *Disk) Files() map[string]string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -91,6 +98,20 @@ func (d *Disk) RemoveFirmware(owner v1beta1.ModuleRef) error {
 // Blacklist implements worker.Host.
 func (d *Disk) Blacklist(owner v1beta1.ModuleRef, modules []string) error {
 	return d.set("blacklist "+owner.String(), strings.Join(modules, " "))
+}
+
+// InstallUnit implements worker.Boot. Every node runs systemd.
+func (d *Disk) InstallUnit() error { return d.set(UnitFile, "installed") }
+
+// RemoveUnit implements worker.Boot.
+func (d *Disk) RemoveUnit() error { return d.set(UnitFile, "") }
+
+// RequestReboot implements worker.Boot.
+func (d *Disk) RequestReboot(isRequested bool) error {
+	if isRequested {
+		return d.set(SentinelFile, "requested")
+	}
+	return d.set(SentinelFile, "")
 }
 
 func (d *Disk) set(name, content string) error {

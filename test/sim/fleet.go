@@ -126,6 +126,14 @@ func (f *Fleet) Kernel(node string) *Kernel {
 	return m.kernel
 }
 
+// Files returns Disk.Files of a node.
+func (f *Fleet) Files(node string) map[string]string {
+	if m := f.machine(node); m != nil {
+		return m.disk.Files()
+	}
+	return nil
+}
+
 // HasWorker reports whether a node's worker is running.
 func (f *Fleet) HasWorker(node string) bool {
 	m := f.machine(node)
@@ -172,7 +180,13 @@ func (f *Fleet) sync(ctx context.Context, name string) error {
 		m = &machine{uid: node.UID}
 		f.machines.Store(name, m)
 	}
-	m.rebootIfNeeded(node)
+	hasRebooted := m.rebootIfNeeded(node)
+	m.installKernels(node)
+	if hasRebooted {
+		if err := f.runUnit(ctx, name, m); err != nil {
+			f.log.Warn("the unit has failed, and the boot goes on", "node", name, "error", err)
+		}
+	}
 	if m.hasPanicked.Load() {
 		m.stop()
 		return f.reportNewBoot(ctx, node)

@@ -34,6 +34,8 @@ type Kernel struct {
 	modules map[string]string
 	held    map[string]bool
 	history []string
+	// installed lists the node's other kernels.
+	installed []string
 }
 
 // NewKernel returns a kernel that has just booted.
@@ -57,6 +59,29 @@ func (k *Kernel) Hold(name string, held bool) {
 
 // Boot implements worker.Kernel.
 func (k *Kernel) Boot() kernel.Boot { return k.boot }
+
+// SetInstalled says which kernels the node has installed, and reports whether that is a change.
+func (k *Kernel) SetInstalled(releases ...string) (hasChanged bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	hasChanged = !slices.Equal(k.installed, releases)
+	k.installed = releases
+	return hasChanged
+}
+
+// Installed implements worker.Kernel.
+func (k *Kernel) Installed() []string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.installed
+}
+
+// PrepareFor implements worker.Kernel. An image fits every kernel.
+func (k *Kernel) PrepareFor(
+	ctx context.Context, _, image string, spec *v1beta1.ModprobeSpec,
+) (*kernel.PreparedLoad, error) {
+	return k.Prepare(ctx, image, spec)
+}
 
 // Residents implements worker.Kernel.
 func (k *Kernel) Residents() (map[string]kernel.Resident, error) {

@@ -3,8 +3,10 @@ package sim
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,17 +42,52 @@ type machine struct {
 	observed *v1beta1.NodeModulesConfig
 }
 
+// InstalledKernelsAnnotation on a Node lists the kernels that are installed on it, with commas between them.
+const InstalledKernelsAnnotation = "sandbox." + v1beta1.LabelPrefix + "installed-kernels"
+
 // rebootIfNeeded gives the machine a new, empty kernel if the Node reports another boot.
-func (m *machine) rebootIfNeeded(node *corev1.Node) {
+func (m *machine) rebootIfNeeded(node *corev1.Node) (hasRebooted bool) {
 	boot := kernel.Boot{ID: node.Status.NodeInfo.BootID, Release: node.Status.NodeInfo.KernelVersion}
 	if m.kernel != nil && m.kernel.boot == boot {
-		return
+		return false
 	}
 	m.stop()
 	m.hasPanicked.Store(false)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.kernel = NewKernel(boot)
+	_ = m.disk.RequestReboot(false) // The real file is in memory.
+	return true
+}
+
+// installKernels gives the machine the kernels of its Node's annotation. It leaves out what no directory of a real
+// kernel is called, as the real worker does.
+func (m *machine) installKernels(node *corev1.Node) {
+	isSeparator := func(r rune) bool { return r == ',' || unicode.IsSpace(r) }
+	releases := strings.FieldsFunc(node.Annotations[InstalledKernelsAnnotation], isSeparator)
+	releases = slices.DeleteFunc(releases, func(release string) bool { return !kernel.IsRelease(release) })
+	slices.Sort(releases)
+	if m.kernel.SetInstalled(slices.Compact(releases)...) {
+		m.observed = nil // A worker that is given its NMC looks at the kernels at once.
+	}
+}
+
+// runUnit does what the systemd unit does at boot, if the worker has installed it.
+func (f *Fleet) runUnit(ctx context.Context, name string, m *machine) error {
+	if m.disk.Files()[UnitFile] == "" {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var noNetwork atomic.Bool
+	noNetwork.Store(true)
+	node := f.partsOf(name, m, cancel)
+	node.Images = Images{Down: &noNetwork}
+	w, err := worker.New(node)
+	if err != nil {
+		return err
+	}
+	return w.LoadAtBoot(ctx)
 }
 
 // reportNewBoot gives a Node a new boot ID, as its kubelet would after a reboot.
@@ -85,8 +122,8 @@ func (f *Fleet) syncWorker(ctx context.Context, name string, m *machine) error {
 	return nil
 }
 
-func (f *Fleet) startWorker(ctx context.Context, name string, m *machine, pod *corev1.Pod) error {
-	ctx, cancel := context.WithCancel(ctx)
+// partsOf returns what a worker on a machine acts on. cancel stops that worker.
+func (f *Fleet) partsOf(name string, m *machine, cancel func()) worker.Node {
 	kill := func() {
 		cancel()
 		f.Killed.Add(1)
@@ -100,15 +137,22 @@ func (f *Fleet) startWorker(ctx context.Context, name string, m *machine, pod *c
 		m.hasPanicked.Store(true)
 		f.queue.Add(name)
 	}
-	w, err := worker.New(worker.Node{
-		Kernel:    PanickingKernel{Kernel: m.kernel, Panic: crash},
-		Images:    Images{Down: &f.RegistryDown},
-		Host:      &m.disk,
-		Journal:   journal,
-		Report:    f.workerAPI.Report,
-		Log:       f.log.With("node", name),
-		Unmanaged: slices.Contains(pod.Spec.Containers[0].Env, corev1.EnvVar{Name: env.Unmanaged, Value: "true"}),
-	})
+	return worker.Node{
+		Kernel:  PanickingKernel{Kernel: m.kernel, Panic: crash},
+		Images:  Images{Down: &f.RegistryDown},
+		Host:    &m.disk,
+		Boot:    &m.disk,
+		Journal: journal,
+		Report:  f.workerAPI.Report,
+		Log:     f.log.With("node", name),
+	}
+}
+
+func (f *Fleet) startWorker(ctx context.Context, name string, m *machine, pod *corev1.Pod) error {
+	ctx, cancel := context.WithCancel(ctx)
+	node := f.partsOf(name, m, cancel)
+	node.Unmanaged = slices.Contains(pod.Spec.Containers[0].Env, corev1.EnvVar{Name: env.Unmanaged, Value: "true"})
+	w, err := worker.New(node)
 	if err != nil {
 		cancel()
 		return err

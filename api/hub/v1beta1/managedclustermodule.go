@@ -25,6 +25,8 @@ const (
 	NameLabel = kmm.LabelPrefix + "managedclustermodule.name"
 	// KernelsClaim is the ClusterClaim in which a spoke lists its kernels, one on each line.
 	KernelsClaim = "kernel-versions.kmm.node.kubernetes.io"
+	// NewerKernelsClaim lists, in the same way, the kernels that a spoke's nodes have installed and that none runs yet.
+	NewerKernelsClaim = "newer-kernel-versions.kmm.node.kubernetes.io"
 	// DistributionsClaim is the ClusterClaim whose first line is the distribution of most of a spoke's kernels.
 	// Each further line has a kernel of another distribution, a space, and that distribution.
 	DistributionsClaim = "distributions.kmm.node.kubernetes.io"

@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"errors"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +24,9 @@ const ownerLabel = "module"
 // PublishKernels keeps a spoke's ClusterClaims in line with its nodes' kernels and distributions.
 func PublishKernels(ctx context.Context, client *apiclient.Client, all []*nodeplan.Node) error {
 	// The hub must not see a new kernel before it can tell that kernel's distribution.
-	if _, err := publish(ctx, client, hubapi.DistributionsClaim, hubplan.DistributionsClaim(all)); err != nil {
+	rebooted := hubplan.AfterReboot(all)
+	distributions := hubplan.DistributionsClaim(slices.Concat(all, rebooted))
+	if _, err := publish(ctx, client, hubapi.DistributionsClaim, distributions); err != nil {
 		return err
 	}
 	value, leftOut := hubplan.Claim(all)
@@ -32,6 +35,15 @@ func PublishKernels(ctx context.Context, client *apiclient.Client, all []*nodepl
 		client.Log.Warn("these kernels do not fit in the ClusterClaim, so the hub sends nothing for them",
 			"kernels", leftOut)
 	}
+	// A kernel that a node has booted leaves the claim below only when the one above has it.
+	if err != nil || len(all) == 0 {
+		return err
+	}
+	if len(rebooted) == 0 {
+		return withdraw(ctx, client, hubapi.NewerKernelsClaim)
+	}
+	value, _ = hubplan.Claim(rebooted)
+	_, err = publish(ctx, client, hubapi.NewerKernelsClaim, value)
 	return err
 }
 
@@ -60,7 +72,11 @@ func claimPath(name string) string {
 
 // WithdrawKernels deletes the ClusterClaims of a cluster that is no longer a spoke, if the hooks have made them.
 func WithdrawKernels(ctx context.Context, client *apiclient.Client) error {
-	return errors.Join(withdraw(ctx, client, hubapi.KernelsClaim), withdraw(ctx, client, hubapi.DistributionsClaim))
+	var errs error
+	for _, name := range []string{hubapi.KernelsClaim, hubapi.NewerKernelsClaim, hubapi.DistributionsClaim} {
+		errs = errors.Join(errs, withdraw(ctx, client, name))
+	}
+	return errs
 }
 
 func withdraw(ctx context.Context, client *apiclient.Client, name string) error {

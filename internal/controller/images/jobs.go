@@ -47,6 +47,13 @@ func (b *Builds) headerNodes(ctx context.Context, r *imageplan.Required) ([]stri
 	if err != nil {
 		return nil, err
 	}
+	if !slices.ContainsFunc(candidates, func(node *nodeplan.Node) bool { return node.Kernel == r.Recorded.Kernel }) {
+		configs, err := b.Configs.List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+		if err != nil {
+			return nil, err
+		}
+		candidates = nodeplan.WithNewerKernels(candidates, kube.Pointers(configs.Items))
+	}
 	return r.HeaderNodes(candidates)
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/controller/apiclient"
 	"github.com/kernelmodules/kernel-modules/internal/controller/values"
 	imageplan "github.com/kernelmodules/kernel-modules/internal/decide/images"
-	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
@@ -85,7 +84,8 @@ func (b *Builds) advanceForModule(
 // or if a node cannot pull. The store loses all its images whenever its pod is replaced, and a build is expensive,
 // so it is asked only for an image that a node cannot pull.
 func mayBeLost(m *nodeplan.Module, r *imageplan.Required, nodeCount int32) bool {
-	pullFails := slices.ContainsFunc(m.Status.NotReady, func(group v1beta1.NodeGroup) bool {
+	groups := slices.Concat(m.Status.NotReady, m.Status.RebootUnsafe)
+	pullFails := slices.ContainsFunc(groups, func(group v1beta1.NodeGroup) bool {
 		if group.Reason != v1beta1.ReasonImagePullFailed {
 			return false
 		}
@@ -129,13 +129,12 @@ func (b *Builds) ReadModules(ctx context.Context) ([]*nodeplan.Module, []*imagep
 	return all, required, nil
 }
 
-// requiredBy reads a Module's older revisions only if its status has an image of the store that its spec does not give.
+// requiredBy reads a Module's older revisions only if its status has an image that its spec does not give.
 func (b *Builds) requiredBy(ctx context.Context, m *nodeplan.Module) ([]*imageplan.Required, error) {
 	required := SubjectOf(m).RequiredImages(m.Status.Images)
 	others := func() []v1beta1.ImageStatus {
 		return slices.DeleteFunc(slices.Clone(m.Status.Images), func(image v1beta1.ImageStatus) bool {
-			isKnown := slices.ContainsFunc(required, func(r *imageplan.Required) bool { return r.Recorded == image })
-			return isKnown || !mapping.IsStoreRepository(image.Image) || image.Distribution == ""
+			return slices.ContainsFunc(required, func(r *imageplan.Required) bool { return r.Recorded == image })
 		})
 	}
 	if len(others()) == 0 {
@@ -144,7 +143,7 @@ func (b *Builds) requiredBy(ctx context.Context, m *nodeplan.Module) ([]*imagepl
 	history, err := b.History(ctx, m)
 	for _, older := range history {
 		subject := SubjectOf(m)
-		subject.Spec = older.Spec
+		subject.Spec, subject.IsOlder = older.Spec, true
 		required = append(required, subject.RequiredImages(others())...)
 	}
 	return required, err

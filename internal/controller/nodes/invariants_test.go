@@ -106,6 +106,25 @@ func (w *world) checkNodeWrite(before, after *corev1.Node) {
 	for _, manifest := range w.manifests {
 		m.checkLabel(manifest, before, after)
 	}
+	if hasRebootAnnotation(after) && !hasRebootAnnotation(before) {
+		m.checkRebootRequest()
+	}
+}
+
+// checkRebootRequest checks that reboots stay within the budget of every Module that the nodes have.
+func (m *machine) checkRebootRequest() {
+	for name, module := range m.modules {
+		var rebooting []string
+		for node, config := range m.configs {
+			isRebooting := slices.ContainsFunc(config.Spec.Modules, func(e v1beta1.NodeModuleSpec) bool {
+				return e.Step() == v1beta1.StepRebootRequested || e.Step() == v1beta1.StepRebooting
+			})
+			if other := m.machines[node]; isRebooting && other != nil && other.hadAtRequest[name] {
+				rebooting = append(rebooting, node)
+			}
+		}
+		m.require(len(rebooting) <= module.budget(), "%v reboot together, and all have %s", rebooting, name)
+	}
 }
 
 func (m *machine) checkLabel(manifest *v1beta1.Module, before, after *corev1.Node) {
@@ -153,6 +172,10 @@ func (c *connection) checkSpecWrite(config *v1beta1.NodeModulesConfig) {
 	for i := range config.Spec.Modules {
 		entry := &config.Spec.Modules[i]
 		old := before.Find(entry.ModuleRef)
+		if m != nil && old.Step() == "" && entry.Step() == v1beta1.StepRebootRequested {
+			m.hadAtRequest = maps.Clone(m.announced)
+		}
+		old = old.OnKernel(entry.Config.KernelVersion)
 		isNew := old == nil || old.StageOnly || !old.Config.LoadsSame(&entry.Config)
 		loadsAfresh := m != nil && m.image(entry.Name) == "" && !entry.StageOnly && entry.Turn == nil
 		if !isNew || !loadsAfresh || len(entry.Failed) > 0 || c.read[entry.Name] == nil {
@@ -179,7 +202,7 @@ func describe(spec *v1beta1.NodeModulesConfigSpec) string {
 }
 
 // checkCrash checks that no more nodes than the budget try an image that no node has survived.
-// With version labels or the strategy OnReboot, the user chooses how many nodes load it together.
+// With version labels, the strategy OnReboot or loadAtBoot, the user chooses how many nodes load it together.
 func (m *machine) checkCrash(name, image string) {
 	m.tell("%s panics with %s", m.name, image)
 	module := m.modules[name]

@@ -56,6 +56,14 @@ type machine struct {
 	hangs bool
 	// adminCordon is true while an administrator has the node cordoned.
 	adminCordon bool
+	// installed lists the kernels on the node's disk, the newest last.
+	installed []string
+	// ignoresRequests is true if no reboot manager acts on the node.
+	ignoresRequests bool
+	// requestedReboots counts the reboots that the reboot manager has carried out.
+	requestedReboots int
+	// hadAtRequest is what announced was when the node last asked for a reboot.
+	hadAtRequest map[string]bool
 }
 
 func (w *world) addMachine() *machine {
@@ -82,6 +90,7 @@ func (w *world) addMachine() *machine {
 	})
 	m.boot("6.1")
 	w.actors.Go(m.runPlugin)
+	w.actors.Go(m.runRebootManager)
 	return m
 }
 
@@ -111,6 +120,8 @@ func (m *machine) newKernel(release string) {
 		m.forgetCrashes()
 	}
 	m.kernel, m.hasPanicked = sim.NewKernel(kernel.Boot{ID: m.nextVersion(), Release: release}), false
+	m.kernel.SetInstalled(m.installed...)
+	_ = m.disk.RequestReboot(false)
 	m.losing, m.announced = map[string]bool{}, map[string]bool{}
 	m.editNode(m.name, func(node *corev1.Node) {
 		info := corev1.NodeSystemInfo{BootID: m.kernel.Boot().ID, KernelVersion: release}
@@ -148,35 +159,97 @@ func (m *machine) comeBack() {
 }
 
 func (m *machine) startWorker() {
-	w, err := worker.New(worker.Node{
+	node := worker.Node{
 		Kernel:  watchedKernel{m.kernel, m},
-		Images:  sim.Images{},
+		Images:  sim.Images{Down: &m.registryDown},
 		Host:    &m.disk,
+		Boot:    &m.disk,
 		Journal: watchedDisk{&m.disk, m},
 		Report:  m.report,
 		Log:     slog.New(slog.DiscardHandler),
-	})
-	if err != nil {
-		panic(err)
+	}
+	newWorker := func() *worker.Worker {
+		w, err := worker.New(node)
+		if err != nil {
+			panic(err)
+		}
+		return w
 	}
 	ctx, cancel := context.WithCancel(m.ctx)
 	var done sync.WaitGroup
 	m.stopWorker = func() { cancel(); done.Wait() }
-	done.Go(func() { w.Run(ctx) })
 	done.Go(func() {
-		for ctx.Err() == nil {
-			var config *v1beta1.NodeModulesConfig
-			m.locked(func() { config = m.configs[m.name] })
-			if config != nil {
-				time.Sleep(m.dice.upTo(300 * time.Millisecond))
-				w.Observe(config)
-			}
-			select {
-			case <-ctx.Done():
-			case <-m.wakeWatch:
-			}
+		if m.disk.Files()[sim.UnitFile] != "" {
+			_ = newWorker().LoadAtBoot(ctx) // It fails after a panic.
 		}
+		w := newWorker()
+		done.Go(func() { m.watchConfig(ctx, w) })
+		w.Run(ctx)
 	})
+}
+
+func (m *machine) watchConfig(ctx context.Context, w *worker.Worker) {
+	for ctx.Err() == nil {
+		var config *v1beta1.NodeModulesConfig
+		m.locked(func() { config = m.configs[m.name] })
+		if config != nil {
+			time.Sleep(m.dice.upTo(300 * time.Millisecond))
+			w.Observe(config)
+		}
+		select {
+		case <-ctx.Done():
+		case <-m.wakeWatch:
+		}
+	}
+}
+
+// install adds a kernel to the node's disk. Its release must sort after the older ones.
+func (m *machine) install(release string) {
+	m.locked(func() {
+		m.tell("%s installs %s", m.name, release)
+		m.installed = slices.Compact(slices.Sorted(slices.Values(append([]string{"6.1", release}, m.installed...))))
+		m.kernel.SetInstalled(m.installed...)
+	})
+}
+
+// runRebootManager follows Deckhouse: it drains the node, removes the annotation, and boots the newest kernel.
+func (m *machine) runRebootManager() {
+	const drained = "update.node.deckhouse.io/drained"
+	for m.ctx.Err() == nil {
+		time.Sleep(5 * time.Second)
+		var isRequested bool
+		var newest string
+		m.locked(func() {
+			node := m.nodes[m.name]
+			isRequested = node != nil && hasRebootAnnotation(node) && !m.isDown() && !m.ignoresRequests
+			if isRequested {
+				m.requestedReboots++
+				newest = slices.Max(append([]string{m.kernel.Boot().Release}, m.installed...))
+				m.editNode(m.name, func(node *corev1.Node) {
+					node.Annotations[drained] = ""
+					delete(node.Annotations, v1beta1.DeckhouseRebootAnnotation)
+				})
+			}
+		})
+		if !isRequested {
+			continue
+		}
+		time.Sleep(m.dice.upTo(10 * time.Second))
+		if m.dice.oneIn(2) { // A quick reboot never shows the node as down.
+			m.goDown()
+			time.Sleep(m.dice.upTo(20 * time.Second))
+		}
+		m.powerCycle(func() bool {
+			m.newKernel(newest)
+			m.editNode(m.name, func(node *corev1.Node) { delete(node.Annotations, drained) })
+			return true
+		})
+	}
+}
+
+func hasRebootAnnotation(node *corev1.Node) bool {
+	_, isSet := node.Annotations[v1beta1.DeckhouseRebootAnnotation]
+	return isSet
 }
 
 func (m *machine) report(_ context.Context, update *v1beta1.NodeModulesConfig) error {

@@ -67,6 +67,7 @@ func manifest(ref v1beta1.ModuleRef, budget int, rest string) *v1beta1.Module {
 	if given.ModuleLoader != nil {
 		loader := &m.Spec.ModuleLoader.Container
 		loader.Version, loader.UnloadPolicy = given.Version(), given.ModuleLoader.Container.UnloadPolicy
+		m.Spec.ModuleLoader.LoadAtBoot = given.ModuleLoader.LoadAtBoot
 	}
 	return m
 }

@@ -64,6 +64,9 @@ func newWorld(ctx context.Context, seed uint64) *world {
 // start applies the manifests, starts the hooks, and adds nodes.
 func (w *world) start(manifests []*v1beta1.Module, nodes int) {
 	w.manifests = manifests
+	w.usesOnReboot = slices.ContainsFunc(manifests, func(m *v1beta1.Module) bool {
+		return m.Spec.ModuleLoader.LoadAtBoot || m.Spec.Rollout.Strategy == v1beta1.RolloutOnReboot
+	})
 	w.createMissingModules()
 	w.startHook(300 * time.Millisecond)
 	w.startHook(10 * time.Second)
@@ -129,6 +132,10 @@ func newManifest(d *dice, ref v1beta1.ModuleRef, label string) *v1beta1.Module {
 	}
 	if d.oneIn(2) {
 		m.Spec.DevicePlugin = &v1beta1.DevicePluginSpec{}
+	}
+	m.Spec.Rollout.RequestReboot, m.Spec.ModuleLoader.LoadAtBoot = d.oneIn(3), d.oneIn(5)
+	if m.Spec.Rollout.RequestReboot && d.oneIn(2) {
+		m.Spec.Rollout.Strategy = v1beta1.RolloutOnReboot
 	}
 	return m
 }

@@ -72,6 +72,8 @@ func (m *machine) events(d *dice, name string) []func() {
 	return []func(){
 		func() { m.boot("") },
 		func() { m.boot(fmt.Sprint("6.", 1+d.below(2))) },
+		func() { m.install("6.2") },
+		func() { m.install("6.2") },
 		m.goDown, m.comeBack, m.comeBack, m.toggleAdminCordon, m.deleteNode, m.deleteConfig,
 		func() { m.hold(name, true) },
 		func() { m.hold(name, false) },

@@ -28,6 +28,8 @@ type world struct {
 	// faulty is true while faults are injected.
 	faulty atomic.Bool
 	wakeUp []chan struct{}
+	// While registryDown is true, every pull fails.
+	registryDown atomic.Bool
 
 	mu sync.Mutex
 	// manifests are the Modules as the user first applies them, the base first.
@@ -43,7 +45,7 @@ type world struct {
 	crashed   map[string]map[string]bool
 	lastAsked time.Time
 
-	// usesOnReboot is true once any Module has had that strategy.
+	// usesOnReboot is true once any Module has had that strategy, or has had loadAtBoot.
 	usesOnReboot bool
 	// isRepaired is true once the cluster has converged after its disturbances.
 	isRepaired bool

@@ -39,7 +39,7 @@ const onlyOurKeys = `with_entries(select(.key | startswith("` + v1beta1.LabelPre
 
 // nodeAnnotations returns the jq that keeps the hooks' own annotations, and those of a node's maintenance.
 func nodeAnnotations() string {
-	condition := `startswith("` + v1beta1.LabelPrefix + `")`
+	condition := `startswith("` + v1beta1.LabelPrefix + `") or . == "` + v1beta1.DeckhouseRebootAnnotation + `"`
 	for _, maintenance := range nodeplan.Maintenances {
 		condition += ` or . == "` + maintenance.Annotation + `"`
 	}

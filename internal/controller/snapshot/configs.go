@@ -30,14 +30,16 @@ var Configs = pkg.KubernetesConfig{
 	def item: {namespace, name, config, version, serviceAccountName, imageRepoSecret, tolerations};
 	def loaded: item + {bootId, repairedDrift, lastTransitionTime, imageDigest};
 	def lines: (.spec.modules // []) as $entries | .status.bootId as $boot |
-		{metadata: metadata, spec: (.spec | {keep, unloading, suspended}), status: (.status | {bootId, pending})},
+		{metadata: metadata, spec: (.spec | {keep, unloading, suspended}),
+			status: (.status | {bootId, pending, nextBoot})},
 		.spec.modules,
 		(.status.modules // [] | to_entries[] | $entries[.key] as $entry | .value |
 			if .bootId == $boot and .repairedDrift == null and item == ($entry | item)
 			then [.lastTransitionTime, .imageDigest] else [loaded] end);
 	{generation: .metadata.generation, observedGeneration: .status.observedGeneration} +
 	if any((.spec, .status).modules[]?.tolerations[]?; has("tolerationSeconds"))
-	then {object: {metadata: metadata, spec, status: (.status | {bootId, pending, modules: [.modules[]? | loaded]})}}
+	then {object: {metadata: metadata, spec,
+		status: (.status | {bootId, pending, nextBoot, modules: [.modules[]? | loaded]})}}
 	else {packed: ([lines | tojson] | join("\n"))} end`,
 }
 

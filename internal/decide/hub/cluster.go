@@ -23,7 +23,10 @@ import (
 // Cluster is a ManagedCluster with what its status says.
 type Cluster struct {
 	*ocm.ManagedCluster
+	// kernels has those that the cluster's nodes run, and also those in ahead.
 	kernels []string
+	// ahead has the kernels that are installed and not running. Their images never hold back a delivery.
+	ahead []string
 	// distributions has the distribution of some kernels, and under "" that of all others.
 	distributions map[string]string
 	unreachable   bool
@@ -40,10 +43,16 @@ func NewCluster(managed *ocm.ManagedCluster) *Cluster {
 	for _, claim := range status.Claims {
 		switch claim.Name {
 		case hubapi.KernelsClaim:
-			c.kernels = slices.Compact(slices.Sorted(strings.FieldsSeq(claim.Value)))
+			c.kernels = strings.Fields(claim.Value)
+		case hubapi.NewerKernelsClaim:
+			c.ahead = strings.Fields(claim.Value)
 		case hubapi.DistributionsClaim:
 			c.distributions = readDistributions(claim.Value)
 		}
+	}
+	c.ahead = slices.DeleteFunc(c.ahead, func(kernel string) bool { return slices.Contains(c.kernels, kernel) })
+	if len(c.kernels) > 0 {
+		c.kernels = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.kernels, c.ahead))))
 	}
 	// A kernel becomes a build argument, and Dockerfiles pass those to a shell.
 	c.kernels = slices.DeleteFunc(c.kernels, func(kernel string) bool {
@@ -75,6 +84,23 @@ func Claim(nodes []*nodeplan.Node) (value string, leftOut []string) {
 	}
 	slices.Sort(kept)
 	return strings.Join(kept, "\n"), leftOut
+}
+
+// AfterReboot returns each node once for each kernel that it has installed and that no node runs, as if it ran that.
+func AfterReboot(nodes []*nodeplan.Node) []*nodeplan.Node {
+	isRunning := map[string]bool{}
+	for _, node := range nodes {
+		isRunning[node.Kernel] = true
+	}
+	var rebooted []*nodeplan.Node
+	for _, node := range nodes {
+		for _, kernel := range node.NewerKernels {
+			if !isRunning[kernel] {
+				rebooted = append(rebooted, &nodeplan.Node{Kernel: kernel, Platform: node.Platform})
+			}
+		}
+	}
+	return rebooted
 }
 
 // DistributionsClaim returns the value of a spoke's other claim. If the nodes that run one kernel differ in their

@@ -140,6 +140,9 @@ func (m *Module) specFor(c *Cluster, current *v1beta1.ModuleSpec) (_ *v1beta1.Mo
 
 	for _, kernel := range c.kernels {
 		mappings, missing := m.mappingsFor(c.systemOf(kernel))
+		if missing.reason != "" && slices.Contains(c.ahead, kernel) {
+			continue // The spoke then says that a reboot is unsafe.
+		}
 		// If the image for a new kernel is missing, the other kernels need not wait for it. But a kernel
 		// that the spoke already has a mapping for must not lose it, nor get the new spec with the old image.
 		if missing.reason != "" && hasMapping(current, kernel) {

@@ -24,9 +24,8 @@ func (r *Required) UsesNodeHeaders() bool {
 // HeaderNodes returns those of the candidates whose headers such a build may use. The candidates match BuildSelector.
 // A build from source only prefers them. On any other node, it takes the headers from the distribution.
 func (r *Required) HeaderNodes(candidates []*nodeplan.Node) ([]string, error) {
-	runsKernel := func(node *nodeplan.Node) bool { return node.Kernel == r.Recorded.Kernel }
 	if r.Match.Recipe.Source == nil {
-		names := schedulable(candidates, runsKernel)
+		names := r.nodesWithKernel(candidates)
 		if len(names) == 0 {
 			return nil, fmt.Errorf("build.useNodeHeaders needs a schedulable node with kernel %s and the labels %s",
 				r.Recorded.Kernel, labels.Set(r.BuildSelector()))
@@ -38,11 +37,20 @@ func (r *Required) HeaderNodes(candidates []*nodeplan.Node) ([]string, error) {
 		isSelected := mapping.Selects(selector, node.Labels) && mapping.Selects(r.Match.NodeSelector, node.Labels)
 		return !isSelected || node.Distribution != r.Recorded.Distribution || node.KeepsOut(r.Spec, false)
 	})
-	if names := schedulable(candidates, runsKernel); len(names) > 0 {
+	if names := r.nodesWithKernel(candidates); len(names) > 0 {
 		return names, nil
 	}
-	// A node may have installed the kernel, and not booted it yet.
+	// A node may have the headers without the kernel, or have no Module yet, so that its worker reports nothing.
 	return schedulable(candidates, func(*nodeplan.Node) bool { return true }), nil
+}
+
+// nodesWithKernel returns the nodes that run the image's kernel. If none does, it returns those that have installed it.
+func (r *Required) nodesWithKernel(nodes []*nodeplan.Node) []string {
+	kernel := r.Recorded.Kernel
+	if names := schedulable(nodes, func(node *nodeplan.Node) bool { return node.Kernel == kernel }); len(names) > 0 {
+		return names
+	}
+	return schedulable(nodes, func(node *nodeplan.Node) bool { return slices.Contains(node.NewerKernels, kernel) })
 }
 
 func schedulable(nodes []*nodeplan.Node, fits func(*nodeplan.Node) bool) []string {

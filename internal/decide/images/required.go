@@ -26,6 +26,8 @@ type Subject struct {
 	Spec      *v1beta1.ModuleSpec
 	// CompletedTrigger is the last imageRebuildTriggerGeneration for which all images were ready, or 0.
 	CompletedTrigger int64
+	// IsOlder is true if Spec is an older revision that a node is held on.
+	IsOlder bool
 }
 
 // Required is one image that a subject needs.
@@ -76,7 +78,13 @@ func (r *Required) Origin() v1beta1.ImageOrigin {
 }
 
 // Accepts reports whether an image with that origin is up to date.
+//
+// An older revision's image is made only if it is absent, because its Dockerfile may since have been edited for a
+// newer revision. In the store, another origin is another name, so nothing is overwritten there.
 func (r *Required) Accepts(origin v1beta1.ImageOrigin) bool {
+	if r.IsOlder && !r.Match.InStore() {
+		return true
+	}
 	needed := r.Origin()
 	return (needed.Build == "" || needed.Build == origin.Build) && (needed.Sign == "" || needed.Sign == origin.Sign)
 }

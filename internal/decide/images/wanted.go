@@ -50,6 +50,9 @@ func NotWantedByNodes(images []string, configs []*v1beta1.NodeModulesConfig) []s
 			if entry.Next != nil {
 				inUse.Insert(entry.Next.ContainerImage)
 			}
+			for j := range entry.OtherKernels {
+				inUse.Insert(entry.OtherKernels[j].Config.ContainerImage)
+			}
 		}
 		for i := range config.Status.Modules {
 			inUse.Insert(config.Status.Modules[i].Config.ContainerImage)

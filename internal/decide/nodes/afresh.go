@@ -105,7 +105,7 @@ func (p *modulePlan) ownCandidate() candidate {
 		return candidate{}
 	}
 	before := p.NMC.Status.Find(p.module.ref)
-	hasWorked := p.stored.Next != nil || before != nil && p.stores(&before.Config)
+	hasWorked := p.stored.Next != nil || p.wasPrepared || before != nil && p.stores(&before.Config)
 	if !hasWorked || p.needsOwnUpdateAfterBase() {
 		return candidate{}
 	}

@@ -141,7 +141,7 @@ func (p *modulePlan) concernsNode() bool {
 // fullBudget returns a Module whose budget has no room for the node's update, and the nodes that fill that budget.
 // A node that is counted already needs no room.
 func (l *ledger) fullBudget(p *modulePlan) (*module, map[string]string) {
-	for _, m := range p.withDependants() {
+	for _, m := range p.stoppedByUpdate() {
 		_, isUpdating := l.updating[m][p.Node.Name]
 		if len(l.updating[m])+int(count(!isUpdating)) > m.budget() {
 			return m, l.updating[m]
@@ -200,9 +200,23 @@ func (l *ledger) waiting(m *module, plans []*modulePlan) []*modulePlan {
 	})
 }
 
+// stoppedByUpdate returns the Module, and then the others that the update which the node needs would stop.
+func (p *modulePlan) stoppedByUpdate() []*module {
+	modules := p.withDependants()
+	if !p.needsReboot() {
+		return modules
+	}
+	for _, m := range p.planner.modules {
+		if p.NMC.Spec.Find(m.ref) != nil && !slices.Contains(modules, m) {
+			modules = append(modules, m)
+		}
+	}
+	return modules
+}
+
 // alsoCharged returns the other Modules against whose budgets the node's update counts.
 func (p *modulePlan) alsoCharged() []*module {
-	also := p.withDependants()[1:]
+	also := p.stoppedByUpdate()[1:]
 	if len(p.drains()) == 0 {
 		return also
 	}
@@ -224,8 +238,10 @@ func describeFullBudget(waiting, full *module, counted map[string]string) string
 		names = append(names, node)
 	}
 	whose := "maxUnavailable"
-	if full != waiting {
+	if full != waiting && waiting.dependentLabels[full.readyLabel] {
 		whose += " of the dependent Module " + full.ref.String()
+	} else if full != waiting {
+		whose += " of Module " + full.ref.String() + ", which the reboot would stop too,"
 	}
 	return whose + " is used up by " + statusmsg.JoinFirst(names, maxNodesPerGroup, ", ")
 }

@@ -16,6 +16,7 @@ import (
 var transientReasons = []string{
 	string(v1beta1.StepDraining), string(v1beta1.StepReleasing), string(v1beta1.StepStopping),
 	string(v1beta1.StepSwapping), string(v1beta1.StepStarting),
+	string(v1beta1.StepRebootRequested), string(v1beta1.StepRebooting),
 	v1beta1.ReasonWaitingForTurn, v1beta1.ReasonWaitingForTrial, v1beta1.ReasonWaitingForWorker,
 	v1beta1.ReasonWaitingForPlugin, v1beta1.ReasonWaitingForDependency,
 	v1beta1.ReasonPluginNotReady, v1beta1.ReasonPluginOutdated,
@@ -91,7 +92,7 @@ func summarize(m *module, plans []*modulePlan, matching int32) *summary {
 	notReady, unfinished := nodesByCause{}, nodesByCause{}
 	for _, p := range plans {
 		why := p.cause()
-		s.all.add(cmp.Or(why, p.notice), p.Node.Name)
+		s.all.add(cmp.Or(why, p.notice, p.loadAtBootNotice()), p.Node.Name)
 		unfinished.add(why, p.Node.Name)
 		if p.matching {
 			notReady.add(why, p.Node.Name)
@@ -230,11 +231,14 @@ func (s *summary) degraded() metav1.Condition {
 	return no(v1beta1.ReasonNoFailure, "")
 }
 
-func (s *summary) unloadDelayed() metav1.Condition {
+func (s *summary) unloadDelayed() *metav1.Condition {
+	if s.delayed == 0 {
+		return nil
+	}
 	message := fmt.Sprintf("%d nodes no longer match, and are about to lose the module; "+
 		"if that is a mistake, correct the selector, the labels or the taints, and they keep it", s.delayed)
 	if group := groupWith(s.unfinished, v1beta1.ReasonUnloadDelayed); group != nil {
 		message += "; " + firstNodeOf(group)
 	}
-	return yes(v1beta1.ReasonUnloadDelayed, message)
+	return new(yes(v1beta1.ReasonUnloadDelayed, message))
 }

@@ -11,7 +11,7 @@ func UpdateAnnotation(ref v1beta1.ModuleRef) string {
 
 func isUpdateAnnotation(key string) bool {
 	_, ok := moduleOfKey(key, updateSuffix)
-	return ok || key == v1beta1.CordonAnnotation
+	return ok || key == v1beta1.CordonAnnotation || key == requestedAnnotation
 }
 
 // annotateUpdates cordons the node for a drain, and uncordons it when the updates that have drained it have ended.

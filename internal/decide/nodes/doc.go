@@ -9,7 +9,9 @@
 //     If the node has nothing loaded, afresh.go chooses a revision that works, and trial.go lets few nodes go first.
 //     If the node should not have the module, removal.go decides how long it keeps its entry.
 //  3. start.go decides whether the node may start to replace or unload a module, and update.go takes it through that.
+//     If that needs a reboot, reboot.go asks for one.
 //  4. moduleplan.go and plugins.go decide which ready labels the node deserves.
+//  5. otherkernels.go adds what the node needs for its next boot, and rebootsafety.go says whether that is in place.
 //
 // Planner.Statuses then sums up the plans of all nodes. It also gives out the slots of the budgets (budget.go).
 // The API calls a slot a "place", and a node's update a "turn".

@@ -3,6 +3,8 @@ package nodes
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
@@ -20,13 +22,19 @@ type fleetEvidence struct {
 	loaded map[string][]*v1beta1.ModuleConfig
 	// reasons counts the nodes that report each reason, by the fingerprint of the config.
 	reasons map[string]map[string]int
+	// refused has the fingerprints of the configs that a node has failed to load, so that it was given another.
+	refused sets.Set[string]
 }
 
 // fleetEvidence goes through all nodes on its first call. A fleet in which every node has its module never needs it.
 func (p *modulePlan) fleetEvidence() *fleetEvidence {
 	m := p.module
 	if m.fleet == nil {
-		m.fleet = &fleetEvidence{loaded: map[string][]*v1beta1.ModuleConfig{}, reasons: map[string]map[string]int{}}
+		m.fleet = &fleetEvidence{
+			loaded:  map[string][]*v1beta1.ModuleConfig{},
+			reasons: map[string]map[string]int{},
+			refused: sets.New[string](),
+		}
 		for _, config := range p.planner.Configs {
 			m.fleet.add(m, config)
 		}
@@ -51,8 +59,12 @@ func (e *fleetEvidence) add(m *module, config *v1beta1.NodeModulesConfig) {
 		}
 	}
 	for _, failed := range entry.Failed {
-		if failed.Retry == m.retry && failed.Reason == v1beta1.ReasonCrashedNode {
+		switch {
+		case failed.Retry != m.retry:
+		case failed.Reason == v1beta1.ReasonCrashedNode:
 			e.count(failed.Fingerprint, failed.Reason)
+		case failed.Reason == v1beta1.ReasonLoadFailed:
+			e.refused.Insert(failed.Fingerprint)
 		}
 	}
 }
@@ -94,4 +106,10 @@ func (e *fleetEvidence) stagingFailure(config *v1beta1.ModuleConfig) string {
 // hasCrashedNode reports whether a config that no node has survived has crashed one.
 func (e *fleetEvidence) hasCrashedNode(config *v1beta1.ModuleConfig) bool {
 	return e.reported(config)[v1beta1.ReasonCrashedNode] > 0 && !e.isProved(config)
+}
+
+// isRefused reports whether a config that no node has loaded has failed to load on one.
+func (e *fleetEvidence) isRefused(config *v1beta1.ModuleConfig) bool {
+	hasFailed := e.reported(config)[v1beta1.ReasonLoadFailed] > 0
+	return (hasFailed || len(e.refused) > 0 && e.refused.Has(config.Fingerprint())) && !e.isProved(config)
 }

@@ -34,6 +34,9 @@ func Expire(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan {
 			delete(np.Labels, label)
 		}
 	}
+	if config != nil && !np.report.thisBoot {
+		delete(np.Labels, v1beta1.RebootUnsafeLabel)
+	}
 	for _, pod := range node.Pods {
 		isReady := slices.ContainsFunc(node.Pods, func(other Pod) bool {
 			return other.Module == pod.Module && other.Ready

@@ -35,7 +35,7 @@ func (m *module) findHalt(plans []*modulePlan) *v1beta1.Halt {
 		return nil // Nothing is left to halt, and the deletion goes on.
 	}
 	halt := m.halt
-	if halt != nil && m.wasRebuiltSince(halt) {
+	if halt != nil && m.wasRebuiltSince(halt, plans) {
 		halt = nil
 	}
 	var lost []string
@@ -94,21 +94,26 @@ func (m *module) lostTrial(plans []*modulePlan) *v1beta1.Halt {
 // haltsConfig reports whether the halt says that a config of the latest spec is bad.
 // If that spec has run on all nodes before, only the config that failed is bad, such as that of a new kernel.
 func (p *modulePlan) haltsConfig(config *v1beta1.ModuleConfig) bool {
-	m := p.module
-	if m.halt == nil || !p.isMeantForLatest() || !loadsSame(config, &p.latest) {
-		return false
-	}
-	return !m.hasCompleted(m.loader) || m.halt.Fingerprint == config.Fingerprint()
+	return p.module.halt != nil && p.isMeantForLatest() && loadsSame(config, &p.latest) && p.module.halts(config)
+}
+
+// halts is haltsConfig for a config that is known to be of the latest spec.
+func (m *module) halts(config *v1beta1.ModuleConfig) bool {
+	return m.halt != nil && (!m.hasCompleted(m.loader) || m.halt.Fingerprint == config.Fingerprint())
 }
 
 // wasRebuiltSince reports whether a new build has replaced the image that caused a halt.
 // That ends the halt as an edit does, although the spec is the same.
-func (m *module) wasRebuiltSince(halt *v1beta1.Halt) bool {
-	images := m.Status.Images
-	if halt.ImageDigest+halt.StoreImage == "" || len(images) == 0 || !AllReady(images) {
+func (m *module) wasRebuiltSince(halt *v1beta1.Halt, plans []*modulePlan) bool {
+	if halt.ImageDigest+halt.StoreImage == "" {
 		return false
 	}
-	return !slices.ContainsFunc(images, func(s v1beta1.ImageStatus) bool {
+	// An image for a kernel that no node runs may never become ready.
+	needed := ImagesFor(imagesToMake(plans), m.Status.Images, maxImages)
+	if len(m.Status.Images) == 0 || !AllReady(needed) {
+		return false
+	}
+	return !slices.ContainsFunc(m.Status.Images, func(s v1beta1.ImageStatus) bool {
 		return s.Digest == halt.ImageDigest || mapping.StoreImage(s.ImageKey, s.Origin) == halt.StoreImage
 	})
 }
@@ -127,6 +132,9 @@ func (p *modulePlan) haltingFailure() *cause {
 		if !isNodesFault {
 			return failure
 		}
+	}
+	if failure := p.rebootFailure(); failure != nil {
+		return failure
 	}
 	status := &p.NMC.Status
 	if len(status.Pending) == 0 || !p.hasLatestAttempt() {

@@ -71,7 +71,7 @@ func waitForBuiltImage(p *modulePlan) *decision {
 		return nil
 	}
 	image := p.module.imageStatus(key)
-	if p.mayPullUnchecked(&image) || p.runsLostBuild(key, &image) {
+	if p.mayPullLatestUnchecked(&image) || p.runsLostBuild(key, &image) {
 		return nil
 	}
 	// While the image is being built again, a new node gets the previous build, which the other nodes have.
@@ -84,23 +84,34 @@ func waitForBuiltImage(p *modulePlan) *decision {
 }
 
 func (p *modulePlan) waitFor(key v1beta1.ImageKey, image *v1beta1.ImageStatus) *decision {
-	d := because(keep, cmp.Or(image.State, v1beta1.ReasonCheckingImage), "%s: %s",
-		mapping.Describe(key), cmp.Or(image.Message, "checking whether the registry has it"))
-	if image.Recipe == "" && len(p.module.Status.Images) >= maxImages {
-		d = because(keep, v1beta1.ReasonLimitExceeded,
-			"a Module may build or sign %d images, and its nodes need more; split it into several Modules", maxImages)
+	why := p.module.whyNoImage(key, image)
+	return &decision{action: keep, matching: true, desired: true, reason: why.reason, message: why.message}
+}
+
+// whyNoImage is for an image that is not ready.
+func (m *module) whyNoImage(key v1beta1.ImageKey, image *v1beta1.ImageStatus) cause {
+	if image.Recipe == "" && len(m.Status.Images) >= maxImages {
+		return cause{v1beta1.ReasonLimitExceeded, fmt.Sprintf(
+			"a Module may build or sign %d images, and its nodes need more; split it into several Modules", maxImages)}
 	}
-	d.desired = true
-	return d
+	return cause{cmp.Or(image.State, v1beta1.ReasonCheckingImage),
+		mapping.Describe(key) + ": " + cmp.Or(image.Message, "checking whether the registry has it")}
 }
 
 // pinTo makes the latest config name the build that an image's status records.
 func (p *modulePlan) pinTo(image *v1beta1.ImageStatus) {
-	if mapping.IsStoreRepository(image.Image) {
-		p.latest.ContainerImage = mapping.StoreImage(image.ImageKey, image.Origin)
-	} else if !p.runsUnpinned(image.Digest) {
-		p.latest.ImageDigest = image.Digest
+	if mapping.IsStoreRepository(image.Image) || !p.runsUnpinned(image.Digest) {
+		p.latest = pinned(p.latest, image)
 	}
+}
+
+func pinned(config v1beta1.ModuleConfig, image *v1beta1.ImageStatus) v1beta1.ModuleConfig {
+	if mapping.IsStoreRepository(image.Image) {
+		config.ContainerImage = mapping.StoreImage(image.ImageKey, image.Origin)
+	} else {
+		config.ImageDigest = image.Digest
+	}
+	return config
 }
 
 // runsLostBuild reports whether the node already runs the build that the store lacks, and so need not wait for it.
@@ -133,17 +144,21 @@ func (m *module) imageStatus(key v1beta1.ImageKey) v1beta1.ImageStatus {
 // The node may have a mirror, a login or a route that the hooks lack.
 //
 // If the hooks have seen the image before, the registry is only down, and the tag may hold an outdated build.
-func (p *modulePlan) mayPullUnchecked(image *v1beta1.ImageStatus) bool {
+func mayPullUnchecked(match *mapping.Match, image *v1beta1.ImageStatus) bool {
 	isUnchecked := image.State == v1beta1.ReasonRegistryUnreachable || image.State == v1beta1.ReasonRegistryDenied
 	if !isUnchecked || image.WasSeen() || mapping.IsStoreRepository(image.Image) {
 		return false
 	}
+	return match.Recipe.Sign == nil || match.Recipe.Sign.UnsignedImage != image.Image
+}
+
+// mayPullLatestUnchecked is mayPullUnchecked for the latest config. It is false if the node has a pinned build of it.
+func (p *modulePlan) mayPullLatestUnchecked(image *v1beta1.ImageStatus) bool {
 	isPinned := func(c *v1beta1.ModuleConfig) bool { return c.ContainerImage == image.Image && c.ImageDigest != "" }
 	if p.stored != nil && isPinned(&p.stored.Config) || p.loaded != nil && isPinned(&p.loaded.Config) {
 		return false
 	}
-	sign := p.module.resolver.Match(p.Node.Kernel, p.Node.Labels).Recipe.Sign
-	return sign == nil || sign.UnsignedImage != image.Image
+	return mayPullUnchecked(p.module.resolver.Match(p.Node.Kernel, p.Node.Labels), image)
 }
 
 // withUncheckedImage completes the cause of a node that has tried such an image in vain.
@@ -154,7 +169,7 @@ func (p *modulePlan) withUncheckedImage(why cause) cause {
 	}
 	key, found := p.imageToMake()
 	image := p.module.imageStatus(key)
-	if !found || !p.mayPullUnchecked(&image) {
+	if !found || !p.mayPullLatestUnchecked(&image) {
 		return why
 	}
 	return cause{image.State, fmt.Sprintf("image %s for kernel %s is not made: %s; the node has tried it too: %s",

@@ -61,6 +61,8 @@ type Node struct {
 	TakenOutBy string
 	// Pods are the plugins' pods on the node.
 	Pods []Pod
+	// NewerKernels is set only by WithNewerKernels. The planner reads them from the worker's report.
+	NewerKernels []string
 
 	// The other fields are set only if the Node was read from the API server, and not from a snapshot.
 	ResourceVersion string
@@ -121,6 +123,20 @@ func NodeFrom(node *corev1.Node) *Node {
 	}
 }
 
+// WithNewerKernels returns copies of the nodes, each with the newer kernels that its worker has reported.
+func WithNewerKernels(nodes []*Node, configs []*v1beta1.NodeModulesConfig) []*Node {
+	newer := map[string][]string{}
+	for _, config := range configs {
+		newer[config.Name] = config.Status.NextBoot.NewerKernels
+	}
+	copies := make([]*Node, len(nodes))
+	for i, node := range nodes {
+		copies[i] = new(*node)
+		copies[i].NewerKernels = newer[node.Name]
+	}
+	return copies
+}
+
 // PlatformOf returns a Node's architecture and distribution.
 func PlatformOf(node *corev1.Node) mapping.Platform {
 	info := &node.Status.NodeInfo
@@ -175,7 +191,7 @@ func reportOf(node *Node, config *v1beta1.NodeModulesConfig) report {
 	if status.ObservedGeneration > 0 && status.BootID == node.BootID {
 		r.thisBoot = true
 		r.current = status.ObservedGeneration >= config.Generation
-		r.Pending = status.Pending
+		r.Pending, r.NextBoot = status.Pending, status.NextBoot
 	}
 	return r
 }

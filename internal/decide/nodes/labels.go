@@ -31,7 +31,14 @@ func WithoutReadyLabels(selector map[string]v1beta1.LabelValue) map[string]v1bet
 	return selector
 }
 
-func isOurAnnotation(key string) bool {
+func isOurLabel(key, _ string) bool {
+	return IsReadyLabel(key) || key == v1beta1.RebootUnsafeLabel
+}
+
+func isOurAnnotation(key, value string) bool {
+	if key == v1beta1.DeckhouseRebootAnnotation {
+		return value == requester
+	}
 	_, announced := moduleOfKey(key, announcedSuffix)
 	return announced || isUpdateAnnotation(key) || key == liftedAnnotation
 }
@@ -54,7 +61,7 @@ type Change struct {
 
 // LabelChanges returns how the Node's labels must change.
 func (np *NodePlan) LabelChanges() []Change {
-	return changes(np.Node.Labels, np.Labels, IsReadyLabel)
+	return changes(np.Node.Labels, np.Labels, isOurLabel)
 }
 
 // AnnotationChanges returns how the Node's annotations must change.
@@ -79,15 +86,16 @@ func (np *NodePlan) ChangesNode() bool {
 		len(np.LiftTaints) > 0 || np.Cordoned != np.Node.Cordoned
 }
 
+// removesLabel reports whether the plan takes a ready label away, or says that a reboot has become safe.
 func (np *NodePlan) removesLabel() bool {
 	return slices.ContainsFunc(np.LabelChanges(), func(c Change) bool { return c.To == nil })
 }
 
 // changes returns how to get from current to desired. It removes only the keys that are ours.
-func changes(current, desired map[string]string, isOurs func(string) bool) []Change {
+func changes(current, desired map[string]string, isOurs func(key, value string) bool) []Change {
 	var list []Change
 	for key, value := range current {
-		if _, stays := desired[key]; !stays && isOurs(key) {
+		if _, stays := desired[key]; !stays && isOurs(key, value) {
 			list = append(list, Change{Key: key, From: &value})
 		}
 	}

@@ -14,6 +14,8 @@ type modulePlan struct {
 	module *module
 	// stored is the Module's entry in the node's NodeModulesConfig as it is now, or nil.
 	stored *v1beta1.NodeModuleSpec
+	// wasPrepared is true if the node has just booted another kernel, and stored is what it had prepared for that.
+	wasPrepared bool
 	// loaded is what the worker reports to be in the kernel in this boot, or nil.
 	loaded *v1beta1.NodeModuleStatus
 	// version is the version that the node should have: the Module's, or an older one that its version label names.
@@ -34,6 +36,7 @@ type modulePlan struct {
 	unproved *v1beta1.ModuleConfig
 	// waitsFor names the pods or claims that the update waits for, or is "".
 	waitsFor string
+	nextBoot nextBootPlan
 }
 
 // planModule returns the plan for a Module, and makes it on the first call.
@@ -44,7 +47,7 @@ func (np *NodePlan) planModule(m *module) *modulePlan {
 	}
 	p := &modulePlan{NodePlan: np, module: m, loaded: np.report.Find(m.ref), version: m.Spec.Version()}
 	if np.NMC != nil {
-		p.stored = np.NMC.Spec.Find(m.ref)
+		p.readStored()
 	}
 	// Validation refuses a cycle of dependencies. If one gets here anyway, these two lines end the recursion.
 	p.entry = p.stored

@@ -47,10 +47,14 @@ func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan 
 		modulePlans: make(map[v1beta1.ModuleRef]*modulePlan, len(p.modules)),
 	}
 	for _, m := range p.modules {
-		plan := np.planModule(m)
+		np.planModule(m)
+	}
+	np.planNextBoot()
+	for _, m := range p.modules {
+		plan := np.modulePlans[m.ref]
 		if plan.entry != nil {
 			np.Spec.Modules = slices.Grow(np.Spec.Modules, len(p.modules)-len(np.Spec.Modules))
-			np.Spec.Modules = append(np.Spec.Modules, *plan.entry)
+			np.Spec.Modules = append(np.Spec.Modules, plan.completeEntry())
 		}
 		if plan.awaitsReport() {
 			np.Spec.Keep = append(np.Spec.Keep, m.ref)
@@ -63,8 +67,10 @@ func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan 
 		maps.Copy(np.Labels, plan.labels)
 	}
 	np.shareStoredSpec()
+	np.labelRebootSafety()
 	np.announce()
 	np.annotateUpdates()
+	np.annotateRebootRequest()
 	np.liftStartupTaints()
 	return np
 }

@@ -126,12 +126,17 @@ func chooseImage(p *modulePlan) *decision {
 	}
 	match := p.module.resolver.Match(p.Node.Kernel, p.Node.Labels)
 	p.latest = match.ConfigOn(p.Node.Platform)
-	switch {
-	case match.Err == nil:
+	if match.Err == nil {
 		return nil
-	case errors.Is(match.Err, mapping.ErrNoMatch):
-		return because(keep, v1beta1.ReasonNoKernelMapping,
-			"no mapping matches kernel %s; add one to the Module's kernelMappings", p.Node.Kernel)
 	}
-	return because(keep, v1beta1.ReasonInvalidImage, "for kernel %s, %v", p.Node.Kernel, match.Err)
+	why := whyUnmapped(p.Node.Kernel, match.Err)
+	return because(keep, why.reason, "%s", why.message)
+}
+
+func whyUnmapped(release string, err error) cause {
+	if errors.Is(err, mapping.ErrNoMatch) {
+		return cause{v1beta1.ReasonNoKernelMapping,
+			"no mapping matches kernel " + release + "; add one to the Module's kernelMappings"}
+	}
+	return cause{v1beta1.ReasonInvalidImage, "for kernel " + release + ", " + err.Error()}
 }

@@ -46,8 +46,9 @@ func (p *modulePlan) cause() cause {
 	case p.unproved != nil:
 		return p.whyNoTrial()
 	case p.entry != nil:
-		return cmp.Or(p.whyTimedOut(), p.whyUpdating(), p.whyOutdated(), p.whyNotLoaded(), p.whyNoPlugin(),
-			p.whyStarting(), p.waitingForVersionLabel())
+		return cmp.Or(p.whyTimedOut(), p.whyRebooting(), p.whyUpdating(),
+			p.withRebootWait(cmp.Or(p.whyOutdated(), p.whyNotLoaded())),
+			p.whyNoPlugin(), p.whyStarting(), p.waitingForVersionLabel())
 	case p.moduleRemains():
 		return p.whyUnloading()
 	}

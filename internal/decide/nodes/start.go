@@ -22,7 +22,7 @@ func (p *modulePlan) needsUpdate() bool {
 
 // isReadyForUpdate reports whether the node meets every condition for an update, apart from having a slot.
 func (p *modulePlan) isReadyForUpdate() bool {
-	return p.needsUpdate() && !p.isSkipped() && p.pausedBy() == nil && !p.isInOthersHands()
+	return (p.needsUpdate() || p.needsReboot()) && !p.isSkipped() && p.pausedBy() == nil && !p.isInOthersHands()
 }
 
 // isSkipped reports whether the update has to wait until the node is back. An unload is tried even on a node that is
@@ -40,7 +40,7 @@ func (p *modulePlan) needsNoSlot() bool {
 	if p.action == unload {
 		return p.pace == withoutSlot
 	}
-	return p.followsVersionLabel()
+	return p.followsVersionLabel() && !p.needsReboot()
 }
 
 // nmcVersion identifies the version of the NodeModulesConfig that the plan was made from.
@@ -62,7 +62,7 @@ func (p *modulePlan) hasSlot() bool {
 // Two overlapping runs can each give out the last slot of a budget, in the status of two different Modules. The hook
 // reads all Modules at once before it starts an update. So of two such updates, the later one sees both slots.
 func (p *modulePlan) slotIsWithinBudgets() bool {
-	return !slices.ContainsFunc(p.withDependants(), func(m *module) bool {
+	return !slices.ContainsFunc(p.stoppedByUpdate(), func(m *module) bool {
 		isRecorded := m.recorded.NodesNumber > 0
 		return isRecorded && len(m.charged) > m.budget()
 	})

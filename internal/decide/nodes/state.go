@@ -47,6 +47,8 @@ type ModuleState struct {
 	AtBoot bool `json:"atBoot,omitempty"`
 	// NeverUnloaded means that the Module, or one that depends on it, has the unloadPolicy Never.
 	NeverUnloaded bool `json:"neverUnloaded,omitempty"`
+	// RebootUnsafe says why the module would not come back if the node booted its newest kernel.
+	RebootUnsafe string `json:"rebootUnsafe,omitempty"`
 	// Dependants are the Modules on the node that are stopped while this one is replaced or unloaded.
 	Dependants []v1beta1.ModuleRef `json:"dependants,omitempty"`
 }
@@ -57,7 +59,7 @@ func (np *NodePlan) StateOf(ref v1beta1.ModuleRef) ModuleState {
 	if p == nil {
 		return ModuleState{Message: "the Module is gone"}
 	}
-	why := cmp.Or(p.cause(), p.notice)
+	why := cmp.Or(p.cause(), p.notice, p.loadAtBootNotice())
 	state := ModuleState{
 		Matching:  p.matching,
 		Available: p.isAvailable() || !p.module.mayHaveLoader() && p.isPluginAvailable(),
@@ -66,6 +68,8 @@ func (np *NodePlan) StateOf(ref v1beta1.ModuleRef) ModuleState {
 		Message:   cmp.Or(why.message, p.message),
 		Loaded:    p.loaded,
 		AtBoot:    p.whyOnlyAtBoot() != "",
+
+		RebootUnsafe: p.whyRebootIsUnsafe().message,
 	}
 	for _, m := range p.withDependants()[1:] {
 		state.Dependants = append(state.Dependants, m.ref)

@@ -87,7 +87,7 @@ func (p *Planner) status(m *module, plans []*modulePlan) *v1beta1.ModuleStatus {
 	status.Rollout = m.recorded
 	if m.Spec != nil {
 		status.OlderRevisions = olderRevisionsInUse(plans)
-		status.Images = ImagesFor(imagesToMake(plans), status.Images, maxImages)
+		status.Images = ImagesFor(m.withImagesAhead(imagesToMake(plans), plans), status.Images, maxImages)
 		if AllReady(status.Images) {
 			status.ImageRebuildTriggerGeneration = m.Spec.ImageRebuildTriggerGeneration
 		}
@@ -98,11 +98,8 @@ func (p *Planner) status(m *module, plans []*modulePlan) *v1beta1.ModuleStatus {
 	p.setCondition(status, v1beta1.ConditionReady, s.ready(accepted))
 	p.setCondition(status, v1beta1.ConditionProgressing, s.progressing())
 	p.setCondition(status, v1beta1.ConditionDegraded, s.degraded())
-	if s.delayed > 0 {
-		p.setCondition(status, v1beta1.ConditionUnloadDelayed, s.unloadDelayed())
-	} else {
-		meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionUnloadDelayed)
-	}
+	p.setOrRemoveCondition(status, v1beta1.ConditionUnloadDelayed, s.unloadDelayed())
+	p.setRebootSafety(status, plans)
 	setReportForHub(m.Module, status)
 	return status
 }
@@ -112,6 +109,15 @@ func (p *Planner) setCondition(status *v1beta1.ModuleStatus, conditionType strin
 	c.ObservedGeneration = status.ObservedGeneration
 	c.LastTransitionTime = metav1.NewTime(p.now)
 	meta.SetStatusCondition(&status.Conditions, c)
+}
+
+// setOrRemoveCondition is for a condition that a Module has only while it is true. c is nil at other times.
+func (p *Planner) setOrRemoveCondition(status *v1beta1.ModuleStatus, conditionType string, c *metav1.Condition) {
+	if c == nil {
+		meta.RemoveStatusCondition(&status.Conditions, conditionType)
+	} else {
+		p.setCondition(status, conditionType, *c)
+	}
 }
 
 // setReportForHub copies the whole status into one string field, if a hub has asked for that.
@@ -202,7 +208,8 @@ func (n nodesByCause) groups() []v1beta1.NodeGroup {
 // UnknownStatus returns the status to leave on a Module when the hooks stop keeping it up to date.
 func UnknownStatus(status v1beta1.ModuleStatus, reason, message string) v1beta1.ModuleStatus {
 	status.Nodes, status.ModuleLoader, status.DevicePlugin, status.DRA = nil, nil, nil, nil
-	status.NotReady, status.Report = nil, ""
+	status.NotReady, status.RebootUnsafe, status.Report = nil, nil, ""
+	meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionRebootUnsafe)
 	meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionProgressing)
 	meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionDegraded)
 	meta.RemoveStatusCondition(&status.Conditions, v1beta1.ConditionUnloadDelayed)

@@ -21,6 +21,7 @@ import (
 //  5. Starting: the ready labels and the plugins come back.
 //
 // If the node is losing the module, the last two are replaced by Unloading: the entry is removed.
+// If the module is replaced by a requested reboot, reboot.go has the steps before Starting.
 //
 // The step is stored in the node's NodeModulesConfig. The hook changes the Node only for a step that is already
 // stored, so a run that is interrupted, or that another run overtakes, does no harm.
@@ -93,6 +94,11 @@ func (p *modulePlan) turnAt(step v1beta1.TurnStep) *v1beta1.Turn {
 	}
 	turn.Dependants = joinRefs(p.dependantsToBringBack())
 	turn.Step, turn.Since = step, p.planner.timestamp()
+	if !isRebootStep(step) {
+		turn.Reboot = v1beta1.RebootRequest{}
+	} else if stored == nil {
+		turn.Reboot = p.rebootRequest()
+	}
 	turn.Drained = turn.Drained || step == v1beta1.StepDraining
 	return &turn
 }
@@ -113,6 +119,8 @@ func (p *modulePlan) nextStep() v1beta1.TurnStep {
 		return p.afterWaiting()
 	case step == v1beta1.StepCanceled:
 		return ""
+	case isRebootStep(step):
+		return p.nextRebootStep()
 	case p.Node.Down && p.hasTimedOut(), p.isSkipped() && step != v1beta1.StepSwapping:
 		// A node that goes down during the swap keeps its slot until nodeTimeout, because the new module
 		// may be the cause. At any other step, its update ends at once.
@@ -165,6 +173,8 @@ func (p *modulePlan) stepAfterDrain() v1beta1.TurnStep {
 
 func (p *modulePlan) afterWaiting() v1beta1.TurnStep {
 	switch {
+	case p.mayStartUpdate() && p.needsReboot():
+		return v1beta1.StepRebootRequested
 	case p.mayStartUpdate():
 		return p.firstStep()
 	case p.hasSlot():
@@ -281,8 +291,8 @@ func (p *modulePlan) afterDependantsLoad() v1beta1.TurnStep {
 
 func (p *modulePlan) afterStarting() v1beta1.TurnStep {
 	switch {
-	case p.isBackInService():
-		return ""
+	case p.isBackInService(), p.needsReboot():
+		return "" // A reboot counts against more budgets than this slot may.
 	case p.isReadyForUpdate():
 		// The Module was edited, perhaps to repair this node. The node still has its slot, so it starts over.
 		return p.firstStep()

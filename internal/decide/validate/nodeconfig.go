@@ -23,6 +23,10 @@ func NodeModulesConfig(name string, spec *v1beta1.NodeModulesConfigSpec) field.E
 		if entry.Next != nil {
 			errs = append(errs, moduleConfig(at.Child("next"), entry.ModuleRef, entry.Next)...)
 		}
+		for i := range entry.OtherKernels {
+			path := at.Child("otherKernels").Index(i).Child("config")
+			errs = append(errs, moduleConfig(path, entry.ModuleRef, &entry.OtherKernels[i].Config)...)
+		}
 	}
 	return errs
 }

@@ -180,7 +180,7 @@ func (s *System) checkAvailable(selection *modtree.Selection, names []string) er
 }
 
 func (s *System) dryRun(ctx context.Context, load *PreparedLoad) (*dryRun, error) {
-	flags := []string{"--show-depends", "-C", filepath.Join(load.workDir, stepsFile)}
+	flags := []string{"--show-depends", "-C", filepath.Join(load.workDir, stepsFile), "-S", s.boot.Release}
 	output, err := s.run(ctx, load, "modprobe", append(flags, load.args(modprobe.LoadLine(load.spec))...)...)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

@@ -72,10 +72,12 @@ func NewSystem(o Options) (*System, error) {
 		commandTimeout: o.CommandTimeout,
 		runTool:        runKmod,
 	}
-	s.target = sync.OnceValue(func() *modfile.Target {
-		return &modfile.Target{Release: s.boot.Release, Machine: modfile.Machine(runtime.GOARCH), Sample: s.sample()}
-	})
+	s.target = sync.OnceValue(s.readTarget)
 	return s, nil
+}
+
+func (s *System) readTarget() *modfile.Target {
+	return &modfile.Target{Release: s.boot.Release, Machine: modfile.Machine(runtime.GOARCH), Sample: s.sample()}
 }
 
 // Limitation returns an error if the System cannot read all of the node's files. It still works with those it can.

@@ -13,6 +13,8 @@ const (
 	Images  = "images"
 	// Work holds what the worker makes for one run of modprobe.
 	Work = "work"
+	// Boot holds what the systemd unit for loadAtBoot needs.
+	Boot = "boot"
 )
 
 // Lock locks a state directory until the result is closed, or the process ends.
