@@ -92,6 +92,8 @@ var _ = Describe("State", func() {
 			}),
 		Entry("why nodes are not ready", `{}`, `{notReady: [{reason: LoadFailed, count: 5}]}`,
 			series{"kmm_module_nodes_not_ready m ns LoadFailed": 5}),
+		Entry("why a reboot is unsafe", `{}`, `{rebootUnsafe: [{reason: BuildFailed, count: 2}]}`,
+			series{"kmm_module_nodes_reboot_unsafe m ns BuildFailed": 2}),
 		Entry("images by their state", `{}`, `{images: [{state: Ready}, {state: Ready}, {}]}`,
 			series{"kmm_module_images m ns Ready": 2, "kmm_module_images m ns CheckingImage": 1}),
 		Entry("the conditions of a Module whose spec cannot be decoded", `{selector: 1}`,

@@ -18,6 +18,9 @@ import (
 // maxNewerKernels is how many of the newest kernels the worker reports. Each may cost every Module a build and a pull.
 const maxNewerKernels = 3
 
+// maxImageMessages is how many failures are reported with their whole message. That keeps the NMC small.
+const maxImageMessages = 32
+
 // scheduleOtherKernels starts to prepare one of a Module's configs, or cancels one that is no longer needed.
 // The caller holds the lock.
 func (w *Worker) scheduleOtherKernels(ctx context.Context, r *record, now time.Time) {
@@ -135,6 +138,7 @@ func (w *Worker) nextBoot() v1beta1.NextBoot {
 	for _, r := range j.Records {
 		next.Images = append(next.Images, r.explainOtherKernels()...)
 	}
+	shortenMessages(next.Images)
 	desired := j.desiredBootFiles()
 	if desired.sentinel {
 		next.SentinelProblem = messageOf(w.bootFiles.sentinelErr)
@@ -148,6 +152,18 @@ func (w *Worker) nextBoot() v1beta1.NextBoot {
 		next.PreviousKernel = j.PreviousRelease
 	}
 	return next
+}
+
+func shortenMessages(images []v1beta1.PendingModule) {
+	messages := 0
+	for i := range images {
+		if images[i].Message != "" {
+			messages++
+		}
+		if images[i].Message != "" && messages > maxImageMessages {
+			images[i].Message = "see the worker's log"
+		}
+	}
 }
 
 // explainOtherKernels says how far each config has come. What the journal has as prepared counts as staged even while

@@ -59,6 +59,7 @@ type node struct {
 	// an effect, as if it had been killed.
 	changesLeft                     atomic.Int64
 	diskFull, apiDown, registryDown atomic.Bool
+	lacksSystemd                    atomic.Bool
 	loads                           atomic.Int64
 
 	mu     sync.Mutex
@@ -75,15 +76,19 @@ func (n *node) change(do func() error) error {
 	return do()
 }
 
+func (n *node) parts() worker.Node {
+	return worker.Node{
+		Kernel: killableKernel{n.kernel, n}, Images: sim.Images{Down: &n.registryDown},
+		Host: killableDisk{&n.disk, n}, Journal: killableDisk{&n.disk, n}, Boot: bootFiles{&n.disk, n},
+		Report: n.report, Log: slog.New(slog.DiscardHandler),
+	}
+}
+
 func (n *node) start() {
 	GinkgoHelper()
 	n.stop()
 	var err error
-	n.worker, err = worker.New(worker.Node{
-		Kernel: killableKernel{n.kernel, n}, Images: sim.Images{Down: &n.registryDown},
-		Host: killableDisk{&n.disk, n}, Journal: killableDisk{&n.disk, n}, Boot: &n.disk,
-		Report: n.report, Log: slog.New(slog.DiscardHandler),
-	})
+	n.worker, err = worker.New(n.parts())
 	Expect(err).NotTo(HaveOccurred())
 	ctx, cancel := context.WithCancel(context.Background())
 	var done sync.WaitGroup
@@ -97,11 +102,18 @@ func (n *node) start() {
 
 // reboot restarts the node without warning, like a power failure.
 func (n *node) reboot() {
+	n.powerCycle("6.1")
+	n.start()
+}
+
+// powerCycle boots a kernel, and starts no worker.
+func (n *node) powerCycle(release string) {
 	n.changesLeft.Store(0)
 	n.stop()
 	n.changesLeft.Store(unlimited)
-	n.kernel = sim.NewKernel(kernel.Boot{ID: n.kernel.Boot().ID + "+", Release: "6.1"})
-	n.start()
+	installed := n.kernel.Installed()
+	n.kernel = sim.NewKernel(kernel.Boot{ID: n.kernel.Boot().ID + "+", Release: release})
+	n.kernel.SetInstalled(installed...)
 }
 
 func (n *node) report(_ context.Context, update *v1beta1.NodeModulesConfig) error {

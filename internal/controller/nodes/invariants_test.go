@@ -119,7 +119,8 @@ func (m *machine) checkRebootRequest() {
 			isRebooting := slices.ContainsFunc(config.Spec.Modules, func(e v1beta1.NodeModuleSpec) bool {
 				return e.Step() == v1beta1.StepRebootRequested || e.Step() == v1beta1.StepRebooting
 			})
-			if other := m.machines[node]; isRebooting && other != nil && other.hadAtRequest[name] {
+			other := m.machines[node]
+			if isRebooting && other != nil && other.atRequest.Find(module.Ref()) != nil {
 				rebooting = append(rebooting, node)
 			}
 		}
@@ -173,7 +174,7 @@ func (c *connection) checkSpecWrite(config *v1beta1.NodeModulesConfig) {
 		entry := &config.Spec.Modules[i]
 		old := before.Find(entry.ModuleRef)
 		if m != nil && old.Step() == "" && entry.Step() == v1beta1.StepRebootRequested {
-			m.hadAtRequest = maps.Clone(m.announced)
+			m.atRequest = &before
 		}
 		old = old.OnKernel(entry.Config.KernelVersion)
 		isNew := old == nil || old.StageOnly || !old.Config.LoadsSame(&entry.Config)

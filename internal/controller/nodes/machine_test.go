@@ -62,8 +62,8 @@ type machine struct {
 	ignoresRequests bool
 	// requestedReboots counts the reboots that the reboot manager has carried out.
 	requestedReboots int
-	// hadAtRequest is what announced was when the node last asked for a reboot.
-	hadAtRequest map[string]bool
+	// atRequest is the spec that the node had when it last asked for a reboot.
+	atRequest *v1beta1.NodeModulesConfigSpec
 }
 
 func (w *world) addMachine() *machine {

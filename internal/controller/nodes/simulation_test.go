@@ -174,6 +174,7 @@ func (w *world) repairAll() {
 	})
 	w.createMissingModules()
 	for _, manifest := range w.manifests {
+		w.editRollout(manifest.Name, "lets it roll", func(r *v1beta1.Rollout) { r.Strategy = "" })
 		w.setSelector(manifest.Name, false)
 		w.setImage(manifest.Name, "good:last-")
 	}

@@ -17,10 +17,14 @@ import (
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
 
-func cluster(claim string) *hubplan.Cluster {
+func cluster(claim string, newer ...string) *hubplan.Cluster {
 	managed := fixture.FromYAML[ocm.ManagedCluster](`
 metadata: {name: c}
-status: {fromTheFuture: 1, clusterClaims: [{name: ` + hubapi.KernelsClaim + `, value: "` + claim + `"}]}`)
+status:
+  fromTheFuture: 1
+  clusterClaims:
+    - {name: ` + hubapi.KernelsClaim + `, value: "` + claim + `"}
+    - {name: ` + hubapi.NewerKernelsClaim + `, value: "` + strings.Join(newer, `\n`) + `"}`)
 	return hubplan.NewCluster(managed)
 }
 
@@ -76,6 +80,16 @@ var _ = Describe("A cluster that has a Module for kernel 6.1.0", func() {
 		))
 	})
 
+	It("gets a mapping for a kernel that is only installed, and is not held back while that image is not ready", func() {
+		written := module(cluster("6.1.0", "6.2.0"), "a=1", "6.1.0", "6.2.0").Deliveries(works)[0].Write
+		Expect(string(written.Spec.Workload.Manifests[0])).To(ContainSubstring("r.io/a:6.2.0@sha256:1"))
+
+		m := module(cluster("6.1.0", "6.2.0"), "a=2", "6.1.0")
+		deliveries := m.Deliveries([]*ocm.ManifestWork{written})
+		Expect(string(deliveries[0].Write.Spec.Workload.Manifests[0])).To(ContainSubstring("a=2"))
+		Expect(m.Report(deliveries, time.Now()).NotReady).NotTo(ContainElement(HaveField("Reason", "Building")))
+	})
+
 	It("has its status passed on unchanged, also if a newer release has written it", func() {
 		works[0].Status = *fixture.FromYAML[ocm.WorkStatus](`
 conditions: [{type: Applied, status: "True"}]
@@ -103,4 +117,10 @@ var _ = It("leaves the rarest kernels out of a claim that would be too long", fu
 	Expect(len(claim)).To(BeNumerically("<=", ocm.MaxClaim))
 	Expect(claim).To(HaveSuffix("\n9.9.9"))
 	Expect(append(strings.Fields(claim), leftOut...)).To(HaveLen(101))
+})
+
+var _ = It("claims as newer only the installed kernels that no node runs", func() {
+	nodes := []*nodeplan.Node{{Kernel: "6.1", NewerKernels: []string{"6.2", "6.3"}}, {Kernel: "6.2"}}
+	claim, _ := hubplan.Claim(hubplan.AfterReboot(nodes))
+	Expect(claim).To(Equal("6.3"))
 })

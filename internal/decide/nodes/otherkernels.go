@@ -9,9 +9,9 @@ import (
 
 // This file prepares a node for the kernels that it has installed and is not running.
 //
-// For each of them, an entry gets the same two revisions that it has for the running kernel: the one that the node
-// would load if it rebooted now, and the one that the rollout is going to give it. All of that is planned after
-// everything else, so it affects nothing that is loaded.
+// For each of them, an entry gets the revision that the node would load if it rebooted now. For the newest, it also
+// gets the one that the rollout is going to give it, so that a reboot stays safe through the update. All of that is
+// planned after everything else, so it affects nothing that is loaded.
 
 // prospect is what one revision gives for a kernel that the node is not running.
 type prospect struct {
@@ -106,6 +106,9 @@ func (p *modulePlan) planOtherKernels() {
 	for _, release := range releases {
 		var configs []v1beta1.KernelConfig
 		configs, p.nextBoot.obstacle = p.chooseConfigs(release, stored.configsFor(release))
+		if release != p.NewestKernel() {
+			configs = configs[:min(len(configs), 1)] // That keeps the NodeModulesConfig small.
+		}
 		p.nextBoot.otherKernels = append(p.nextBoot.otherKernels, configs...)
 	}
 }

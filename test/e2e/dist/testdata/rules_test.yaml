@@ -44,6 +44,26 @@ tests:
             exp_annotations:
               summary: Module drv/acme is about to be unloaded from 18 nodes that no longer match.
               runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmoduleunloaddelayed
+  - name: an unsafe reboot is pending at once, which holds back kured, and fires later
+    interval: 1m
+    input_series:
+      - series: 'kmm_module_nodes_reboot_unsafe{namespace="drv", module="acme", reason="Building"}'
+        values: 3+0x9 stale
+      - series: 'kmm_module_nodes_reboot_unsafe{namespace="drv", module="acme", reason="BuildFailed"}'
+        values: _x10 3+0x30
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="KernelModuleRebootUnsafe", alertstate="pending"})
+        eval_time: 1m
+        exp_samples: [{labels: "{}", value: 1}]
+    alert_rule_test:
+      - {alertname: KernelModuleRebootUnsafe, eval_time: 29m}
+      - alertname: KernelModuleRebootUnsafe
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, severity_level: "5", namespace: drv, module: acme}
+            exp_annotations:
+              summary: Module drv/acme would not come back on 3 nodes after a reboot.
+              runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulerebootunsafe
   - name: a slow rollout is not stuck until it stops
     interval: 1m
     input_series:
