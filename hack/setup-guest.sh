@@ -77,7 +77,7 @@ build_disk() {
   local tree=$1/tree one applet as_root=()
   mkdir -p "$1"
   cp -a "$cache/debian/root" "$tree"
-  mkdir -p "$tree"/{busybox,proc,sys,dev,run,tmp,root,var/log,lib/modules,usr/local/bin}
+  mkdir -p "$tree"/{busybox,proc,sys,dev,run,tmp,root,var/log,kernels,lib/modules,usr/local/bin}
   for applet in $("$tree/bin/busybox" --list); do ln -s /bin/busybox "$tree/busybox/$applet"; done
   ln -sf busybox "$tree/bin/sh"
   ln -sf /usr/sbin/iptables-legacy "$tree/usr/local/bin/iptables"
@@ -91,9 +91,11 @@ build_disk() {
   rm -f "$tree/etc/resolv.conf" && touch "$tree/etc/resolv.conf"
   rm -rf "$tree/var/run" && ln -s /run "$tree/var/run"
   for one in "${series[@]}"; do
-    cp -a "$cache/debian/kernels/$one"/lib/modules/* "$tree/lib/modules"
+    cp -a "$cache/debian/kernels/$one"/lib/modules/* "$tree/kernels"
     initramfs "$1" "$one"
   done
+  # Only the first kernel is installed. The others wait in /kernels until a test installs or boots them.
+  mv "$tree/kernels/$(cat "$cache/debian/kernels/${series[0]}/release")" "$tree/lib/modules"
   [ "$(id -u)" = 0 ] || as_root=(unshare --map-root-user) # so that root owns the files
   quietly "${as_root[@]}" mke2fs -t ext4 -d "$tree" "$1/root.img" 6G
   rm -rf "$tree"

@@ -38,7 +38,7 @@ const NodeName = "qemu"
 
 const bootTimeout = 5 * time.Minute
 
-// Series lists the kernels that a guest can boot.
+// Series lists the kernels that a guest can boot. A new guest has only the first one in /lib/modules.
 var Series = []string{"6.1", "6.12"}
 
 // Guest is a virtual machine whose disk lasts through reboots.
@@ -84,6 +84,19 @@ func newGuest(
 func (g *Guest) ReleaseOf(series string) string {
 	release, _ := os.ReadFile(filepath.Join(g.cache, "debian", "kernels", series, "release"))
 	return strings.TrimSpace(string(release))
+}
+
+// InstallKernel makes the modules of one of the Series appear in /lib/modules, in one rename that it syncs to the disk.
+// It does nothing if they are there already. The first boot of a kernel installs it too.
+func (g *Guest) InstallKernel(ctx context.Context, series string) error {
+	release := g.ReleaseOf(series)
+	if release == "" {
+		return fmt.Errorf("the guest has no Linux %s; it has %v", series, Series)
+	}
+	_, err := g.Run(ctx, fmt.Sprintf(`
+		[ ! -d /kernels/%[1]s ] || mv -T /kernels/%[1]s /lib/modules/%[1]s
+		sync`, release))
+	return err
 }
 
 // Module returns one of this repository's C modules, as built for one of the Series.

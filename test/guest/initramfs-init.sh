@@ -7,4 +7,7 @@ while read -r module; do insmod "/modules/$module"; done </modules/order
 until [ -b /dev/vda ]; do sleep 0.1; done
 mount -t ext4 /dev/vda /root
 cp -a /overlay/. /root/
+# A kernel that no test has installed yet is installed by its first boot.
+release=$(uname -r)
+[ ! -d "/root/kernels/$release" ] || mv -T "/root/kernels/$release" "/root/lib/modules/$release"
 exec switch_root /root /init
