@@ -74,6 +74,8 @@ type Cluster struct {
 	processes    []*Process
 	operator     *Process
 	operatorPort string
+	// release is what the operator was last started with.
+	release Release
 	// modulesFrom is where the module that the operator runs was copied from.
 	modulesFrom string
 	// stopBridge is set while a stock engine runs.

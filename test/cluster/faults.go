@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"crypto/tls"
 	"fmt"
 	"io"
@@ -38,19 +37,6 @@ func (c *Cluster) startFront() error {
 	c.front.Config.ErrorLog = proxy.ErrorLog
 	c.front.StartTLS()
 	return nil
-}
-
-// RestartAPIServer kills the API server, starts it again, and waits until it is ready.
-func (c *Cluster) RestartAPIServer(ctx context.Context) error {
-	c.processes[1].Stop()
-	server, err := c.processes[1].again()
-	if err != nil {
-		return err
-	}
-	c.processes[1] = server
-	return server.WaitFor(ctx, "the API server", startTimeout, func(ctx context.Context) error {
-		return c.Core.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
-	})
 }
 
 // OperatorEnded reports whether the operator has exited, as a kubelet would notice.

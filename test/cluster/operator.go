@@ -65,7 +65,7 @@ func (c *Cluster) Install(ctx context.Context, release Release) error {
 
 // applyOnceServed applies an object whose CRD has just been created.
 func (c *Cluster) applyOnceServed(ctx context.Context, object string) error {
-	return c.processes[1].WaitFor(ctx, "a CRD", startTimeout, func(ctx context.Context) error {
+	return c.processes[apiServer].WaitFor(ctx, "a CRD", startTimeout, func(ctx context.Context) error {
 		_, err := c.Kubectl(ctx, object, "apply", "-f", "-")
 		return err
 	})
@@ -85,6 +85,7 @@ func (c *Cluster) StartOperator(ctx context.Context, release Release) error {
 // LaunchOperator stops any running operator and starts a new one. It does not wait until that is ready.
 func (c *Cluster) LaunchOperator(ctx context.Context, release Release) (err error) {
 	c.StopOperator()
+	c.release = release
 	bin := cmp.Or(release.Bin, c.Checkout.Path("bin"))
 	// nelm reads ~/.kube/config whatever the environment says.
 	kubeconfig := filepath.Join(c.Dir, "home", ".kube", "config")
