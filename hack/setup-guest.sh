@@ -4,12 +4,15 @@
 #   debian/registry         the image registry
 #   debian/kernels/SERIES   a kernel with its modules and headers; the file "release" names it
 #   disk                    the node's disk, and an initramfs for each kernel
+#   debian-systemd/root     the files of a node that also has systemd and udev
+#   disk-systemd            that node's disk
 #   kmods/SERIES            the C modules of this repository, built for that kernel
 # Debian's packages are unpacked, never installed, so the host's own kernel is not touched.
 . "$(dirname "$0")/lib.sh"
 
 series=(6.1 6.12)
 node_packages=containerd,runc,kmod,busybox-static,containernetworking-plugins,iptables,mount,util-linux,libc-bin,ca-certificates,ovmf
+systemd_packages=${node_packages%,ovmf},systemd,systemd-sysv,udev,coreutils
 
 [ "$(uname -m)" = x86_64 ] || die "the QEMU guests need an x86_64 host, and this one is $(uname -m)"
 need qemu-system-x86_64:qemu-system-x86 mmdebstrap:mmdebstrap mke2fs:e2fsprogs ip:iproute2 \
@@ -27,17 +30,27 @@ guest_depmod() {
     --library-path "$tree/lib/x86_64-linux-gnu:$tree/usr/lib/x86_64-linux-gnu" "$tree/bin/kmod" "$@"
 }
 
+# extract TREE PACKAGES [FLAG...] unpacks Debian 12's packages and their dependencies.
+extract() {
+  local mode=chrootless
+  [ "$(id -u)" != 0 ] || mode=root
+  mkdir -p "$(dirname "$1")"
+  quietly mmdebstrap --mode="$mode" --variant=extract --include="$2" "${@:3}" bookworm "$1"
+}
+
 unpack_debian() {
   say "Unpacking a Debian 12 node and Linux ${series[*]} (about 250 MB to download)"
-  local mode=chrootless one dir
-  [ "$(id -u)" != 0 ] || mode=root
-  mkdir -p "$1"
-  quietly mmdebstrap --mode="$mode" --variant=extract --include="$node_packages" \
-    --extract-hook="'$root/hack/unpack-kernels.sh' '$1' ${series[*]}" bookworm "$1/root"
+  local one dir
+  extract "$1/root" "$node_packages" --extract-hook="'$root/hack/unpack-kernels.sh' '$1' ${series[*]}"
   for one in "${series[@]}"; do
     dir=$1/kernels/$one
     quietly guest_depmod "$1" -b "$dir" "$(cat "$dir/release")"
   done
+}
+
+unpack_systemd() {
+  say "Unpacking a Debian 12 node with systemd"
+  extract "$1/root" "$systemd_packages"
 }
 
 build_kmods() {
@@ -72,17 +85,16 @@ initramfs() {
   rm -r "$tree"
 }
 
-build_disk() {
-  say "Making the node's disk"
-  local tree=$1/tree one applet as_root=()
-  mkdir -p "$1"
-  cp -a "$cache/debian/root" "$tree"
+# node_tree FROM TREE copies unpacked packages, and adds what every node needs except its init.
+node_tree() {
+  local tree=$2 one applet
+  mkdir -p "$(dirname "$tree")"
+  cp -a "$1" "$tree"
   mkdir -p "$tree"/{busybox,proc,sys,dev,run,tmp,root,var/log,kernels,lib/modules,usr/local/bin}
   for applet in $("$tree/bin/busybox" --list); do ln -s /bin/busybox "$tree/busybox/$applet"; done
   ln -sf busybox "$tree/bin/sh"
   ln -sf /usr/sbin/iptables-legacy "$tree/usr/local/bin/iptables"
   cp -L "$control_plane/kubelet" "$tree/usr/local/bin"
-  install "$root/test/guest/init.sh" "$tree/init"
   # No maintainer script has run.
   echo 'root:x:0:0:root:/root:/bin/sh' >"$tree/etc/passwd"
   echo 'root:x:0:' >"$tree/etc/group"
@@ -92,17 +104,72 @@ build_disk() {
   rm -rf "$tree/var/run" && ln -s /run "$tree/var/run"
   for one in "${series[@]}"; do
     cp -a "$cache/debian/kernels/$one"/lib/modules/* "$tree/kernels"
-    initramfs "$1" "$one"
   done
   # Only the first kernel is installed. The others wait in /kernels until a test installs or boots them.
   mv "$tree/kernels/$(cat "$cache/debian/kernels/${series[0]}/release")" "$tree/lib/modules"
+}
+
+# pack_disk DIR turns DIR/tree into DIR/root.img.
+pack_disk() {
+  local as_root=()
   [ "$(id -u)" = 0 ] || as_root=(unshare --map-root-user) # so that root owns the files
-  quietly "${as_root[@]}" mke2fs -t ext4 -d "$tree" "$1/root.img" 6G
-  rm -rf "$tree"
+  quietly "${as_root[@]}" mke2fs -t ext4 -d "$1/tree" "$1/root.img" 6G
+  rm -rf "$1/tree"
+}
+
+build_disk() {
+  say "Making the node's disk"
+  local one
+  node_tree "$cache/debian/root" "$1/tree"
+  install "$root/test/guest/init.sh" "$1/tree/init"
+  for one in "${series[@]}"; do initramfs "$1" "$one"; done
+  pack_disk "$1"
+}
+
+# merge_usr TREE makes /bin, /sbin and /lib links into /usr, as they are on an installed Debian 12.
+merge_usr() {
+  local dir
+  for dir in bin sbin lib lib64; do
+    [ ! -L "$1/$dir" ] || continue
+    mkdir -p "$1/usr/$dir"
+    cp -al "$1/$dir/." "$1/usr/$dir"
+    rm -r "${1:?}/$dir"
+    ln -s "usr/$dir" "$1/$dir"
+  done
+}
+
+# install_units TREE enables the node's services, and masks what only slows the boot.
+install_units() {
+  local from=$root/test/guest/systemd units=$1/etc/systemd/system unit path
+  mkdir -p "$units/multi-user.target.wants" "$1/etc/systemd/system-generators"
+  install -m 644 "$from"/*.service "$1/lib/systemd/system"
+  install -m 644 -D "$from/containerd.conf" "$units/containerd.service.d/guest.conf"
+  for unit in guest-network guest-agent containerd kubelet; do
+    ln -s "/lib/systemd/system/$unit.service" "$units/multi-user.target.wants"
+  done
+  ln -s /lib/systemd/system/multi-user.target "$units/default.target"
+  grep -v '^#' "$from/masked" | while read -r path; do ln -s /dev/null "$1/etc/$path"; done
+}
+
+build_systemd_disk() {
+  say "Making the disk of the node with systemd"
+  local tree=$1/tree
+  node_tree "$cache/debian-systemd/root" "$tree"
+  merge_usr "$tree"
+  install_units "$tree"
+  ln -s lib/systemd/systemd "$tree/init"
+  echo qemu >"$tree/etc/hostname"
+  # udev's maintainer script would add these groups.
+  printf 'g %s -\n' input kvm render sgx >"$tree/usr/lib/sysusers.d/udev.conf"
+  # With this directory, the journal keeps the earlier boots.
+  mkdir -p "$tree/var/log/journal"
+  pack_disk "$1"
 }
 
 control_plane=$("$root/hack/setup-control-plane.sh")
 cached debian "$node_packages ${series[*]} $(cat "$root/hack/unpack-kernels.sh")" unpack_debian
 cached disk "$(cat "$cache"/{debian,control-plane}/.complete "$cache"/debian/kernels/*/release "$0" "$root"/test/guest/*.sh)" build_disk
+cached debian-systemd "$systemd_packages" unpack_systemd
+cached disk-systemd "$(cat "$cache"/{disk,debian-systemd}/.complete "$root"/test/guest/systemd/*)" build_systemd_disk
 cached kmods "$(cat "$cache"/debian/kernels/*/release "$root"/examples/kmod/*.c "$root"/test/kmod/*)" build_kmods
 echo "$cache"

@@ -26,7 +26,7 @@ const (
 // and has Deckhouse's registry configuration.
 // After each boot, it has no pod network and reaches no Service until StartPodNetwork.
 func StartDeckhouseLab(ctx context.Context, dir string) (*Lab, error) {
-	return startLab(ctx, dir, (*Lab).deckhouseFiles)
+	return startLab(ctx, dir, busyboxInit, (*Lab).deckhouseFiles)
 }
 
 func (l *Lab) deckhouseFiles() (map[string]string, error) {

@@ -41,6 +41,14 @@ const bootTimeout = 5 * time.Minute
 // Series lists the kernels that a guest can boot. A new guest has only the first one in /lib/modules.
 var Series = []string{"6.1", "6.12"}
 
+// initSystem is a guest's process 1. Its value is the directory in the cache that holds the disk for it.
+type initSystem string
+
+const (
+	busyboxInit initSystem = "disk"
+	systemdInit initSystem = "disk-systemd"
+)
+
 // Guest is a virtual machine whose disk lasts through reboots.
 type Guest struct {
 	// Series and Release name the kernel that it last booted.
@@ -51,13 +59,14 @@ type Guest struct {
 	KernelArgs string
 
 	dir, cache string
+	init       initSystem
 	qemu       *cluster.Process
 	client     *http.Client
 }
 
 // newGuest prepares a guest, with the given files added to its disk. It does not boot the guest.
 func newGuest(
-	ctx context.Context, checkout cluster.Checkout, dir, cache string, files map[string]string,
+	ctx context.Context, checkout cluster.Checkout, dir, cache string, init initSystem, files map[string]string,
 ) (*Guest, error) {
 	agent, err := os.ReadFile(checkout.Path("bin", "guest-agent"))
 	if err != nil {
@@ -68,16 +77,16 @@ func newGuest(
 		return nil, err
 	}
 	pack := exec.CommandContext(ctx, "sh", "-ec", `
-		cp --sparse=always "$1/disk/root.img" root.img
+		cp --sparse=always "$1/$2/root.img" root.img
 		cd initramfs
 		chmod 755 overlay/usr/local/bin/*
-		find overlay | "$1/debian/root/bin/busybox" cpio -o -H newc >../overlay.cpio`, "-", cache)
+		find overlay | "$1/debian/root/bin/busybox" cpio -o -H newc >../overlay.cpio`, "-", cache, string(init))
 	pack.Dir = dir
 	if output, err := pack.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("preparing the guest's disk: %w: %s", err, output)
 	}
 	transport := &http.Transport{DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: time.Second}).DialContext}
-	return &Guest{dir: dir, cache: cache, client: &http.Client{Transport: transport}}, nil
+	return &Guest{dir: dir, cache: cache, init: init, client: &http.Client{Transport: transport}}, nil
 }
 
 // ReleaseOf returns the release of one of the Series.
@@ -172,6 +181,11 @@ func (g *Guest) qemuFlags() ([]string, error) {
 	}
 	uefi, err := g.uefiFlags(g.Trusted)
 	return append(uefi, flags...), err
+}
+
+// BootID returns the kernel's identifier of the current boot.
+func (g *Guest) BootID(ctx context.Context) (string, error) {
+	return g.Run(ctx, "cat /proc/sys/kernel/random/boot_id")
 }
 
 // Halted is closed when the guest has stopped, as after a panic.

@@ -42,13 +42,19 @@ type Lab struct {
 
 // StartLab starts the control plane and the registry, and prepares the guest.
 func StartLab(ctx context.Context, dir string) (*Lab, error) {
-	return startLab(ctx, dir, (*Lab).nodeFiles)
+	return startLab(ctx, dir, busyboxInit, (*Lab).nodeFiles)
+}
+
+// StartSystemdLab is StartLab with a guest whose process 1 is systemd.
+// At each boot, systemd starts containerd and the kubelet, which log to the journal.
+func StartSystemdLab(ctx context.Context, dir string) (*Lab, error) {
+	return startLab(ctx, dir, systemdInit, (*Lab).nodeFiles)
 }
 
 // nodeFilesFunc returns the files that configure the guest as a node.
 type nodeFilesFunc func(*Lab) (map[string]string, error)
 
-func startLab(ctx context.Context, dir string, nodeFiles nodeFilesFunc) (*Lab, error) {
+func startLab(ctx context.Context, dir string, init initSystem, nodeFiles nodeFilesFunc) (*Lab, error) {
 	if _, err := net.InterfaceByName(tapDevice); err != nil {
 		return nil, errors.New("this must run under hack/in-netns.sh, as make demo and make test do")
 	}
@@ -58,7 +64,7 @@ func startLab(ctx context.Context, dir string, nodeFiles nodeFilesFunc) (*Lab, e
 		return nil, err
 	}
 	lab := &Lab{Cluster: c}
-	if err := lab.setUp(ctx, dir, nodeFiles); err != nil {
+	if err := lab.setUp(ctx, dir, init, nodeFiles); err != nil {
 		lab.Stop()
 		return nil, err
 	}
@@ -66,7 +72,7 @@ func startLab(ctx context.Context, dir string, nodeFiles nodeFilesFunc) (*Lab, e
 }
 
 // setUp prepares the guest, and starts the registry with the pause image that containerd needs.
-func (l *Lab) setUp(ctx context.Context, dir string, nodeFiles nodeFilesFunc) error {
+func (l *Lab) setUp(ctx context.Context, dir string, init initSystem, nodeFiles nodeFilesFunc) error {
 	cache, err := l.Checkout.SetUp(ctx, "guest")
 	if err != nil {
 		return err
@@ -80,7 +86,7 @@ func (l *Lab) setUp(ctx context.Context, dir string, nodeFiles nodeFilesFunc) er
 	if err != nil {
 		return err
 	}
-	l.Guest, err = newGuest(ctx, l.Checkout, dir, cache, files)
+	l.Guest, err = newGuest(ctx, l.Checkout, dir, cache, init, files)
 	if err != nil {
 		return err
 	}

@@ -143,20 +143,40 @@ func (l *Lab) BootNode(ctx context.Context, series string) error {
 	if err := l.Guest.Boot(ctx, series); err != nil {
 		return err
 	}
-	bootID, err := l.Guest.Run(ctx, l.beforeKubelet+`
+	if l.Guest.init == busyboxInit {
+		if err := l.startKubelet(ctx); err != nil {
+			return err
+		}
+	}
+	return l.waitForNode(ctx)
+}
+
+// startKubelet starts containerd and the kubelet on a guest that has no systemd to do it.
+func (l *Lab) startKubelet(ctx context.Context) error {
+	_, err := l.Guest.Run(ctx, l.beforeKubelet+`
 		GOGC=400 setsid containerd >>/var/log/containerd.log 2>&1 </dev/null &
 		until [ -S /run/containerd/containerd.sock ]; do sleep 0.1; done
 		GOGC=400 setsid kubelet --config=/etc/kubernetes/kubelet.yaml --kubeconfig=/etc/kubernetes/kubeconfig \
-			--housekeeping-interval=1m >>/var/log/kubelet.log 2>&1 </dev/null &
-		cat /proc/sys/kernel/random/boot_id`)
+			--housekeeping-interval=1m >>/var/log/kubelet.log 2>&1 </dev/null &`)
+	return err
+}
+
+// waitForNode waits until the Node reports the guest's current boot.
+// It asks the guest only once, because each command takes emulated CPU time away from the kubelet.
+func (l *Lab) waitForNode(ctx context.Context) error {
+	bootID, err := l.Guest.BootID(ctx)
 	if err != nil {
 		return err
 	}
 	return l.Guest.qemu.WaitFor(ctx, "the Node", bootTimeout, func(ctx context.Context) error {
-		node, err := l.Core.CoreV1().Nodes().Get(ctx, NodeName, metav1.GetOptions{})
-		if err == nil && node.Status.NodeInfo.BootID != bootID {
-			err = fmt.Errorf("it reports boot %q", node.Status.NodeInfo.BootID)
-		}
-		return err
+		return l.nodeReports(ctx, bootID)
 	})
+}
+
+func (l *Lab) nodeReports(ctx context.Context, bootID string) error {
+	node, err := l.Core.CoreV1().Nodes().Get(ctx, NodeName, metav1.GetOptions{})
+	if err == nil && node.Status.NodeInfo.BootID != bootID {
+		err = fmt.Errorf("it reports boot %q", node.Status.NodeInfo.BootID)
+	}
+	return err
 }
