@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"os"
@@ -19,6 +20,8 @@ import (
 type Process struct {
 	name, log string
 	pid       int
+	// logStart is where this run of the program begins in the log, which earlier runs have written to.
+	logStart int64
 	// again starts the same program anew.
 	again func() (*Process, error)
 	done  chan struct{}
@@ -38,6 +41,10 @@ func Start(dir string, env []string, program string, args ...string) (*Process, 
 		return nil, err
 	}
 	defer log.Close()
+	p.logStart, err = log.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	cmd.Env = append([]string{"HOME=" + filepath.Join(dir, "home"), "PATH=" + os.Getenv("PATH")}, env...)
@@ -74,6 +81,12 @@ func (p *Process) Exited() error {
 	default:
 		return nil
 	}
+}
+
+// Output returns what the log has gained since this run of the program started.
+func (p *Process) Output() string {
+	data, _ := os.ReadFile(p.log)
+	return string(data[min(p.logStart, int64(len(data))):])
 }
 
 func (p *Process) logTail() string {

@@ -123,10 +123,19 @@ func (g *Guest) Busybox() string {
 	return filepath.Join(g.cache, "debian", "root", "bin", "busybox")
 }
 
-// Boot starts the guest, or power-cycles it, into one of the Series.
+// Boot starts the guest, or power-cycles it, into one of the Series. It returns when the guest's agent answers.
 func (g *Guest) Boot(ctx context.Context, series string) error {
-	if g.qemu != nil && g.qemu.Exited() == nil {
-		if _, err := g.Run(ctx, "sync"); err != nil {
+	if err := g.powerCycle(ctx, series); err != nil {
+		return err
+	}
+	return g.waitForAgent(ctx)
+}
+
+// powerCycle stops the guest with its disk synced, and starts it again. It does not wait for the boot.
+func (g *Guest) powerCycle(ctx context.Context, series string) error {
+	if g.isRunning() {
+		// A guest that panics during the sync is down already, and can be started all the same.
+		if _, err := g.Run(ctx, "sync"); err != nil && g.isRunning() {
 			return err
 		}
 	}
@@ -140,9 +149,10 @@ func (g *Guest) Boot(ctx context.Context, series string) error {
 		return err
 	}
 	g.qemu, err = cluster.Start(g.dir, nil, "qemu-system-x86_64", flags...)
-	if err != nil {
-		return err
-	}
+	return err
+}
+
+func (g *Guest) waitForAgent(ctx context.Context) error {
 	return g.qemu.WaitFor(ctx, "the guest to boot", bootTimeout, func(ctx context.Context) error {
 		_, err := g.Run(ctx, "true")
 		return err
@@ -193,6 +203,17 @@ func (g *Guest) Halted() <-chan struct{} {
 	return g.qemu.Done()
 }
 
+// isRunning reports whether the guest's kernel runs.
+// The kubelet sets kernel.panic to 10, so on a node QEMU ends only ten seconds after a panic.
+func (g *Guest) isRunning() bool {
+	return g.qemu != nil && g.qemu.Exited() == nil && !strings.Contains(g.Console(), "Kernel panic - not syncing")
+}
+
+// Console returns what the guest has printed on its console since it was last started, such as the report of a panic.
+func (g *Guest) Console() string {
+	return g.qemu.Output()
+}
+
 // Stop ends the guest at once, like a power failure.
 func (g *Guest) Stop() {
 	g.qemu.Stop()
@@ -203,8 +224,28 @@ func (g *Guest) Run(ctx context.Context, script string) (string, error) {
 	return g.RunWithInput(ctx, script, nil)
 }
 
+// untilHalted returns a context that ends when the guest stops.
+// A guest that panics closes no connection, so a request to it would otherwise hang for minutes.
+func (g *Guest) untilHalted(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	halted := g.Halted()
+	go func() {
+		select {
+		case <-halted:
+			cancel(errors.New("the guest has stopped"))
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
 // RunWithInput is Run with a standard input.
 func (g *Guest) RunWithInput(ctx context.Context, script string, stdin io.Reader) (string, error) {
+	if g.qemu == nil {
+		return "", errors.New("the guest has not been started")
+	}
+	ctx, cancel := g.untilHalted(ctx)
+	defer cancel()
 	address := "http://" + agentAddress + "/?script=" + url.QueryEscape(script)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, stdin)
 	if err != nil {
