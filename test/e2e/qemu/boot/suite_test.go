@@ -1,0 +1,77 @@
+package boot_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
+	"github.com/kernelmodules/kernel-modules/test/fixture"
+	"github.com/kernelmodules/kernel-modules/test/guest"
+)
+
+func TestBoot(t *testing.T) {
+	RunSuite(t, "a real node with systemd", 8*time.Minute, 200*time.Millisecond)
+}
+
+var (
+	ctx = context.Background()
+	lab *guest.Lab
+	k   Kit
+)
+
+var _ = BeforeSuite(func() {
+	lab = Must(guest.StartSystemdLab(ctx, SuiteDir()))
+	DeferCleanup(lab.Stop)
+	k = Kit{Cluster: lab.Cluster}
+	release := Must(lab.PushRelease(ctx))
+	var group errgroup.Group
+	group.Go(func() error { return lab.BootNode(ctx, "6.1") })
+	group.Go(func() error { return lab.Install(ctx, release) })
+	Expect(group.Wait()).To(Succeed())
+	Expect(lab.WaitForWorkers(ctx, 1)).To(Succeed())
+})
+
+var _ = JustAfterEach(func() {
+	if CurrentSpecReport().Failed() {
+		journal, _ := onNode("journalctl -b -o short-monotonic -n 60")
+		AddReportEntry("the node's journal", journal)
+	}
+})
+
+func onNode(script string) (string, error) {
+	return lab.Guest.Run(ctx, script)
+}
+
+// module pushes one of the C modules, and returns a Module for it.
+func module(name string) *v1beta1.Module {
+	GinkgoHelper()
+	Expect(lab.PushModule(ctx, name, name)).To(Succeed())
+	image := guest.RegistryHost + "/" + name + ":${KERNEL_FULL_VERSION}"
+	return fixture.Module("default", name, image, fixture.Selector{corev1.LabelHostname: guest.NodeName})
+}
+
+var _ = Describe("A node with systemd", func() {
+	It("loads a Module, and loads it again after a reboot", func() {
+		const helloIsLive = `(?m)^hello .* Live`
+		ref := k.Create(module("hello"))
+		k.WaitReady(ref, 1)
+		Expect(onNode("cat /proc/modules")).To(MatchRegexp(helloIsLive))
+
+		Expect(lab.RebootNode(ctx, "6.1")).To(Succeed())
+		bootID := Must(lab.Guest.BootID(ctx))
+		Eventually(k.NMC).WithArguments(guest.NodeName).Should(HaveField("Status.BootID", bootID))
+		Eventually(onNode).WithArguments("cat /proc/modules").Should(MatchRegexp(helloIsLive))
+		k.WaitReady(ref, 1)
+		Expect(onNode("journalctl -b -o short-monotonic")).To(ContainSubstring("kernel: hello: hello"))
+
+		k.Delete(ref)
+		k.WaitGone(ref)
+	})
+})
