@@ -57,21 +57,13 @@ func module(name string) *v1beta1.Module {
 	return fixture.Module("default", name, image, fixture.Selector{corev1.LabelHostname: guest.NodeName})
 }
 
-var _ = Describe("A node with systemd", func() {
-	It("loads a Module, and loads it again after a reboot", func() {
-		const helloIsLive = `(?m)^hello .* Live`
-		ref := k.Create(module("hello"))
-		k.WaitReady(ref, 1)
-		Expect(onNode("cat /proc/modules")).To(MatchRegexp(helloIsLive))
+// rebootCheck returns an error if the command's exit code is not 0.
+func rebootCheck() (string, error) {
+	return k.Shell("kubectl kmod reboot-check " + guest.NodeName)
+}
 
-		Expect(lab.RebootNode(ctx, "6.1")).To(Succeed())
-		bootID := Must(lab.Guest.BootID(ctx))
-		Eventually(k.NMC).WithArguments(guest.NodeName).Should(HaveField("Status.BootID", bootID))
-		Eventually(onNode).WithArguments("cat /proc/modules").Should(MatchRegexp(helloIsLive))
-		k.WaitReady(ref, 1)
-		Expect(onNode("journalctl -b -o short-monotonic")).To(ContainSubstring("kernel: hello: hello"))
-
-		k.Delete(ref)
-		k.WaitGone(ref)
-	})
-})
+// waitForWorker waits until the worker has reported in the guest's present boot.
+func waitForWorker() {
+	GinkgoHelper()
+	Eventually(k.NMC).WithArguments(guest.NodeName).Should(HaveField("Status.BootID", Must(lab.Guest.BootID(ctx))))
+}

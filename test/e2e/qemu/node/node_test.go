@@ -78,6 +78,12 @@ var _ = Describe("A node with containerd and the kubelet", Ordered, func() {
 		Expect(onNode("dmesg")).NotTo(ContainSubstring("hello: goodbye"))
 	})
 
+	It("says that it cannot load at boot without systemd, and stays ready", func() {
+		k.Edit(ref, func(spec *v1beta1.ModuleSpec) { spec.ModuleLoader.LoadAtBoot = true })
+		k.Status(ref, NotReady(v1beta1.ReasonLoadAtBootUnavailable, "does not run systemd", guest.NodeName))
+		k.WaitReady(ref, 1)
+	})
+
 	It("reloads for a new parameter", func() {
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
 			spec.ModuleLoader.Container.Modprobe.Parameters = []string{"greeting=second"}
