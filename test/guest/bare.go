@@ -23,7 +23,9 @@ func (l *Lab) InstallBareWorker(ctx context.Context) error {
 		mkdir -p $account
 		tar -x -C /worker
 		echo -n '%s' >$account/token
-		echo '%s' >$account/ca.crt`, l.Config(cluster.Simulator).BearerToken, l.CA), files)
+		echo '%s' >$account/ca.crt
+		sync # A spec may crash the guest before the kernel has written these files.`,
+		l.Config(cluster.Simulator).BearerToken, l.CA), files)
 	return err
 }
 
