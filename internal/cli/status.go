@@ -119,7 +119,7 @@ func whyNotReady(m *accept.Module) []string {
 		lines = append(lines, fmt.Sprintf("%s on %s: %s", group.Reason, nodesOf(group), group.Message))
 	}
 	for _, group := range m.Status.RebootUnsafe {
-		lines = append(lines, fmt.Sprintf("A reboot is unsafe on %s: %s: %s", nodesOf(group), group.Reason, group.Message))
+		lines = append(lines, "A reboot is unsafe on "+nodesOf(group)+": "+group.Reason+": "+group.Message)
 	}
 	return lines
 }

@@ -71,7 +71,7 @@ func (w *Worker) recordBootFiles(result bootFilesProgress) {
 // unitProblem says why the Modules that have loadAtBoot are not loaded at boot, or returns "".
 func (w *Worker) unitProblem() string {
 	if w.journal.UnitDidNotRun {
-		return "the systemd unit has not done its work in this boot; on the node, run journalctl -b -u d8-kernel-modules"
+		return "the systemd unit has not run in this boot; on the node, run journalctl -b -u d8-kernel-modules"
 	}
 	return messageOf(w.bootFiles.unitErr)
 }

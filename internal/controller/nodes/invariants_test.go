@@ -111,6 +111,13 @@ func (w *world) checkNodeWrite(before, after *corev1.Node) {
 	}
 }
 
+// noteRebootRequest does nothing if m is nil.
+func (m *machine) noteRebootRequest(before *v1beta1.NodeModulesConfigSpec, entry *v1beta1.NodeModuleSpec) {
+	if m != nil && before.Find(entry.ModuleRef).Step() == "" && entry.Step() == v1beta1.StepRebootRequested {
+		m.atRequest = before
+	}
+}
+
 // checkRebootRequest checks that reboots stay within the budget of every Module that the nodes have.
 func (m *machine) checkRebootRequest() {
 	for name, module := range m.modules {
@@ -172,11 +179,8 @@ func (c *connection) checkSpecWrite(config *v1beta1.NodeModulesConfig) {
 	m := c.machines[config.Name]
 	for i := range config.Spec.Modules {
 		entry := &config.Spec.Modules[i]
-		old := before.Find(entry.ModuleRef)
-		if m != nil && old.Step() == "" && entry.Step() == v1beta1.StepRebootRequested {
-			m.atRequest = &before
-		}
-		old = old.OnKernel(entry.Config.KernelVersion)
+		m.noteRebootRequest(&before, entry)
+		old := before.Find(entry.ModuleRef).OnKernel(entry.Config.KernelVersion)
 		isNew := old == nil || old.StageOnly || !old.Config.LoadsSame(&entry.Config)
 		loadsAfresh := m != nil && m.image(entry.Name) == "" && !entry.StageOnly && entry.Turn == nil
 		if !isNew || !loadsAfresh || len(entry.Failed) > 0 || c.read[entry.Name] == nil {

@@ -149,6 +149,9 @@ func (w *world) editNode(name string, edit func(*corev1.Node)) {
 }
 
 func (w *world) putNode(node *corev1.Node) {
+	if len(node.Annotations) == 0 {
+		node.Annotations = nil // The API server leaves out an empty map.
+	}
 	node.ResourceVersion, w.nodes[node.Name] = w.nextVersion(), node
 	if _, isSelected := node.Labels[poolLabel]; !isSelected || len(node.Spec.Taints) > 0 {
 		w.machines[node.Name].wasUnselected = true

@@ -19,7 +19,8 @@ var ModuleImages = pkg.KubernetesConfig{
 	Kind:       v1beta1.KindModule,
 	JqFilter: `{metadata: (.metadata | {name, namespace})} + if .status.images then {status: (.status | {
 		images, currentRevision, moduleLoader: (.moduleLoader | {nodesMatchingSelectorNumber}),
-		notReady: [(.notReady, .rebootUnsafe)[]? | select(.reason == "` + v1beta1.ReasonImagePullFailed + `") | {reason}]
+		notReady: [(.notReady, .rebootUnsafe)[]?
+			| select(.reason == "` + v1beta1.ReasonImagePullFailed + `") | {reason}]
 	})} else {} end`,
 }
 

@@ -80,7 +80,7 @@ var _ = Describe("A cluster that has a Module for kernel 6.1.0", func() {
 		))
 	})
 
-	It("gets a mapping for a kernel that is only installed, and is not held back while that image is not ready", func() {
+	It("gets a mapping for a kernel that is only installed, and is not held back by that image", func() {
 		written := module(cluster("6.1.0", "6.2.0"), "a=1", "6.1.0", "6.2.0").Deliveries(works)[0].Write
 		Expect(string(written.Spec.Workload.Manifests[0])).To(ContainSubstring("r.io/a:6.2.0@sha256:1"))
 

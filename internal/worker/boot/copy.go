@@ -104,7 +104,7 @@ func (f *Files) walkImage(visit func(name, link string, content io.Reader) error
 			link, err := fs.ReadLink(image, name)
 			return errors.Join(err, visit(name, link, strings.NewReader("")))
 		}
-		file, err := image.Open(name)
+		file, err := os.Open(filepath.Join(f.Image, name))
 		if err != nil {
 			return err
 		}

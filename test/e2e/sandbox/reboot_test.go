@@ -86,8 +86,9 @@ var _ = Describe("A node that has installed a newer kernel", func() {
 		k.RunJobs(ns, 1)
 		k.WaitReady(ref, 1)
 		k.Edit(ref, func(spec *v1beta1.ModuleSpec) {
-			spec.ModuleLoader.Container.Version = "v2"
-			spec.ModuleLoader.Container.KernelMappings[0].ContainerImage = registry.Host + "/acme:v2-$KERNEL_FULL_VERSION"
+			loader := &spec.ModuleLoader.Container
+			loader.Version = "v2"
+			loader.KernelMappings[0].ContainerImage = registry.Host + "/acme:v2-$KERNEL_FULL_VERSION"
 		})
 		k.RunJobs(ns, 1)
 

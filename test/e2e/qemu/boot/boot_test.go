@@ -61,7 +61,8 @@ func withOldImageOnly() *v1beta1.Module {
 	m := module("kbase")
 	mappings := &m.Spec.ModuleLoader.Container.KernelMappings
 	(*mappings)[0].Regexp = `^6\.1\.`
-	*mappings = append(*mappings, v1beta1.KernelMapping{Regexp: ".", ContainerImage: guest.RegistryHost + "/kbase:none"})
+	absent := v1beta1.KernelMapping{Regexp: ".", ContainerImage: guest.RegistryHost + "/kbase:none"}
+	*mappings = append(*mappings, absent)
 	return m
 }
 
