@@ -639,7 +639,7 @@ spec:
                         dependants:
                           description: |-
                             Dependants names the dependent Modules that were ready when the update began, with commas between them.
-                            The update ends when they are ready again.
+                            For a reboot, it names all other Modules that were ready. The update ends when they are ready again.
                           type: string
                         drained:
                           description: Drained is true if the node stays cordoned
@@ -649,21 +649,18 @@ spec:
                           description: Reboot is set in the steps RebootRequested
                             and Rebooting.
                           properties:
+                            attempt:
+                              description: Attempt identifies the spec, the version
+                                and the value of the retry annotation that the reboot
+                                is for.
+                              type: string
                             bootId:
                               description: BootID identifies the boot. The request
                                 stands for as long as the node is in that boot.
                               type: string
-                            fingerprint:
-                              description: Fingerprint identifies the config that
-                                the reboot is for.
-                              type: string
-                            retry:
-                              description: Retry identifies the value that the Module's
-                                retry annotation had.
-                              type: string
                           required:
+                          - attempt
                           - bootId
-                          - fingerprint
                           type: object
                         since:
                           description: Since is when the step began.
@@ -737,7 +734,7 @@ spec:
                         dependants:
                           description: |-
                             Dependants names the dependent Modules that were ready when the update began, with commas between them.
-                            The update ends when they are ready again.
+                            For a reboot, it names all other Modules that were ready. The update ends when they are ready again.
                           type: string
                         drained:
                           description: Drained is true if the node stays cordoned
@@ -747,21 +744,18 @@ spec:
                           description: Reboot is set in the steps RebootRequested
                             and Rebooting.
                           properties:
+                            attempt:
+                              description: Attempt identifies the spec, the version
+                                and the value of the retry annotation that the reboot
+                                is for.
+                              type: string
                             bootId:
                               description: BootID identifies the boot. The request
                                 stands for as long as the node is in that boot.
                               type: string
-                            fingerprint:
-                              description: Fingerprint identifies the config that
-                                the reboot is for.
-                              type: string
-                            retry:
-                              description: Retry identifies the value that the Module's
-                                retry annotation had.
-                              type: string
                           required:
+                          - attempt
                           - bootId
-                          - fingerprint
                           type: object
                         since:
                           description: Since is when the step began.

@@ -36,9 +36,11 @@ groups:
           summary: Module {{ $labels.namespace }}/{{ $labels.module }} would not come back on {{ $value }} nodes after a reboot.
           runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulerebootunsafe
       - alert: KernelModuleRolloutStuck
+        # It leaves out a wait for a reboot, because an alert may hold back kured, which has to carry the reboot out.
         expr: >-
           max by (namespace, module) (kmm_module_condition{type="Progressing", reason="RollingOut"})
           and on (namespace, module) changes(kmm_module_nodes{state="updated"}[30m]) == 0
+          unless on (namespace, module) kmm_module_nodes_not_ready{reason="RebootRequested"}
         for: 30m
         labels: {severity: warning, severity_level: "6"}
         annotations:

@@ -238,7 +238,7 @@ type Turn struct {
 	Drained bool `json:"drained,omitempty"`
 
 	// Dependants names the dependent Modules that were ready when the update began, with commas between them.
-	// The update ends when they are ready again.
+	// For a reboot, it names all other Modules that were ready. The update ends when they are ready again.
 	Dependants string `json:"dependants,omitempty"`
 
 	// Reboot is set in the steps RebootRequested and Rebooting.
@@ -250,11 +250,8 @@ type RebootRequest struct {
 	// BootID identifies the boot. The request stands for as long as the node is in that boot.
 	BootID string `json:"bootId"`
 
-	// Fingerprint identifies the config that the reboot is for.
-	Fingerprint string `json:"fingerprint"`
-
-	// Retry identifies the value that the Module's retry annotation had.
-	Retry string `json:"retry,omitempty"`
+	// Attempt identifies the spec, the version and the value of the retry annotation that the reboot is for.
+	Attempt string `json:"attempt"`
 }
 
 // TurnStep is a step of a node's update. The Module's status shows the step as that node's reason.

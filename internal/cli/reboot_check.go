@@ -60,13 +60,19 @@ func checkReboots(ctx context.Context, c *cluster, names []string) ([]rebootChec
 	if err != nil {
 		return nil, err
 	}
+	hasWorker, err := c.client.NodesWithWorker(ctx)
+	if err != nil {
+		return nil, err
+	}
 	nodes, err := c.nodes(ctx)
 	if err == nil {
 		nodes, err = namedNodes(nodes, names)
 	}
 	checks := []rebootCheck{}
 	for _, node := range nodes {
-		plan := planner.Node(nodeplan.NodeFrom(node), configs[node.Name])
+		planned := nodeplan.NodeFrom(node)
+		planned.LacksWorker = !hasWorker[node.Name]
+		plan := planner.Node(planned, configs[node.Name])
 		risks := plan.RebootRisks()
 		checks = append(checks, rebootCheck{node.Name, plan.NewestKernel(), len(risks) == 0, risks})
 	}

@@ -4,13 +4,12 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/kernelmodules/kernel-modules/internal/worker/boot"
 )
 
 // This file is the worker as the systemd unit runs it, early in a boot. It is the same code with the same journal, so
 // the worker in the pod later finds the loads as it would find its own after a restart.
-
-// suspectTime is how long the node has to survive a load at boot that may have crashed it before.
-const suspectTime = 10 * time.Second
 
 // LoadAtBoot loads the entries in the journal that have loadAtBoot. It returns when each is loaded or has failed.
 // It is called instead of Run, and uses neither the API server nor Node.Boot.
@@ -54,15 +53,17 @@ func (w *Worker) logNotLoaded() {
 	}
 }
 
-// watchSuspect delays the end of a load at boot that may have crashed the node before. Such loads run one at a time,
-// so if a module crashes the node a moment after its load, the others are not blamed a second time.
-func (w *Worker) watchSuspect(ctx context.Context, t *task) {
-	if !w.isAtBoot || !slices.Contains(t.modules, crashSuspects) {
-		return
+// watchSuspect waits out the probation of a load at boot that may have crashed the node before, and reports whether it
+// has done so. Such loads run one at a time, so the second crash is blamed on only one of them.
+func watchSuspect(ctx context.Context, t *task) bool {
+	if !slices.Contains(t.modules, crashSuspects) {
+		return false
 	}
 	select {
 	case <-ctx.Done():
-	case <-time.After(suspectTime):
+		return false
+	case <-time.After(boot.ProbationTime):
+		return true
 	}
 }
 
@@ -71,6 +72,6 @@ func (w *Worker) takeOverFromUnit() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, r := range w.journal.Records {
-		r.forgetCrashes()
+		r.markSurvived()
 	}
 }

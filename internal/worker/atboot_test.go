@@ -3,6 +3,7 @@ package worker_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,9 +32,9 @@ func atBoot(e v1beta1.NodeModuleSpec) v1beta1.NodeModuleSpec {
 	return e
 }
 
-// bootWithUnit boots a kernel, and runs the systemd unit without a registry. The node goes down a second after a
-// module named crasher is in the kernel. It reports whether that has happened.
-func (n *node) bootWithUnit(release string, wentDownEarly bool, crasher string) (hasCrashed bool) {
+// bootWithUnit boots a kernel, and runs the systemd unit without a registry. The node goes down n.crashDelay after an
+// image whose name has "crashes" is in the kernel. It reports whether that has happened.
+func (n *node) bootWithUnit(release string, wentDownEarly bool) (hasCrashed bool) {
 	GinkgoHelper()
 	n.powerCycle(release)
 	n.registryDown.Store(true)
@@ -46,9 +47,10 @@ func (n *node) bootWithUnit(release string, wentDownEarly bool, crasher string) 
 	defer unit.Wait()
 	defer cancel()
 	unit.Go(func() { _ = w.LoadAtBoot(ctx) }) // It fails after a crash.
-	for range time.Minute / time.Second {
+	for range 3 * time.Minute / time.Second {
 		pass(time.Second)
-		if n.kernel.Identity(crasher).SrcVersion != "" {
+		if strings.Contains(strings.Join(n.kernel.History(), " "), "crashes") {
+			pass(n.crashDelay)
 			n.changesLeft.Store(0)
 			return true
 		}
@@ -59,7 +61,7 @@ func (n *node) bootWithUnit(release string, wentDownEarly bool, crasher string) 
 var _ = Describe("The systemd unit", func() {
 	It("loads only the entries that ask for it, and the worker takes them over", onNode(func(n *node) {
 		n.ask(atBoot(entry("early", "e:1", "{inTreeModulesToRemove: [old], modprobe: {}}")), entry("late", "l:1"))
-		n.bootWithUnit("6.1", false, "")
+		n.bootWithUnit("6.1", false)
 		Expect(n.kernel.History()).To(Equal([]string{"load early e:1"}))
 		n.start()
 		Expect(n.kernel.History()).To(Equal([]string{"load early e:1", "load late l:1"}))
@@ -68,33 +70,53 @@ var _ = Describe("The systemd unit", func() {
 
 	It("goes on after a load that fails, and leaves it to the worker", onNode(func(n *node) {
 		n.ask(atBoot(entry("a", "broken:1")), atBoot(entry("b", "b:1")))
-		n.bootWithUnit("6.1", false, "")
+		n.bootWithUnit("6.1", false)
 		Expect(n.residents()).To(Equal([]string{"b"}))
 		n.start()
 		Expect(n.status()).To(pending(v1beta1.ReasonLoadFailed))
 	}))
 
-	It("skips only the module that has twice crashed the node a moment after its load", onNode(func(n *node) {
-		n.ask(atBoot(entry("a", "a:1")), atBoot(entry("culprit", "c:1")), atBoot(entry("z", "z:1")))
-		Expect(n.bootWithUnit("6.1", false, "culprit")).To(BeTrue())
-		Expect(n.bootWithUnit("6.1", true, "culprit")).To(BeTrue())
-		Expect(n.bootWithUnit("6.1", true, "culprit")).To(BeFalse())
-		Expect(n.residents()).To(Equal([]string{"a", "z"}))
+	DescribeTable("skips only the module that has twice crashed the node after its load",
+		func(delay time.Duration, otherImage string) {
+			onNode(func(n *node) {
+				n.crashDelay = delay
+				n.ask(atBoot(entry("a", otherImage)), atBoot(entry("c", "crashes:1")), atBoot(entry("z", "z:1")))
+				pass(time.Minute)
+				Expect(n.bootWithUnit("6.1", false)).To(BeTrue())
+				Expect(n.bootWithUnit("6.1", true)).To(BeTrue())
+				Expect(n.bootWithUnit("6.1", true)).To(BeFalse())
+				Expect(n.residents()).To(Equal([]string{"a", "z"}))
+				n.start()
+				Expect(n.status()).To(pending(v1beta1.ReasonCrashedNode))
+			})()
+		},
+		Entry("at once", time.Duration(0), "a:1"),
+		Entry("15 seconds later", 15*time.Second, "a:1"),
+		Entry("while another load was running", time.Duration(0), "slow:1"),
+	)
+
+	It("goes back to the previous module after two such crashes", onNode(func(n *node) {
+		n.ask(atBoot(entry("c", "good:1")))
+		n.ask(atBoot(entry("c", "crashes:2")))
+		Expect(n.bootWithUnit("6.1", false)).To(BeTrue())
+		Expect(n.bootWithUnit("6.1", true)).To(BeTrue())
+		Expect(n.bootWithUnit("6.1", true)).To(BeFalse())
+		Expect(n.kernel.History()).To(Equal([]string{"load c good:1"}))
 		n.start()
-		Expect(n.status()).To(pending(v1beta1.ReasonCrashedNode))
+		Expect(n.status()).To(pending(v1beta1.ReasonRolledBack))
 	}))
 
 	It("forgets a power failure once a boot has lasted", onNode(func(n *node) {
 		n.ask(atBoot(entry("a", "a:1")))
 		for _, wentDownEarly := range []bool{false, true, false, true, false, true} {
-			n.bootWithUnit("6.1", wentDownEarly, "")
+			n.bootWithUnit("6.1", wentDownEarly)
 			Expect(n.residents()).To(Equal([]string{"a"}))
 		}
 	}))
 
 	It("loads nothing for a kernel that was not prepared", onNode(func(n *node) {
 		n.ask(atBoot(entry("a", "a:1")))
-		n.bootWithUnit("6.12", false, "")
+		n.bootWithUnit("6.12", false)
 		Expect(n.residents()).To(BeEmpty())
 	}))
 
@@ -116,3 +138,15 @@ var _ = Describe("The systemd unit", func() {
 		Expect(n.status()).To(And(HaveField("Pending", BeEmpty()), HaveField("NextBoot", BeZero())))
 	}))
 })
+
+var _ = It("withdraws its request for a reboot when it stops, and makes it again when it starts", onNode(func(n *node) {
+	e := entry("a", "a:1")
+	e.Turn = &v1beta1.Turn{Step: v1beta1.StepRebootRequested, Reboot: v1beta1.RebootRequest{BootID: "first"}}
+	n.ask(e)
+	n.stop()
+	Expect(n.disk.Files()).To(BeEmpty())
+	n.start()
+	Expect(n.disk.Files()).To(HaveKey(sim.SentinelFile))
+	n.reboot()
+	Expect(n.disk.Files()).To(BeEmpty())
+}))

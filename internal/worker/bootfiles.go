@@ -68,6 +68,14 @@ func (w *Worker) recordBootFiles(result bootFilesProgress) {
 	w.journal.UnitDidNotRun = w.journal.UnitDidNotRun && w.journal.HasUnit
 }
 
+// withdrawSentinel is called when the worker stops. If no worker comes after it, as when kernel-modules is disabled,
+// nothing would load the modules after the reboot. The next worker writes the file again.
+func (w *Worker) withdrawSentinel() {
+	if err := w.Boot.RequestReboot(false); err != nil {
+		w.Log.Warn("cannot withdraw the request for a reboot", "error", err)
+	}
+}
+
 // unitProblem says why the Modules that have loadAtBoot are not loaded at boot, or returns "".
 func (w *Worker) unitProblem() string {
 	if w.journal.UnitDidNotRun {

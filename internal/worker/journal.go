@@ -48,6 +48,8 @@ type record struct {
 	Removing bool `json:"removing,omitempty"`
 	// LastGood is the last load that succeeded. The worker falls back to it if a newer config fails.
 	LastGood *load `json:"good,omitempty"`
+	// Superseded is the last good load before a load at boot, until the node has survived that.
+	Superseded *load `json:"superseded,omitempty"`
 	// Fetched is the image that was last staged. After a reboot, the worker can use it without the registry.
 	Fetched fetched `json:"fetched,omitzero"`
 	// Prepared has the images that were fetched and checked for the entry's other kernels.

@@ -82,15 +82,18 @@ func (w *Worker) tryLoad(ctx context.Context, r *record, t *task) error {
 	}
 	w.Log.Info("loaded", "module", r.Ref.String(), "image", t.config.ContainerImage, "digest", l.Image.Digest)
 	loadTime := time.Since(started)
-	w.watchSuspect(ctx, t)
+	hasSurvived := !w.isAtBoot || watchSuspect(ctx, t)
 	_ = w.updateJournal(func() {
 		l.Ignored = slices.Concat(prepared.Notes, ignored)
 		l.PullTime, l.LoadTime = t.staged.pullTime, loadTime
 		l.setOwned(plan.takenOver, true)
 		t.staged.pullTime = 0 // If this image is loaded again, that load has had no pull.
+		if !r.LastGood.matches(&l.Config) {
+			r.Superseded = r.LastGood
+		}
 		r.completeLoad(l)
-		if !w.isAtBoot {
-			r.forgetCrashes()
+		if hasSurvived {
+			r.markSurvived()
 		}
 		w.journal.retryDependants(r)
 	})

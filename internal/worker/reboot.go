@@ -26,18 +26,27 @@ func (j *journal) resume(boot kernel.Boot, wentDownEarly bool) {
 	}
 }
 
-// blameForCrash counts a crash for each load that was running when the previous boot ended. If none was, and the node
-// went down just after the loads at boot, any of those may be the cause.
+// blameForCrash counts a crash for each load that was running when the previous boot ended. If the node went down just
+// after the loads at boot, any of those may be the cause. But if one of them was a suspect already, the node was
+// watching that one.
 func (j *journal) blameForCrash(wentDownEarly bool) {
-	wasLoading := slices.ContainsFunc(j.Records, func(r *record) bool { return r.Phase == phaseLoading })
+	hadSuspect := slices.ContainsFunc(j.Records, (*record).isSuspect)
 	for _, r := range j.Records {
 		switch {
-		case r.Phase == phaseLoading, wentDownEarly && !wasLoading && r.Current != nil:
+		case wentDownEarly && r.Current != nil && (r.isSuspect() || !hadSuspect):
 			r.countCrash()
-		case !wentDownEarly:
-			r.forgetCrashes()
+		case wentDownEarly:
+		case r.Phase == phaseLoading:
+			r.countCrash()
+		default:
+			r.markSurvived()
 		}
 	}
+}
+
+// isSuspect reports whether the current load may have crashed the node before.
+func (r *record) isSuspect() bool {
+	return r.Current != nil && r.BadConfig.Crashes > 0 && r.BadConfig.Fingerprint == r.Current.Config.Fingerprint()
 }
 
 func (j *journal) resetAfterReboot(boot kernel.Boot) {
@@ -78,6 +87,9 @@ func (r *record) moveToKernel(release string) {
 
 // countCrash records that the current load may have taken the node down.
 func (r *record) countCrash() {
+	if r.Superseded != nil {
+		r.LastGood, r.Superseded = r.Superseded, nil
+	}
 	fingerprint := r.Current.Config.Fingerprint()
 	switch {
 	case r.BadConfig.Fingerprint == fingerprint:
@@ -89,9 +101,13 @@ func (r *record) countCrash() {
 	}
 }
 
-// forgetCrashes records that the node has survived the current load.
-func (r *record) forgetCrashes() {
-	if r.Phase == phaseLoaded && r.BadConfig.Fingerprint == r.Current.Config.Fingerprint() {
+// markSurvived records that the node has survived the current load, if that is complete.
+func (r *record) markSurvived() {
+	if r.Phase != phaseLoaded {
+		return
+	}
+	r.Superseded = nil
+	if r.BadConfig.Fingerprint == r.Current.Config.Fingerprint() {
 		r.BadConfig = badConfig{}
 	}
 }

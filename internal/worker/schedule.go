@@ -211,7 +211,7 @@ func (w *Worker) startCollection(now time.Time) {
 func (j *journal) imagesInUse() []imagecache.Image {
 	var images []imagecache.Image
 	for _, r := range j.Records {
-		for _, l := range []*load{r.Current, r.LastGood} {
+		for _, l := range []*load{r.Current, r.LastGood, r.Superseded} {
 			if l != nil {
 				images = append(images, l.Image)
 			}

@@ -54,6 +54,8 @@ type node struct {
 	disk   sim.Disk
 	worker *worker.Worker
 	stop   func()
+	// crashDelay is for bootWithUnit.
+	crashDelay time.Duration
 
 	// changesLeft counts down the worker's changes to the node. After the last one, nothing that the worker does has
 	// an effect, as if it had been killed.

@@ -80,6 +80,7 @@ func New(node Node) (*Worker, error) {
 
 // Run works until ctx ends, and then waits for the running tasks. Stopping a worker does not unload anything.
 func (w *Worker) Run(ctx context.Context) {
+	defer w.withdrawSentinel()
 	defer w.tasks.Wait()
 	w.takeOverFromUnit()
 	w.tasks.Go(func() { w.report(ctx) })

@@ -161,12 +161,80 @@ var _ = Describe("A rollout with requestReboot", func() {
 			Expect(w.status(base)).To(isComplete)
 		}))
 
-	It("halts if a dependant does not load after the reboot",
-		inCluster(5, modules(manifest(base, 1, requestsReboot), manifest(dependant, 1, "")),
-			func(w *world, _ []*machine) {
+	DescribeTable("halts if a dependant does not load after the reboot",
+		func(release string) {
+			manifests := modules(manifest(base, 1, requestsReboot), manifest(dependant, 1, ""))
+			inCluster(5, manifests, func(w *world, nodes []*machine) {
+				for _, m := range nodes {
+					m.install(release)
+				}
+				nodes[4].boot(release)
+				pass(time.Minute)
 				w.setImage(base.Name, "alien:1-")
 				pass(time.Hour)
 				Expect(w.status(base)).To(isHaltedFor(v1beta1.ReasonDependantFailed, "drv/dependant"))
 				Expect(w.reboots()).To(Equal(1))
+			})()
+		},
+		Entry("into the same kernel", "6.1"),
+		Entry("into a newer one", "6.2"),
+	)
+
+	It("loads a new image on a new kernel, where no node has tried it, with the smallest budget",
+		inCluster(3, modules(manifest(base, 1, requestsReboot)), func(w *world, nodes []*machine) {
+			for _, m := range nodes {
+				m.install("6.2")
+			}
+			pass(time.Minute)
+			w.setImage(base.Name, "good:1-")
+			pass(10 * time.Minute)
+			Expect(w.status(base)).To(isComplete)
+			Expect(w.images(base)).To(Equal(map[string]int{"good:1-6.2": 3}))
+		}))
+
+	It("waits until the new image is also there for the kernel that the node would boot",
+		inCluster(1, onReboot, func(w *world, nodes []*machine) {
+			nodes[0].install("6.2")
+			pass(time.Minute)
+			w.change(base, func(s *v1beta1.ModuleSpec) {
+				s.ModuleLoader.Container.KernelMappings = []v1beta1.KernelMapping{
+					{Literal: "6.1", ContainerImage: "good:1-6.1"},
+					{Literal: "6.2", ContainerImage: "good:1-6.2", Build: &v1beta1.Build{}},
+				}
+			})
+			pass(time.Hour)
+			Expect(w.reboots()).To(BeZero())
+			Expect(w.status(base)).To(And(isRebootSafe, hasGroup(v1beta1.ReasonRebootRequired, 1, "kernel 6.2")))
+		}))
+
+	It("asks the next node only when the last has all its Modules back",
+		inCluster(3, modules(manifest(base, 1, requestsReboot), manifest(unrelated, 1, "")),
+			func(w *world, _ []*machine) {
+				w.setImage(unrelated.Name, "slow:1-")
+				pass(2 * time.Minute)
+				w.setImage(base.Name, "good:1-")
+				isOut := func(m *machine) bool {
+					return hasRebootAnnotation(w.nodes[m.name]) || m.image(unrelated.Name) == ""
+				}
+				for range 300 {
+					pass(time.Second)
+					Expect(w.count(isOut)).To(BeNumerically("<=", 1))
+				}
+				Expect(w.status(base)).To(isComplete)
+			}))
+
+	It("lets another Module's edit and deletion go first if nobody answers its request",
+		inCluster(4, modules(manifest(base, 1, requestsReboot), manifest(unrelated, 1, "")),
+			func(w *world, _ []*machine) {
+				w.stopRebootManager(true)
+				w.setImage(base.Name, "good:1-")
+				pass(time.Minute)
+				w.setImage(unrelated.Name, "good:1-")
+				pass(2 * time.Minute)
+				Expect(w.status(unrelated)).To(isComplete)
+				w.deleteModule(unrelated.Name)
+				pass(2 * time.Minute)
+				Expect(w.status(unrelated)).To(BeNil())
+				Expect(w.requests()).To(Equal([]int{1, 1}))
 			}))
 })

@@ -206,8 +206,8 @@ func (p *modulePlan) stoppedByUpdate() []*module {
 	if !p.needsReboot() {
 		return modules
 	}
-	for _, m := range p.planner.modules {
-		if p.NMC.Spec.Find(m.ref) != nil && !slices.Contains(modules, m) {
+	for _, m := range p.othersOnNode() {
+		if !slices.Contains(modules, m) {
 			modules = append(modules, m)
 		}
 	}

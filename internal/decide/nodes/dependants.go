@@ -44,7 +44,7 @@ func (p *modulePlan) dependantsToBringBack() []*module {
 	if p.storedTurn() != nil {
 		modules = p.stoppedDependants()
 	}
-	for _, m := range p.withDependants()[1:] {
+	for _, m := range p.stoppedByUpdate()[1:] {
 		_, isReady := p.Node.Labels[m.readyLabel]
 		isReturning := p.NMC.Spec.Find(m.ref).Step() == v1beta1.StepStarting && p.report.Find(m.ref) != nil
 		if (isReady || isReturning || !m.mayHaveLoader()) && !slices.Contains(modules, m) {

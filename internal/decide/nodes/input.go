@@ -61,6 +61,8 @@ type Node struct {
 	TakenOutBy string
 	// Pods are the plugins' pods on the node.
 	Pods []Pod
+	// LacksWorker is true if the node is known to have no ready worker's pod. Only some callers find that out.
+	LacksWorker bool
 	// NewerKernels is set only by WithNewerKernels. The planner reads them from the worker's report.
 	NewerKernels []string
 

@@ -86,7 +86,7 @@ func (np *NodePlan) ChangesNode() bool {
 		len(np.LiftTaints) > 0 || np.Cordoned != np.Node.Cordoned
 }
 
-// removesLabel reports whether the plan takes a ready label away, or says that a reboot has become safe.
+// removesLabel includes the label for an unsafe reboot, so that a stale snapshot cannot declare a reboot safe.
 func (np *NodePlan) removesLabel() bool {
 	return slices.ContainsFunc(np.LabelChanges(), func(c Change) bool { return c.To == nil })
 }

@@ -104,9 +104,10 @@ func (p *modulePlan) planOtherKernels() {
 	stored := p.nextBoot
 	p.nextBoot.otherKernels = nil
 	for _, release := range releases {
-		var configs []v1beta1.KernelConfig
-		configs, p.nextBoot.obstacle = p.chooseConfigs(release, stored.configsFor(release))
-		if release != p.NewestKernel() {
+		configs, obstacle := p.chooseConfigs(release, stored.configsFor(release))
+		if release == p.NewestKernel() {
+			p.nextBoot.obstacle = obstacle
+		} else {
 			configs = configs[:min(len(configs), 1)] // That keeps the NodeModulesConfig small.
 		}
 		p.nextBoot.otherKernels = append(p.nextBoot.otherKernels, configs...)
@@ -117,9 +118,11 @@ func (p *modulePlan) planOtherKernels() {
 // While the first one's image is being made again, the node keeps the configs that it has, which are given as stored.
 func (p *modulePlan) chooseConfigs(release string, stored []v1beta1.KernelConfig) ([]v1beta1.KernelConfig, cause) {
 	latest := p.latestProspect(release)
-	own := p.ownProspect(release)
-	if own.isAbsent() && (!latest.isAbsent() || own.obstacle.reason == "") {
-		own = latest
+	own := latest
+	if revision := p.heldOn(); revision != nil {
+		if held := p.prospectOf(revision.resolver, p.entry.Version, release); !held.isAbsent() {
+			own = held
+		}
 	}
 	for _, image := range []v1beta1.ImageKey{own.image, latest.image} {
 		if image != (v1beta1.ImageKey{}) {
@@ -148,16 +151,12 @@ func (p *modulePlan) latestProspect(release string) prospect {
 	return prospect{obstacle: p.waitingForVersionLabel()}
 }
 
-// ownProspect is for the older revision that the node's entry is from. It is empty if there is none.
-func (p *modulePlan) ownProspect(release string) prospect {
+// heldOn returns the older revision that the node's entry is from, or nil.
+func (p *modulePlan) heldOn() *olderRevision {
 	if p.entry == nil || p.action == load && p.entry.Next == nil {
-		return prospect{}
+		return nil
 	}
-	revision := p.revisionOf(p.entry.Version, &p.entry.Config)
-	if revision == nil {
-		return prospect{}
-	}
-	return p.prospectOf(revision.resolver, p.entry.Version, release)
+	return p.revisionOf(p.entry.Version, &p.entry.Config)
 }
 
 func (p *modulePlan) prospectOf(resolver *mapping.Resolver, version, release string) prospect {
@@ -170,7 +169,8 @@ func (p *modulePlan) prospectOf(resolver *mapping.Resolver, version, release str
 	var result prospect
 	if match.Recipe != nil {
 		if p.isNameTakenByLatest(match) {
-			return prospect{}
+			return prospect{obstacle: cause{v1beta1.ReasonImageConflict, "for kernel " + release +
+				", the node's revision and the latest one both build " + config.ContainerImage}}
 		}
 		result.image = match.Key(p.Node.Platform)
 		image := p.module.imageStatus(result.image)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
 )
 
 // This file takes a node through an update that is a reboot, if the Module has rollout.requestReboot. Its steps are:
@@ -36,10 +37,51 @@ func (p *modulePlan) needsReboot() bool {
 	return isRequired && p.report.current && p.mayRequestReboot() && p.entryNamesLatest()
 }
 
-// mayRequestReboot obeys a halt even on a node that follows a version label, because nobody is watching it.
 func (p *modulePlan) mayRequestReboot() bool {
-	isStopped := p.module.halt != nil || p.pausedBy() != nil || p.isRebootUnsafe()
-	return p.module.rollout.RequestReboot && p.action == load && p.entry != nil && !isStopped
+	return p.module.rollout.RequestReboot && p.action == load && p.entry != nil && p.whyNoRequest() == ""
+}
+
+// whyNoRequest completes the words "no reboot is requested while", or returns "".
+// A halt applies even to a node that follows a version label, because nobody is watching that node.
+func (p *modulePlan) whyNoRequest() string {
+	switch {
+	case p.module.halt != nil:
+		return "the rollout is halted"
+	case p.pausedBy() != nil:
+		return p.whyPaused().message
+	case p.isRebootUnsafe():
+		return "it is unsafe; run kubectl kmod reboot-check"
+	case !p.isLatestPrepared():
+		return "the new module is not ready for kernel " + p.NewestKernel() + ", which the node would boot"
+	}
+	// A request may wait for days, and must not use up another Module's budget meanwhile.
+	for _, m := range p.othersOnNode() {
+		onlyReboots := m.rollout.RequestReboot && m.DeletionTimestamp == nil
+		if m.recorded.WaitingFor != "" && !onlyReboots {
+			return "Module " + m.ref.String() + " has nodes that wait for their update"
+		}
+	}
+	return ""
+}
+
+// isLatestPrepared reports whether the node has the latest revision's image for the kernel that it would boot.
+func (p *modulePlan) isLatestPrepared() bool {
+	if len(p.report.NextBoot.NewerKernels) == 0 {
+		return true
+	}
+	latest := p.latestProspect(p.NewestKernel())
+	if latest.config == nil {
+		return false
+	}
+	image := p.report.NextBoot.FindImage(p.module.ref, latest.config.Config.Fingerprint())
+	return image != nil && image.Reason == v1beta1.ReasonStaged
+}
+
+// othersOnNode returns the other Modules that have an entry on the node.
+func (p *modulePlan) othersOnNode() []*module {
+	return slices.DeleteFunc(slices.Clone(p.planner.modules), func(m *module) bool {
+		return m == p.module || p.NMC == nil || p.NMC.Spec.Find(m.ref) == nil
+	})
 }
 
 // entryNamesLatest reports whether a reboot would get the node any nearer to the latest config. That is so if the
@@ -52,7 +94,8 @@ func (p *modulePlan) entryNamesLatest() bool {
 }
 
 func (p *modulePlan) rebootRequest() v1beta1.RebootRequest {
-	return v1beta1.RebootRequest{BootID: p.Node.BootID, Fingerprint: p.latest.Fingerprint(), Retry: p.module.retry}
+	// A config would not do as the attempt, because the node may come back on another kernel.
+	return v1beta1.RebootRequest{BootID: p.Node.BootID, Attempt: mapping.Hash(p.module.attempt(), p.version)}
 }
 
 // hasRebooted reports whether the boot has ended for which the stored update has asked for a reboot.
@@ -62,8 +105,7 @@ func (p *modulePlan) hasRebooted() bool {
 
 // isRequestOutdated reports whether the Module has been edited or retried since the reboot was requested.
 func (p *modulePlan) isRequestOutdated() bool {
-	request := p.stored.Turn.Reboot
-	return p.action != load || request.Fingerprint != p.latest.Fingerprint() || request.Retry != p.module.retry
+	return p.action != load || p.stored.Turn.Reboot.Attempt != p.rebootRequest().Attempt
 }
 
 // nextRebootStep is nextStep for the steps of a reboot.
@@ -85,7 +127,7 @@ func (p *modulePlan) nextRebootStep() v1beta1.TurnStep {
 }
 
 func (p *modulePlan) shouldWithdrawRequest() bool {
-	if !p.mayRequestReboot() || p.isRequestOutdated() {
+	if !p.mayRequestReboot() || p.isRequestOutdated() || !p.entryNamesLatest() {
 		return true
 	}
 	// A worker that has restarted reports Loading while it checks the image again.
@@ -121,15 +163,16 @@ func (p *modulePlan) rebootFailure() *cause {
 		return failure
 	}
 	switch timeout := p.module.rebootTimeout(); {
-	case !p.isRebootOverdue(), !p.Node.Down && (!p.hasRebooted() || p.hasRebootWorked()):
+	case !p.isRebootOverdue():
 		return nil
 	case p.Node.Down:
 		return &cause{v1beta1.ReasonNodesLost, fmt.Sprintf("the node went down for its reboot, and has not returned "+
 			"within %s; if your nodes take longer to boot, raise rollout.nodeTimeout", timeout)}
-	default:
-		return &cause{v1beta1.ReasonTimedOut, fmt.Sprintf("the node has rebooted, and its worker has not reported "+
-			"the new module within %s; look at the worker's pod", timeout)}
+	case p.hasRebooted() && !p.hasRebootWorked():
+		return &cause{v1beta1.ReasonTimedOut, fmt.Sprintf("the node has rebooted, and has not got all its modules "+
+			"back within %s; run kubectl kmod node %s", timeout, p.Node.Name)}
 	}
+	return nil
 }
 
 func (p *modulePlan) failureAfterReboot() *cause {
@@ -138,7 +181,7 @@ func (p *modulePlan) failureAfterReboot() *cause {
 	}
 	if failure := p.failedDependant(); failure != nil && p.runsLatest() {
 		return &cause{v1beta1.ReasonDependantFailed,
-			"Module " + failure.String() + " does not load with the new module: " + failure.Message}
+			"Module " + failure.String() + " does not load after the reboot: " + failure.Message}
 	}
 	if failure := findFailure(p.stored.Failed, &p.latest); failure != nil && !p.runsLatest() {
 		return cmp.Or(p.recordedFailure(), &cause{failure.Reason, failure.Message})
@@ -192,6 +235,12 @@ func (p *modulePlan) whyRebooting() cause {
 		return cause{string(step), "the node is rebooting, and has not reported the new module yet"}
 	}
 	message := "the node has asked for a reboot, and waits for Deckhouse or kured to carry it out"
+	_, wasRequested := p.Node.Annotations[requestedAnnotation]
+	_, isRequested := p.Node.Annotations[v1beta1.DeckhouseRebootAnnotation]
+	if wasRequested && !isRequested && p.Node.TakenOutBy == "" {
+		message += "; Deckhouse's annotation has been removed; to set it again, run " +
+			rolloutCommand("retry", p.module.ref)
+	}
 	if problem := p.report.NextBoot.SentinelProblem; problem != "" {
 		message += "; " + problem
 	}
@@ -203,14 +252,9 @@ func (p *modulePlan) withRebootWait(why cause) cause {
 	if why.reason != v1beta1.ReasonRebootRequired || !p.module.rollout.RequestReboot || p.action != load {
 		return why
 	}
-	switch {
-	case p.module.halt != nil:
-		why.message += "; no reboot is requested while the rollout is halted"
-	case p.pausedBy() != nil:
-		why.message += "; no reboot is requested while " + p.whyPaused().message
-	case p.isRebootUnsafe():
-		why.message += "; no reboot is requested while it is unsafe; run kubectl kmod reboot-check"
-	default:
+	if obstacle := p.whyNoRequest(); obstacle != "" {
+		why.message += "; no reboot is requested while " + obstacle
+	} else {
 		why.message += "; " + p.waitingForSlot("the node asks for its reboot when maxUnavailable allows").message
 	}
 	return why

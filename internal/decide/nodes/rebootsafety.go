@@ -46,8 +46,11 @@ func (np *NodePlan) whyRebootIsUncertain() cause {
 	hasModules := np.any(func(p *modulePlan) bool { return p.stored != nil || p.hasReadyLabel() })
 	switch {
 	case !hasModules:
-	case np.Node.Unreachable:
-		return cause{v1beta1.ReasonNodeNotReady, "the node does not answer, so its worker's report may be outdated"}
+	case np.Node.Down:
+		return cause{v1beta1.ReasonNodeNotReady, "the node is not ready, so its worker's report may be outdated"}
+	case np.Node.LacksWorker:
+		return cause{v1beta1.ReasonWaitingForWorker, "the node has no ready worker's pod in the namespace " +
+			v1beta1.Namespace + "; check that kernel-modules is enabled"}
 	case !np.report.current:
 		return cause{v1beta1.ReasonWaitingForWorker,
 			"the node's worker has not reported on the latest spec in this boot; if this lasts, look at its pod"}
@@ -67,7 +70,8 @@ func (np *NodePlan) labelRebootSafety() {
 	}
 }
 
-// isRebootUnsafe goes by the Node's label until all Modules are planned.
+// isRebootUnsafe reports whether the Node has the label, or is about to get it. The latter is known only when all its
+// Modules are planned, which is before any slot is given out.
 func (np *NodePlan) isRebootUnsafe() bool {
 	_, hasLabel := np.Node.Labels[v1beta1.RebootUnsafeLabel]
 	_, getsLabel := np.Labels[v1beta1.RebootUnsafeLabel]

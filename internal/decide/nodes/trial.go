@@ -61,7 +61,8 @@ func (p *modulePlan) mayTry(config *v1beta1.ModuleConfig, failed []v1beta1.Faile
 // Its slot then serves as its trial. Otherwise the slot could use up the budget that the trial needs.
 func (p *modulePlan) hasSlotFor(config *v1beta1.ModuleConfig) bool {
 	_, hasSlot := p.module.slots[p.Node.Name]
-	isReady := hasSlot && p.stored.Step() == v1beta1.StepStarting && p.isStaged(config)
+	isEmptied := p.stored.Step() == v1beta1.StepStarting || p.stored.Step() == v1beta1.StepRebooting
+	isReady := hasSlot && isEmptied && p.isStaged(config)
 	return isReady && !p.mayCrash(config) && !p.givesWayToTrials(config)
 }
 

@@ -36,7 +36,7 @@ func Run(ctx context.Context, probation Probation) error {
 	_, notifyErr := daemon.SdNotify(false, daemon.SdNotifyReady)
 	select {
 	case <-ctx.Done():
-	case <-time.After(probationTime):
+	case <-time.After(ProbationTime):
 	}
 	return errors.Join(loadErr, notifyErr, probation.End())
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/worker/durable"
 )
 
-// probationTime is how long after the loads at boot a crash of the node is blamed on them.
-const probationTime = 30 * time.Second
+// ProbationTime is how long after the loads at boot a crash of the node is blamed on them.
+const ProbationTime = 20 * time.Second
 
 // Probation is the path of an empty file that exists from before the loads at boot until the node has survived them.
 //
@@ -35,7 +35,7 @@ func (p Probation) Begin() error {
 	return durable.WriteFile(string(p), nil)
 }
 
-// End is called after probationTime, at a shutdown, or when the worker's pod starts, whichever comes first.
+// End is called after ProbationTime, at a shutdown, or when the worker's pod starts, whichever comes first.
 func (p Probation) End() error {
 	err := os.Remove(string(p))
 	if errors.Is(err, fs.ErrNotExist) {

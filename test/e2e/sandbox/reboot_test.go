@@ -74,6 +74,10 @@ var _ = Describe("A node that has installed a newer kernel", func() {
 			HaveField("Status.Modules", ConsistOf(HaveField("Config.KernelVersion", newerKernel))))
 		k.WaitReady(ref, 2)
 		Expect(history(node)).To(Equal([]string{"load acme acme:" + newerKernel}))
+
+		By("taking the workers away")
+		configure("{worker: {nodeSelector: {nowhere: ''}}}")
+		Eventually(rebootCheck).Should(MatchRegexp("no ready worker(?s:.*)2 of 2 nodes\nexit 1$"))
 	})
 
 	It("has its image built ahead, also for the older version that it is held on", func() {
