@@ -579,8 +579,8 @@ spec:
                       type: array
                     pullSecret:
                       description: |-
-                        PullSecret is the key in the workers' Secret that holds the registry credentials for this entry.
-                        The worker uses no other key for it.
+                        PullSecret is the name under which the worker finds the registry credentials for this entry.
+                        The worker uses no others for it.
                       type: string
                     retry:
                       description: |-
@@ -1120,6 +1120,12 @@ spec:
                   - reason
                   type: object
                 type: array
+              publicKey:
+                description: |-
+                  PublicKey is the X25519 key, in base64, for which the hooks encrypt the node's registry logins.
+                  It is absent until a pull on the node has needed a login.
+                maxLength: 64
+                type: string
               summary:
                 description: Summary counts the entries, for the columns of kubectl
                   get.

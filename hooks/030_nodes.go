@@ -25,7 +25,7 @@ var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnBeforeHelm: &pkg.OrderedConfig{Order: 30},
 	Queue:        "/modules/kernel-modules/nodes",
 	Kubernetes: []pkg.KubernetesConfig{
-		snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs, snapshot.PluginPods,
+		snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs, snapshot.PluginPods, snapshot.Logins,
 	},
 	Schedule: retries,
 }, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {

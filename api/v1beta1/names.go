@@ -36,6 +36,11 @@ const (
 	// CordonAnnotation marks a Node that a rollout has cordoned. A rollout uncordons only the Nodes that have it.
 	CordonAnnotation = LabelPrefix + "cordoned"
 
+	// LoginsAnnotation on a NodeModulesConfig holds the registry logins of the node's Modules: an ID of what they
+	// were made from, a space, and the logins, encrypted for status.publicKey. They are not in the spec, so that a
+	// changed password is no new generation.
+	LoginsAnnotation = LabelPrefix + "logins"
+
 	// RebootUnsafeLabel is "true" on a Node while a Module that it has loaded would not come back on its newest kernel.
 	RebootUnsafeLabel = LabelPrefix + "reboot-unsafe"
 	// DeckhouseRebootAnnotation on a Node asks Deckhouse to drain and reboot it.

@@ -1,6 +1,8 @@
 package v1beta1
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -112,8 +114,8 @@ type NodeModuleSpec struct {
 	// If it changes, the worker tries again after a failure that had made it stop.
 	Retry string `json:"retry,omitempty"`
 
-	// PullSecret is the key in the workers' Secret that holds the registry credentials for this entry.
-	// The worker uses no other key for it.
+	// PullSecret is the name under which the worker finds the registry credentials for this entry.
+	// The worker uses no others for it.
 	PullSecret string `json:"pullSecret,omitempty"`
 
 	// DependsOn lists the Modules that are loaded before this one and unloaded after it.
@@ -158,6 +160,11 @@ type NodeModulesConfigStatus struct {
 
 	// NextBoot says how the node is prepared for its next boot. It is absent if there is nothing to say.
 	NextBoot NextBoot `json:"nextBoot,omitempty,omitzero"`
+
+	// PublicKey is the X25519 key, in base64, for which the hooks encrypt the node's registry logins.
+	// It is absent until a pull on the node has needed a login.
+	// +kubebuilder:validation:MaxLength=64
+	PublicKey string `json:"publicKey,omitempty"`
 
 	// Summary counts the entries, for the columns of kubectl get.
 	Summary *NodeSummary `json:"summary,omitempty"`
@@ -216,6 +223,12 @@ type PendingModule struct {
 
 	// Fingerprint identifies the config that the reason applies to. It is empty for an unload.
 	Fingerprint string `json:"fingerprint,omitempty"`
+}
+
+// Logins returns the two parts of LoginsAnnotation.
+func (c *NodeModulesConfig) Logins() (id, encrypted string) {
+	id, encrypted, _ = strings.Cut(c.Annotations[LoginsAnnotation], " ")
+	return id, encrypted
 }
 
 // Find returns the entry for a Module, or nil.

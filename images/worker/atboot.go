@@ -21,7 +21,7 @@ var (
 
 func bootFiles() *boot.Files {
 	files := &boot.Files{
-		Image: "/", Dir: bootDir, UnitDir: filepath.Join(env.HostRoot, "etc/systemd/system"), NodeRoot: env.NodeRoot,
+		Image: "/", Dir: bootDir, UnitDir: onNode("/etc/systemd/system"), NodeRoot: env.NodeRoot,
 	}
 	for _, name := range []string{env.HostFirmwareDir, env.CommandTimeout} {
 		files.Environment = append(files.Environment, name+"="+os.Getenv(name))

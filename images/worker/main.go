@@ -19,9 +19,11 @@ import (
 	"syscall"
 	"time"
 
+	securejoin "github.com/cyphar/filepath-securejoin"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
 	"github.com/kernelmodules/kernel-modules/internal/worker"
 	"github.com/kernelmodules/kernel-modules/internal/worker/apiclient"
 	"github.com/kernelmodules/kernel-modules/internal/worker/boot"
@@ -116,8 +118,10 @@ func connect() (*apiclient.Client, error) {
 	return apiclient.New(config)
 }
 
-func newWorker(api *apiclient.Client, log *slog.Logger) (*worker.Worker, error) {
-	node, err := realNode(log, imagecache.Subprocess(env.Puller, api.Credentials))
+func newWorker(api *apiclient.Client, log *slog.Logger) (w *worker.Worker, err error) {
+	node, err := realNode(log, imagecache.Subprocess(env.Puller, func(ctx context.Context, key string) credentials.Set {
+		return w.AddLogins(ctx, key, api.Credentials(ctx, key))
+	}))
 	if err != nil {
 		return nil, err
 	}
@@ -154,17 +158,28 @@ func realNode(log *slog.Logger, puller imagecache.Puller) (worker.Node, error) {
 		Kernel: system,
 		Images: images,
 		Host: &hostfs.Disk{
-			ModprobeDir:     filepath.Join(env.HostRoot, "etc/modprobe.d"),
+			ModprobeDir:     onNode("/etc/modprobe.d"),
 			FirmwareDir:     env.FirmwareDir,
 			HostFirmwareDir: os.Getenv(env.HostFirmwareDir),
 			SearchPathFile:  "/sys/module/firmware_class/parameters/path",
 			NodeRoot:        env.NodeRoot,
 		},
 		Journal:       worker.File(filepath.Join(env.StateDir, statedir.Journal)),
+		Key:           worker.File(filepath.Join(env.StateDir, statedir.Key)),
 		Boot:          bootFiles(),
 		Log:           log,
 		WentDownEarly: probation.IsOpen(),
 	}, nil
+}
+
+// onNode returns where the worker writes to a directory in the node's /etc. If it cannot reach the node's root, the
+// result is in the pod's read-only mount, which still shows that there is nothing to remove.
+func onNode(dir string) string {
+	path, err := securejoin.SecureJoin(env.NodeRoot, dir)
+	if err != nil {
+		return filepath.Join(env.HostRoot, dir)
+	}
+	return path
 }
 
 func takeOverFormerState(log *slog.Logger) error {

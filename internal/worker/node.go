@@ -17,6 +17,8 @@ type Node struct {
 	Host    Host
 	Boot    Boot
 	Journal Store
+	// Key holds the private key with which the worker reads its registry logins.
+	Key Store
 	// Report writes the status of the given NMC to the API server.
 	Report func(context.Context, *v1beta1.NodeModulesConfig) error
 	Log    *slog.Logger

@@ -78,7 +78,7 @@ func (w *Worker) nextReport() (update *v1beta1.NodeModulesConfig, isIdle bool) {
 		w.checkDrift() // The worker does not report a module as loaded until the kernel has confirmed it.
 	}
 	status := w.journal.status(w.config.Generation)
-	status.NextBoot = w.nextBoot()
+	status.NextBoot, status.PublicKey = w.nextBoot(), w.publicKey()
 	if w.Unmanaged {
 		markUnmanaged(status.Pending)
 		markUnmanaged(status.NextBoot.Images)

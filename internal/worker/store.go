@@ -16,14 +16,14 @@ const journalFormat = 1
 
 var errDamagedJournal = errors.New("the journal is damaged")
 
-// Store keeps the journal through restarts and reboots.
+// Store keeps the journal, or the key, through restarts and reboots.
 type Store interface {
 	// Read returns nil if nothing has been written yet.
 	Read() ([]byte, error)
 	Write([]byte) error
 }
 
-// File is a Store that keeps the journal in the file with this path.
+// File is a Store that keeps its content in the file with this path. Only root can read the file.
 type File string
 
 // Read returns the file's content, or nil if there is no file.
@@ -37,7 +37,7 @@ func (f File) Read() ([]byte, error) {
 
 // Write returns once the content is on the disk.
 func (f File) Write(data []byte) error {
-	return durable.WriteFile(string(f), data)
+	return durable.WriteFileWithMode(string(f), data, 0o600)
 }
 
 // decodeJournal returns an empty journal if data is nil, and also together with any error.

@@ -82,7 +82,7 @@ func (n *node) parts() worker.Node {
 	return worker.Node{
 		Kernel: killableKernel{n.kernel, n}, Images: sim.Images{Down: &n.registryDown},
 		Host: killableDisk{&n.disk, n}, Journal: killableDisk{&n.disk, n}, Boot: bootFiles{&n.disk, n},
-		Report: n.report, Log: slog.New(slog.DiscardHandler),
+		Key: &n.disk.Key, Report: n.report, Log: slog.New(slog.DiscardHandler),
 	}
 }
 

@@ -30,6 +30,9 @@ type Worker struct {
 	saved []byte
 	// config is the latest NMC that the worker has seen, or nil.
 	config *v1beta1.NodeModulesConfig
+	// configChanged is closed and replaced whenever config changes.
+	configChanged chan struct{}
+	key           storedKey
 	// needsSchedule is true if something has changed, and the loop has not looked at it yet.
 	needsSchedule bool
 	// restoreFailures counts, for each displaced module, how often loading it again has failed.
@@ -63,8 +66,14 @@ func New(node Node) (*Worker, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	key, err := readKey(node.Key)
+	if err != nil {
+		return nil, err
+	}
 	w := &Worker{
 		Node:            node,
+		key:             key,
+		configChanged:   make(chan struct{}),
 		wakeLoop:        make(chan struct{}, 1),
 		wakeReporter:    make(chan struct{}, 1),
 		journal:         j,

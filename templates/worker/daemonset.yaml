@@ -114,11 +114,9 @@ spec:
           volumeMounts:
             - {name: state, mountPath: /var/lib/d8-kernel-modules}
             - {name: modules, mountPath: /host/lib/modules, readOnly: true}
-            # For containerd's mirrors and CAs, and for blacklists in modprobe.d.
-            - {name: etc, mountPath: /host/etc}
+            # For containerd's mirrors and CAs, and for modprobe.d, where the root of process 1 cannot be read.
+            - {name: etc, mountPath: /host/etc, readOnly: true}
             - {name: firmware, mountPath: /firmware}
-            # The names of its directories say to which pod a process belongs. The worker reads no logs.
-            - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             {{- if $onDeckhouseNodes }}
             - {name: deckhouse-cas, mountPath: /host/opt/deckhouse/share/ca-certificates, readOnly: true}
             {{- end }}
@@ -138,8 +136,6 @@ spec:
           hostPath: {path: /lib/modules, type: DirectoryOrCreate}
         - name: etc
           hostPath: {path: /etc, type: Directory}
-        - name: pod-logs
-          hostPath: {path: /var/log/pods, type: DirectoryOrCreate}
         - name: firmware
           hostPath: {path: {{ $worker.firmwareDirectory | quote }}, type: DirectoryOrCreate}
         {{- if $onDeckhouseNodes }}

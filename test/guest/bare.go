@@ -41,7 +41,7 @@ func (l *Lab) StartBareWorker(ctx context.Context, online bool) error {
 		for dir in /proc /sys /dev /var/lib/d8-kernel-modules /archives; do share $dir $dir; done
 		share /lib/modules /host/lib/modules
 		share /etc /host/etc
-		share /var/log/pods /host/var/log/pods
+		mount -o remount,bind,ro /worker/host/etc
 		share /var/lib/firmware /firmware
 		NODE_NAME=%s HOST_FIRMWARE_DIR=/var/lib/firmware ARCHIVE_DIR=/archives COMMAND_TIMEOUT=30s \
 			KUBERNETES_SERVICE_HOST=%s KUBERNETES_SERVICE_PORT=%d \

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
 	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 )
 
@@ -19,15 +20,22 @@ import (
 type Images struct {
 	// While Down is true, every pull fails. It may be nil.
 	Down *atomic.Bool
+	// Credentials is asked for an image whose name contains "private". The pull fails if it gives no login.
+	Credentials func(ctx context.Context, key string) credentials.Set
 }
 
 // Fetch implements worker.Images.
-func (i Images) Fetch(_ context.Context, request imagecache.Request) (imagecache.Image, error) {
+func (i Images) Fetch(ctx context.Context, request imagecache.Request) (imagecache.Image, error) {
 	if i.Down != nil && i.Down.Load() {
 		return imagecache.Image{}, fmt.Errorf("cannot pull %s: %w", request.Reference, syscall.ECONNREFUSED)
 	}
 	if strings.Contains(request.Reference, "missing") {
 		return imagecache.Image{}, fmt.Errorf("cannot pull %s: the image is not there", request.Reference)
+	}
+	if strings.Contains(request.Reference, "private") {
+		if set := i.Credentials(ctx, request.PullSecret); len(set.Logins) == 0 {
+			return imagecache.Image{}, fmt.Errorf("cannot pull %s: no login: %q", request.Reference, set.Problems)
+		}
 	}
 	digest := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(request.Reference)))
 	return imagecache.Image{Digest: digest, Root: request.Reference}, nil
@@ -39,6 +47,25 @@ func (Images) Has(image imagecache.Image) bool { return image.Root != "" }
 // Collect implements worker.Images.
 func (Images) Collect([]imagecache.Image, time.Time) error { return nil }
 
+// File is a worker.Store in memory.
+type File struct {
+	content atomic.Pointer[[]byte]
+}
+
+// Read implements worker.Store.
+func (f *File) Read() ([]byte, error) {
+	if content := f.content.Load(); content != nil {
+		return *content, nil
+	}
+	return nil, nil
+}
+
+// Write implements worker.Store.
+func (f *File) Write(data []byte) error {
+	f.content.Store(&data)
+	return nil
+}
+
 // The keys of Disk.Files for what concerns the next boot.
 const (
 	UnitFile     = "unit"
@@ -47,6 +74,9 @@ const (
 
 // Disk is what a node keeps through a reboot: the journal, firmware, blacklists and the systemd unit.
 type Disk struct {
+	// Key is the worker's private key.
+	Key File
+
 	full    atomic.Bool
 	mu      sync.Mutex
 	journal []byte

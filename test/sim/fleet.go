@@ -134,6 +134,12 @@ func (f *Fleet) Files(node string) map[string]string {
 	return nil
 }
 
+// Key returns the content of the file with a node's private key, or nil.
+func (f *Fleet) Key(node string) []byte {
+	data, _ := f.machine(node).disk.Key.Read()
+	return data
+}
+
 // HasWorker reports whether a node's worker is running.
 func (f *Fleet) HasWorker(node string) bool {
 	m := f.machine(node)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
 	"github.com/kernelmodules/kernel-modules/internal/worker"
 	"github.com/kernelmodules/kernel-modules/internal/worker/env"
 	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
@@ -122,7 +123,7 @@ func (f *Fleet) syncWorker(ctx context.Context, name string, m *machine) error {
 	return nil
 }
 
-// partsOf returns what a worker on a machine acts on. cancel stops that worker.
+// partsOf returns what a worker on a machine acts on, apart from its images. cancel stops that worker.
 func (f *Fleet) partsOf(name string, m *machine, cancel func()) worker.Node {
 	kill := func() {
 		cancel()
@@ -139,10 +140,10 @@ func (f *Fleet) partsOf(name string, m *machine, cancel func()) worker.Node {
 	}
 	return worker.Node{
 		Kernel:  PanickingKernel{Kernel: m.kernel, Panic: crash},
-		Images:  Images{Down: &f.RegistryDown},
 		Host:    &m.disk,
 		Boot:    &m.disk,
 		Journal: journal,
+		Key:     &m.disk.Key,
 		Report:  f.workerAPI.Report,
 		Log:     f.log.With("node", name),
 	}
@@ -152,6 +153,10 @@ func (f *Fleet) startWorker(ctx context.Context, name string, m *machine, pod *c
 	ctx, cancel := context.WithCancel(ctx)
 	node := f.partsOf(name, m, cancel)
 	node.Unmanaged = slices.Contains(pod.Spec.Containers[0].Env, corev1.EnvVar{Name: env.Unmanaged, Value: "true"})
+	var w *worker.Worker
+	node.Images = Images{Down: &f.RegistryDown, Credentials: func(ctx context.Context, key string) credentials.Set {
+		return w.AddLogins(ctx, key, f.workerAPI.Credentials(ctx, key))
+	}}
 	w, err := worker.New(node)
 	if err != nil {
 		cancel()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
@@ -20,46 +21,72 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
 )
 
-// These limits keep the workers' Secret under 1 MiB, however large one Module's pull secrets are.
+// These limits keep each of the two Secrets under 1 MiB, however large one Module's pull secrets are.
 const (
 	maxModuleCredentials = 32 << 10
 	maxAllCredentials    = 900 << 10
 )
 
-// copyPullSecrets copies the Modules' registry logins into the one Secret that workers may read.
+// copyPullSecrets copies what the workers need for the Modules' pulls into the project's own namespace.
 //
 // It reads the pull secrets on every run. Watching them would keep every pull secret
 // of the cluster in the operator's memory.
 func (r *run) copyPullSecrets(ctx context.Context, results []*accept.Result) error {
-	client := r.Core.CoreV1().Secrets(v1beta1.Namespace)
-	stored, err := client.Get(ctx, credentials.SecretName, metav1.GetOptions{})
-	if kube.IgnoreNotFound(err) != nil {
+	shared, err := r.readSecret(ctx, credentials.SecretName)
+	if err != nil {
 		return err
 	}
-	exists := err == nil
+	logins, err := r.readSecret(ctx, credentials.LoginsSecretName)
+	if err != nil {
+		return err
+	}
+	stored := &copies{shared: shared.Data, logins: logins.Data}
 
-	copies := make([]*pullSecretCopy, len(results))
+	sets := make([]*pullSecretCopy, len(results))
 	for i, result := range results {
 		key := nodeplan.PullSecretKey(result.Module.Ref())
-		copies[i] = &pullSecretCopy{result: result, key: key, data: stored.Data[key]}
+		sets[i] = &pullSecretCopy{result: result, key: key, data: stored.join(key)}
 	}
-	kube.InParallel(copies, func(c *pullSecretCopy) { r.refresh(ctx, c) })
-	data := withinLimits(copies)
+	kube.InParallel(sets, func(c *pullSecretCopy) { r.refresh(ctx, c) })
+	next := stored.split(withinLimits(sets))
 
-	switch {
-	case maps.EqualFunc(data, stored.Data, slices.Equal):
+	// The logins come first, because the shared part makes a worker wait for them.
+	if err := r.writeSecret(ctx, logins, next.logins, next.versions); err != nil {
+		return err
+	}
+	return r.writeSecret(ctx, shared, next.shared, nil)
+}
+
+// readSecret returns a Secret without a UID if there is none.
+func (r *run) readSecret(ctx context.Context, name string) (*corev1.Secret, error) {
+	secret, err := r.Core.CoreV1().Secrets(v1beta1.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}}, nil
+	}
+	return secret, err
+}
+
+// writeSecret writes a Secret if its data or its annotations with the versions differ. It leaves other annotations.
+func (r *run) writeSecret(
+	ctx context.Context, secret *corev1.Secret, data map[string][]byte, versions map[string]string,
+) (err error) {
+	annotations := map[string]string{}
+	maps.Copy(annotations, secret.Annotations)
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return secret.Data[key] != nil })
+	maps.Copy(annotations, versions)
+	if maps.EqualFunc(data, secret.Data, slices.Equal) && maps.Equal(annotations, secret.Annotations) {
 		return nil
-	case exists:
-		stored.Data = data
-		_, err = client.Update(ctx, stored, metav1.UpdateOptions{})
-	default:
-		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: credentials.SecretName}, Data: data}
+	}
+	secret.Data, secret.Annotations = data, annotations
+	if client := r.Core.CoreV1().Secrets(v1beta1.Namespace); secret.UID == "" {
 		_, err = client.Create(ctx, secret, metav1.CreateOptions{})
+	} else {
+		_, err = client.Update(ctx, secret, metav1.UpdateOptions{})
 	}
 	return err
 }
 
-// pullSecretCopy is one Module's key in the workers' Secret.
+// pullSecretCopy is what the workers need for one Module's pulls.
 type pullSecretCopy struct {
 	result *accept.Result
 	key    string
@@ -81,7 +108,7 @@ func (r *run) refresh(ctx context.Context, c *pullSecretCopy) {
 }
 
 // neededLogins returns a spec's credentials.Set as JSON, or nil if the set is empty.
-// Every worker can read the copy, so it has only the logins for the registries of the spec's images.
+// The Module's nodes can read the copy, so it has only the logins for the registries of the spec's images.
 //
 // It also has those of the older specs that nodes still run. If an edit names a wrong registry or pull secret,
 // a node that joins gets an older spec, and has to be able to pull its image.
@@ -153,7 +180,7 @@ func mayServe(login *credentials.Login, image string) bool {
 	return err == nil && login.ServesRegistry(reference.Domain(named))
 }
 
-// withinLimits returns the data of the workers' Secret. The copies come with the oldest Module first,
+// withinLimits returns each Module's Set by its key. The copies come with the oldest Module first,
 // so a new Module cannot push out the logins of an older one.
 func withinLimits(copies []*pullSecretCopy) map[string][]byte {
 	data := map[string][]byte{}

@@ -34,6 +34,17 @@ var _ = Describe("The workers' Secret", func() {
 		Expect(withinLimits([]*pullSecretCopy{copyOf("a", 0)})).To(BeEmpty())
 	})
 
+	It("loses the logins that an earlier release has stored in it, and changes their version only with them", func() {
+		released := &copies{shared: map[string][]byte{"a": []byte(`{"logins":[{"scope":"r.io","password":"one"}]}`)}}
+		first := released.split(map[string][]byte{"a": released.join("a")})
+		Expect(first.shared["a"]).To(MatchJSON(`{"loginsVersion": "` + first.versions["a"] + `"}`))
+		Expect(first.join("a")).To(MatchJSON(released.shared["a"]))
+		Expect(first.split(map[string][]byte{"a": first.join("a")})).To(Equal(first))
+
+		changed := first.split(map[string][]byte{"a": bytes.Replace(first.join("a"), []byte("one"), []byte("two"), 1)})
+		Expect(changed.versions["a"]).NotTo(BeElementOf("", first.versions["a"]))
+	})
+
 	It("says so instead of holding logins that are too large, and keeps those of other Modules", func() {
 		data := withinLimits([]*pullSecretCopy{copyOf("large", maxModuleCredentials+1), copyOf("small", 10)})
 		Expect(string(data["large"])).To(ContainSubstring("too large"))

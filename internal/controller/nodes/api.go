@@ -32,7 +32,7 @@ type API interface {
 	Workloads(ctx context.Context, withClaims bool) (nodeplan.Workloads, error)
 
 	CreateConfig(ctx context.Context, config *v1beta1.NodeModulesConfig) error
-	// WriteConfig writes a plan's spec, if the NodeModulesConfig has not changed since the plan was made.
+	// WriteConfig writes a plan's spec and logins, if the NodeModulesConfig has not changed since the plan was made.
 	WriteConfig(ctx context.Context, np *nodeplan.NodePlan) error
 	DeleteConfig(ctx context.Context, config *v1beta1.NodeModulesConfig) error
 	// WriteNode writes a plan's labels, annotations, taints and cordon, and then its events. It returns the new Node.
@@ -51,6 +51,8 @@ type API interface {
 type clusterAPI struct {
 	client    *apiclient.Client
 	revisions []*appsv1.ControllerRevision
+	// logins reads the Modules' registry logins on its first call.
+	logins func() (map[string][]byte, error)
 }
 
 func (a *clusterAPI) Modules(ctx context.Context) ([]*nodeplan.Module, error) {
@@ -116,6 +118,11 @@ func (a *clusterAPI) WriteConfig(ctx context.Context, np *nodeplan.NodePlan) err
 	patch := kube.Guarded(np.NMC.ResourceVersion).
 		Set("/metadata/ownerReferences", []metav1.OwnerReference{np.Owner()}).
 		Set("/spec", np.Spec)
+	if np.ChangesLogins() {
+		logins, err := a.patchOfLogins(np)
+		a.LogFailure(err, "give a node its logins", np.Node.Name)
+		patch = append(patch, logins...)
+	}
 	request := a.client.KMM.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(np.Node.Name)
 	return writeAsHooks(ctx, request.Body(patch.JSON()))
 }

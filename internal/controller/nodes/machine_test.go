@@ -165,6 +165,7 @@ func (m *machine) startWorker() {
 		Host:    &m.disk,
 		Boot:    &m.disk,
 		Journal: watchedDisk{&m.disk, m},
+		Key:     &m.disk.Key,
 		Report:  m.report,
 		Log:     slog.New(slog.DiscardHandler),
 	}

@@ -27,6 +27,8 @@ type Snapshot struct {
 	Modules []*nodeplan.Module
 	Nodes   []*nodeplan.Node
 	Configs []*v1beta1.NodeModulesConfig
+	// LoginVersions is nodeplan.Planner.LoginVersions.
+	LoginVersions map[string]string
 }
 
 // fewWrites is as many nodes as a run writes to at the same time.
@@ -59,8 +61,11 @@ func Reconcile(
 		Modules: accept.InForce(cluster.Modules, cluster.Revisions),
 		Nodes:   cluster.Nodes,
 		Configs: cluster.Configs,
+
+		LoginVersions: cluster.LoginVersions,
 	}
-	Run(ctx, &clusterAPI{client: client, revisions: cluster.Revisions}, seen, options, writeTime)
+	logins := sync.OnceValues(func() (map[string][]byte, error) { return readLogins(ctx, client) })
+	Run(ctx, &clusterAPI{client: client, revisions: cluster.Revisions, logins: logins}, seen, options, writeTime)
 }
 
 // Run plans every node, and brings the NodeModulesConfigs, the Nodes and the Modules' status in line with the plans.
@@ -122,7 +127,7 @@ func isSameVersion(a, b *nodeplan.Module) bool {
 func (r *run) planAll(inForce []*nodeplan.Module) []*nodeplan.NodePlan {
 	r.modules = inForce
 	r.planner = nodeplan.New(inForce, time.Now())
-	r.planner.Options, r.planner.Configs = r.options, r.seen.Configs
+	r.planner.Options, r.planner.Configs, r.planner.LoginVersions = r.options, r.seen.Configs, r.seen.LoginVersions
 	r.plans = make(map[string]*nodeplan.NodePlan, len(r.seen.Nodes))
 	configs := byName(r.seen.Configs)
 	var first, later []*nodeplan.NodePlan

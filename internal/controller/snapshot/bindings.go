@@ -17,6 +17,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/decide/revision"
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/kmm"
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 )
@@ -127,6 +128,19 @@ var PluginPods = pkg.KubernetesConfig{
 				| .state.waiting.reason // empty | {state: {waiting: {reason: .}}}]
 		}
 	}`,
+}
+
+// Logins follows the versions of the Modules' registry logins. It leaves the logins out, because anyone who can debug
+// the operator can print a snapshot.
+var Logins = pkg.KubernetesConfig{
+	Name:         "logins",
+	APIVersion:   "v1",
+	Kind:         "Secret",
+	NameSelector: &pkg.NameSelector{MatchNames: []string{credentials.LoginsSecretName}},
+	NamespaceSelector: &pkg.NamespaceSelector{
+		NameSelector: &pkg.NameSelector{MatchNames: []string{v1beta1.Namespace}},
+	},
+	JqFilter: `{metadata: (.metadata | {name, annotations: (.annotations // {} | del(.["` + lastApplied + `"]))})}`,
 }
 
 // KMMDeployments follows the Deployments that may be KMM's controller or webhook.

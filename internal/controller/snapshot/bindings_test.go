@@ -57,7 +57,7 @@ var _ = Describe("The filters", func() {
 		func(object string) {
 			bindings := []pkg.KubernetesConfig{
 				snapshot.ModuleSpecs, snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Namespaces,
-				snapshot.PluginPods, snapshot.KMMDeployments, snapshot.Workload("Deployment", "webhook"),
+				snapshot.PluginPods, snapshot.Logins, snapshot.KMMDeployments, snapshot.Workload("Deployment", "webhook"),
 			}
 			for _, binding := range bindings {
 				Expect(filter(binding, object)).To(MatchRegexp(`"name\\?":\\?"a`))
@@ -93,6 +93,19 @@ status: {bootId: b, observedGeneration: 2, modules: [`+entry+`, bootId: b, image
   modules: [`+entry+`, version: v2, turn: {step: Swapping, ticket: t, since: "2026-01-01T00:00:00Z"}}]}
 status: {modules: [`+entry+`}, `+entry+`}], pending: [{namespace: o, name: m, reason: R, message: "two\nlines"}]}`),
 	)
+
+	It("pass on the versions of logins, and never the logins", func() {
+		Expect(filter(snapshot.Logins, `{"metadata": {"annotations": {"a": "1",
+			"kubectl.kubernetes.io/last-applied-configuration": "password"}}, "data": {"a": "password"}}`)).
+			To(MatchJSON(`{"metadata": {"name": null, "annotations": {"a": "1"}}}`))
+
+		config := &v1beta1.NodeModulesConfig{Status: v1beta1.NodeModulesConfigStatus{PublicKey: "key"}}
+		config.Annotations = map[string]string{v1beta1.LoginsAnnotation: "id encrypted", "other": "x"}
+		Expect(readThrough(snapshot.Configs, config).Configs).To(ConsistOf(And(
+			HaveField("Annotations", map[string]string{v1beta1.LoginsAnnotation: "id"}),
+			HaveField("Status.PublicKey", "key"),
+		)))
+	})
 
 	It("keep every field of a loaded module but its durations", func() {
 		loaded := v1beta1.NodeModuleStatus{}

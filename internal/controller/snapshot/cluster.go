@@ -25,6 +25,8 @@ type Cluster struct {
 	Nodes      []*nodeplan.Node
 	Namespaces []*corev1.Namespace
 	Configs    []*v1beta1.NodeModulesConfig
+	// LoginVersions has the version of each Module's registry logins, by nodeplan.PullSecretKey.
+	LoginVersions map[string]string
 	// Served names the OptionalCRDs that the cluster has.
 	Served []string
 }
@@ -37,14 +39,23 @@ type crd struct {
 // Read decodes a hook's snapshots.
 func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	var c Cluster
-	var errs [6]error
+	var errs [7]error
 	c.Modules, errs[0] = decode[accept.Module](snapshots, Modules.Name)
 	c.Revisions, errs[1] = decode[appsv1.ControllerRevision](snapshots, Revisions.Name)
 	c.Nodes, errs[2] = decodeNodes(snapshots)
 	c.Namespaces, errs[3] = decode[corev1.Namespace](snapshots, Namespaces.Name)
 	c.Configs, errs[4] = decodeConfigs(snapshots)
 	c.Served, errs[5] = decodeServed(snapshots)
+	c.LoginVersions, errs[6] = decodeLoginVersions(snapshots)
 	return &c, errors.Join(errs[:]...)
+}
+
+func decodeLoginVersions(snapshots pkg.Snapshots) (map[string]string, error) {
+	secrets, err := decode[corev1.Secret](snapshots, Logins.Name)
+	if len(secrets) == 0 {
+		return nil, err
+	}
+	return secrets[0].Annotations, nil
 }
 
 func decodeServed(snapshots pkg.Snapshots) ([]string, error) {

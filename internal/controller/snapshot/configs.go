@@ -13,6 +13,10 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
+// loginsID is the jq that keeps, of a config's annotations, only the ID of its logins.
+const loginsID = `if . then with_entries(select(.key == "` + v1beta1.LoginsAnnotation + `") | .value |= split(" ")[0])
+	else null end`
+
 // Configs follows NodeModulesConfigs. They are most of what a run is given, so the filter packs each into one string.
 // addon-operator passes a string on much faster than an object. The string has these lines of JSON:
 //
@@ -26,12 +30,13 @@ var Configs = pkg.KubernetesConfig{
 	Name:       "configs",
 	APIVersion: v1beta1.GroupVersion.String(),
 	Kind:       v1beta1.KindNodeModulesConfig,
-	JqFilter: `def metadata: .metadata | {name, uid, resourceVersion, ownerReferences: [.ownerReferences[]? | {uid}]};
+	JqFilter: `def metadata: .metadata | {name, uid, resourceVersion, ownerReferences: [.ownerReferences[]? | {uid}],
+		annotations: (.annotations | ` + loginsID + `)};
 	def item: {namespace, name, config, version, serviceAccountName, imageRepoSecret, tolerations};
 	def loaded: item + {bootId, repairedDrift, lastTransitionTime, imageDigest};
 	def lines: (.spec.modules // []) as $entries | .status.bootId as $boot |
 		{metadata: metadata, spec: (.spec | {keep, unloading, suspended}),
-			status: (.status | {bootId, pending, nextBoot})},
+			status: (.status | {bootId, pending, nextBoot, publicKey})},
 		.spec.modules,
 		(.status.modules // [] | to_entries[] | $entries[.key] as $entry | .value |
 			if .bootId == $boot and .repairedDrift == null and item == ($entry | item)
@@ -39,7 +44,7 @@ var Configs = pkg.KubernetesConfig{
 	{generation: .metadata.generation, observedGeneration: .status.observedGeneration} +
 	if any((.spec, .status).modules[]?.tolerations[]?; has("tolerationSeconds"))
 	then {object: {metadata: metadata, spec,
-		status: (.status | {bootId, pending, nextBoot, modules: [.modules[]? | loaded]})}}
+		status: (.status | {bootId, pending, nextBoot, publicKey, modules: [.modules[]? | loaded]})}}
 	else {packed: ([lines | tojson] | join("\n"))} end`,
 }
 

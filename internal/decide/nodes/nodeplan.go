@@ -19,6 +19,8 @@ type NodePlan struct {
 	NMC *v1beta1.NodeModulesConfig
 	// Spec is what the spec of the NodeModulesConfig should be. It may share memory with NMC.
 	Spec v1beta1.NodeModulesConfigSpec
+	// Logins are the registry logins that the NodeModulesConfig should hold.
+	Logins Logins
 	// Labels and Annotations are those that the hooks should keep on the Node.
 	Labels, Annotations map[string]string
 	// LiftTaints are the indexes of the Node's startup taints to remove, the highest first.
@@ -66,6 +68,7 @@ func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan 
 		}
 		maps.Copy(np.Labels, plan.labels)
 	}
+	np.planLogins()
 	np.shareStoredSpec()
 	np.labelRebootSafety()
 	np.announce()
@@ -112,7 +115,7 @@ func (np *NodePlan) ChangesNMC() bool {
 		return len(np.Spec.Modules) > 0 || np.removesLabel() || np.any((*modulePlan).hasLostEntry)
 	}
 	isNode := func(owner metav1.OwnerReference) bool { return owner.UID == np.Node.UID }
-	if !slices.ContainsFunc(np.NMC.OwnerReferences, isNode) {
+	if !slices.ContainsFunc(np.NMC.OwnerReferences, isNode) || np.ChangesLogins() {
 		return true
 	}
 	// The first comparison is much faster, and is nearly always enough.

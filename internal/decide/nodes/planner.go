@@ -36,6 +36,8 @@ type Planner struct {
 	Options
 	// Configs are the NodeModulesConfigs of all nodes. They show which images have loaded or failed elsewhere.
 	Configs []*v1beta1.NodeModulesConfig
+	// LoginVersions has the version of each Module's registry logins, by its PullSecretKey.
+	LoginVersions map[string]string
 
 	now     time.Time
 	modules []*module // the oldest first
@@ -120,7 +122,7 @@ func ByAge(a, b *metav1.ObjectMeta) int {
 		strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 }
 
-// PullSecretKey returns the key under which the workers' Secret holds a Module's registry logins.
+// PullSecretKey returns the key under which a Module's registry credentials are stored and delivered.
 func PullSecretKey(ref v1beta1.ModuleRef) string {
 	sum := sha256.Sum256([]byte(ref.String()))
 	return fmt.Sprintf("pull-secret-%x", sum[:10])

@@ -36,6 +36,8 @@ type world struct {
 	events  []string
 	loads   int64
 	elapsed time.Duration
+	// loginVersions is Planner.LoginVersions.
+	loginVersions map[string]string
 }
 
 func newWorld(modules ...*nodeplan.Module) *world {
@@ -52,6 +54,7 @@ func newWorld(modules ...*nodeplan.Module) *world {
 
 func (w *world) planner() *nodeplan.Planner {
 	planner := nodeplan.New(w.modules, now.Add(w.elapsed))
+	planner.LoginVersions = w.loginVersions
 	if w.config != nil {
 		planner.Configs = []*v1beta1.NodeModulesConfig{w.config}
 	}

@@ -1,7 +1,7 @@
 // Package credentials reads pull secrets, and defines the format in which their logins reach the workers.
 //
-// A worker may not read Secrets in a Module's namespace. The hooks therefore copy each Module's logins into one
-// Secret in the project's own namespace.
+// A worker may not read Secrets in a Module's namespace. The hooks therefore copy each Module's logins into the
+// project's own namespace, and from there to the nodes that the Module selects, encrypted for each node.
 package credentials
 
 import (
@@ -9,13 +9,19 @@ import (
 	"strings"
 )
 
-// SecretName is the name of the only Secret that workers may read.
-const SecretName = "pull-secrets"
+const (
+	// SecretName is the name of the only Secret that workers may read. It has each Module's Set, without Logins.
+	SecretName = "pull-secrets"
+	// LoginsSecretName is the name of the Secret that has each Module's Logins. Only the hooks read it.
+	LoginsSecretName = "registry-logins"
+)
 
 // Set holds what a worker needs from the cluster to pull one Module's images.
 type Set struct {
 	// Logins are in the order in which to try them.
 	Logins []Login `json:"logins,omitempty"`
+	// LoginsVersion is set if the Module has logins, which a node gets separately. It changes whenever they do.
+	LoginsVersion string `json:"loginsVersion,omitempty"`
 	// Services has the address of each registry that is a Service of the cluster, by the host name in the image.
 	// A worker does not use the cluster's DNS, which may be waiting for a kernel module.
 	Services map[string]string `json:"services,omitempty"`

@@ -82,8 +82,8 @@ func (c *Client) Report(ctx context.Context, config *v1beta1.NodeModulesConfig) 
 	return kube.Write(ctx, request.SubResource("status").Body(patch.JSON()))
 }
 
-// Credentials reads one key of the workers' Secret. The worker calls it for every pull, so a changed password needs no
-// restart. An error is only recorded in the result's Problems, because an archive or a public image needs no login.
+// Credentials reads one key of the workers' Secret, which has all but the logins. The worker calls it for every pull.
+// An error is only recorded in the result's Problems, because an archive or a public image needs no login.
 func (c *Client) Credentials(ctx context.Context, key string) credentials.Set {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

@@ -90,7 +90,6 @@ func mountAsPod(root string) error {
 		{"/proc", "/proc"},
 		{"/sys", "/sys"},
 		{"/dev", "/dev"},
-		{"/etc", env.HostRoot + "/etc"},
 		{os.Getenv(env.HostFirmwareDir), env.FirmwareDir},
 	}
 	for _, m := range mounts {

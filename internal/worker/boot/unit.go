@@ -62,7 +62,7 @@ type Files struct {
 	Image string
 	// Dir holds the copy of that image. It has the same path on the node.
 	Dir string
-	// UnitDir is where the node's /etc/systemd/system is mounted.
+	// UnitDir is where the worker reaches the node's /etc/systemd/system.
 	UnitDir string
 	// NodeRoot is the node's whole root directory.
 	NodeRoot string

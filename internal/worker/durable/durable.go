@@ -13,12 +13,17 @@ import (
 
 // WriteFile creates or replaces the file at path.
 func WriteFile(path string, data []byte) error {
+	return WriteFileWithMode(path, data, 0o644)
+}
+
+// WriteFileWithMode is WriteFile for a file that has other permissions.
+func WriteFileWithMode(path string, data []byte, mode fs.FileMode) error {
 	root, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	return Write(root, filepath.Base(path), bytes.NewReader(data))
+	return WriteWithMode(root, filepath.Base(path), bytes.NewReader(data), mode)
 }
 
 // Write creates or replaces the file name under root. Two calls for the same file must not run at the same time.

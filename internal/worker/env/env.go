@@ -4,7 +4,7 @@ package env
 
 // Paths in the pod.
 const (
-	// HostRoot is where the pod mounts the node's lib/modules, etc and var/log/pods, and Deckhouse's CA certificates.
+	// HostRoot is where the pod mounts the node's lib/modules and etc, and Deckhouse's CA certificates, read-only.
 	HostRoot = "/host"
 	// NodeRoot is the node's whole root directory, which the pod reaches because it shares the node's processes.
 	// An absolute link under it would lead into the pod, so a path must be resolved with securejoin.

@@ -18,7 +18,7 @@ import (
 
 // Disk is a node's disk. If the worker is killed during any method, it is safe to call that method again.
 type Disk struct {
-	// ModprobeDir is where the node's /etc/modprobe.d is mounted.
+	// ModprobeDir is where the worker reaches the node's /etc/modprobe.d.
 	ModprobeDir string
 	// FirmwareDir is where the firmware directory is mounted, and HostFirmwareDir is its path on the node.
 	FirmwareDir, HostFirmwareDir string

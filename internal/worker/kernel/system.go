@@ -31,7 +31,7 @@ const (
 type Options struct {
 	// NodeRoot is the node's whole root directory.
 	NodeRoot string
-	// Mounts has the node's lib/modules, etc and var/log/pods. The first two are used if NodeRoot cannot be read.
+	// Mounts has the node's lib/modules and etc. They are used if NodeRoot cannot be read.
 	Mounts string
 	// WorkDir is for temporary files. NewSystem empties it.
 	WorkDir string
@@ -43,10 +43,10 @@ type Options struct {
 type System struct {
 	boot Boot
 	// commandLine is the one with which the kernel was booted.
-	commandLine     string
-	node            nodeFiles
-	mounts, workDir string
-	commandTimeout  time.Duration
+	commandLine    string
+	node           nodeFiles
+	workDir        string
+	commandTimeout time.Duration
 	// target returns what images are checked against. It reads the node's files only on the first call.
 	target func() *modfile.Target
 	// runTool is runKmod, except in tests.
@@ -67,7 +67,6 @@ func NewSystem(o Options) (*System, error) {
 		boot:           boot,
 		commandLine:    string(commandLine),
 		node:           findNodeFiles(o.NodeRoot, o.Mounts, boot.Release),
-		mounts:         o.Mounts,
 		workDir:        o.WorkDir,
 		commandTimeout: o.CommandTimeout,
 		runTool:        runKmod,

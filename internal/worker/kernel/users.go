@@ -26,7 +26,8 @@ func (s *System) AnyUserRemains(found []User) bool {
 }
 
 func (s *System) finder() *users.Finder {
-	return &users.Finder{ProcDir: "/proc", SysDir: "/sys", PodLogDir: filepath.Join(s.mounts, "var", "log", "pods")}
+	podLogs, _ := s.node.resolve("/var/log/pods")
+	return &users.Finder{ProcDir: "/proc", SysDir: "/sys", PodLogDir: podLogs}
 }
 
 // hostAliases returns the aliases by which the node's own module of this name provides devices and file systems.

@@ -11,6 +11,8 @@ import (
 const (
 	Journal = "journal.json"
 	Images  = "images"
+	// Key is the private key with which the worker reads its registry logins.
+	Key = "key.json"
 	// Work holds what the worker makes for one run of modprobe.
 	Work = "work"
 	// Boot holds what the systemd unit for loadAtBoot needs.

@@ -5,7 +5,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kube/kubeclient"
-	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 )
 
@@ -141,14 +139,7 @@ webhooks:
 	It("confines a worker's token to its own node's status and to one Secret", func() {
 		other := addNode("b")
 		k.WaitReady(k.Create(module("acme", "a:1")), 2)
-		onNode := metav1.ListOptions{FieldSelector: "spec.nodeName=" + node}
-		pod := Must(k.Core.CoreV1().Pods(v1beta1.Namespace).List(ctx, onNode)).Items[0]
-		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
-			BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name},
-		}}
-		accounts := k.Core.CoreV1().ServiceAccounts(v1beta1.Namespace)
-		config := k.Config(cluster.Admin)
-		config.BearerToken = Must(accounts.CreateToken(ctx, "worker", request, metav1.CreateOptions{})).Status.Token
+		config := workerConfig(node)
 		client := Must(kubeclient.New(config))
 		patch := func(name string, subresources ...string) error {
 			body := []byte(`{"status": {"bootId": "forged"}}`)

@@ -3,44 +3,11 @@ package sandbox_test
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
-	"github.com/kernelmodules/kernel-modules/internal/worker/apiclient"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
-	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 )
 
 var _ = Describe("Registry settings", func() {
-	It("give workers a Module's own logins for its own registries, until it is gone", func() {
-		node := addNode("a")
-		k.Apply(`apiVersion: v1
-kind: Secret
-metadata: {name: two, namespace: ` + ns + `}
-stringData:
-  .dockerconfigjson: |
-    {"auths": {"r.io": {"username": "account", "password": "p"}, "unrelated.io": {"username": "u", "password": "p"}}}`)
-		k.Apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: loader, namespace: ` + ns + `},
-  imagePullSecrets: [{name: two}, {name: absent}]}`)
-		const login = "--docker-server=r.io --docker-username=module --docker-password=p"
-		k.Run("create secret docker-registry one " + login + " --namespace " + ns)
-		m := module("acme", "r.io/acme:1")
-		m.Spec.ImageRepoSecret = &corev1.LocalObjectReference{Name: "one"}
-		m.Spec.ModuleLoader.ServiceAccountName = "loader"
-		loaded(m)
-
-		api, key := Must(apiclient.New(k.Config(cluster.Admin))), k.NMC(node).Spec.Modules[0].PullSecret
-		Expect(api.Credentials(ctx, key)).To(Equal(credentials.Set{
-			Logins: []credentials.Login{
-				{Scope: "r.io", Username: "module", Password: "p"},
-				{Scope: "r.io", Username: "account", Password: "p"},
-			},
-			Problems: []string{"pull secret " + ns + "/absent does not exist"},
-		}))
-		k.Delete(m.Ref())
-		Eventually(api.Credentials).WithArguments(ctx, key).Should(BeZero())
-	})
-
 	It("reach the worker's pod", func() {
 		noProxy := "a.invalid,b.invalid"
 		if release.Engine != "" {

@@ -80,6 +80,7 @@ func pullWithBoth(n node, image string) (digests []string, status v1beta1.NodeMo
 	request := &cri.PullImageRequest{Image: &cri.ImageSpec{Image: image}}
 	if n.hasPullSecret {
 		request.Auth, entry.PullSecret = &cri.AuthConfig{Username: "u", Password: password}, "hello"
+		// No hooks run here, and the worker also uses the logins that it finds in the shared Secret.
 		set := credentials.Set{Logins: []credentials.Login{{Scope: n.registry, Username: "u", Password: password}}}
 		k.SetSecret(v1beta1.Namespace, credentials.SecretName, map[string][]byte{"hello": []byte(fixture.JSON(set))})
 	}
