@@ -6634,6 +6634,13 @@ spec:
                 description: CurrentRevision names the ControllerRevision that holds
                   the last accepted spec.
                 type: string
+              dependencies:
+                description: |-
+                  Dependencies names the kernel modules that the nodes have loaded for the Module, apart from those that its spec
+                  names. A KernelModulePolicy that denies one of them unloads the Module.
+                items:
+                  type: string
+                type: array
               devicePlugin:
                 description: DevicePlugin counts nodes for the device plugin.
                 properties:

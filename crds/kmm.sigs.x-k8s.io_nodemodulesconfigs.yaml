@@ -696,6 +696,53 @@ spec:
                   - serviceAccountName
                   type: object
                 type: array
+              policies:
+                description: Policies has one entry for each KernelModulePolicy that
+                  selects the node, the oldest first.
+                items:
+                  description: NodePolicy is a KernelModulePolicy as a node gets it.
+                  properties:
+                    audit:
+                      description: Audit makes the worker only report how the node
+                        differs from the policy.
+                      type: boolean
+                    deny:
+                      description: Deny is copied from the policy.
+                      items:
+                        type: string
+                      type: array
+                    id:
+                      description: ID identifies the content of this entry.
+                      type: string
+                    load:
+                      description: Load is copied from the policy.
+                      items:
+                        description: NodeLoad is an entry of a policy's load, as a
+                          node gets it.
+                        properties:
+                          name:
+                            description: Name is copied from the policy.
+                            type: string
+                          optional:
+                            description: Optional is copied from the policy.
+                            type: boolean
+                          parameters:
+                            description: Parameters are copied from the policy.
+                            items:
+                              type: string
+                            type: array
+                        required:
+                        - name
+                        type: object
+                      type: array
+                    name:
+                      description: Name is the name of the KernelModulePolicy.
+                      type: string
+                  required:
+                  - id
+                  - name
+                  type: object
+                type: array
               suspended:
                 description: |-
                   Suspended lists the Modules that the node has had, that still match it, and that it cannot have at present.
@@ -926,6 +973,12 @@ spec:
                       - kernelVersion
                       - modprobe
                       type: object
+                    dependencies:
+                      description: Dependencies names the kernel modules of this load
+                        that config does not name.
+                      items:
+                        type: string
+                      type: array
                     imageDigest:
                       description: ImageDigest is the digest of the image that the
                         kernel module was loaded from.
@@ -1118,6 +1171,46 @@ spec:
                   - name
                   - namespace
                   - reason
+                  type: object
+                type: array
+              policies:
+                description: Policies says how the node differs from each of its policies.
+                items:
+                  description: PolicyReport says how a node differs from a policy.
+                  properties:
+                    findings:
+                      description: Findings is empty if the node complies.
+                      items:
+                        description: PolicyFinding is one cause why a node does not
+                          comply with a policy.
+                        properties:
+                          message:
+                            description: Message names the kernel modules, and gives
+                              the details.
+                            type: string
+                          reason:
+                            description: Reason is the cause, as one word. The page
+                              about policies explains each reason.
+                            pattern: ^[A-Za-z]{1,64}$
+                            type: string
+                        required:
+                        - reason
+                        type: object
+                      type: array
+                    id:
+                      description: ID is that of the entry in the spec which the worker
+                        has checked.
+                      type: string
+                    name:
+                      description: Name is the name of the KernelModulePolicy.
+                      type: string
+                    notice:
+                      description: Notice names the optional and the denied kernel
+                        modules that the node does not have.
+                      type: string
+                  required:
+                  - id
+                  - name
                   type: object
                 type: array
               publicKey:

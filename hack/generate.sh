@@ -10,7 +10,7 @@ controller_gen=$(go -C hack/tools tool -n controller-gen)
 
 # controller-gen has no marker for the default of a map's values. Without one, the
 # API server drops a selector's key whose value is null, and so widens the selector.
-sed -i -E 's/^( *)description: LabelValue is the value.*/\1default: ""\n&/' crds/*modules.yaml
+sed -i -E 's/^( *)description: LabelValue is the value.*/\1default: ""\n&/' crds/*modules.yaml crds/*policies.yaml
 sed -i -E '/^ *podSelector:/,/^ *timeout:/ s/^( *)additionalProperties:$/&\n\1  default: ""/' crds/*modules.yaml
 
 # add_field SCHEMA SIBLING puts a file of hack/schemas before each field named SIBLING, at the same depth.

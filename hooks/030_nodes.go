@@ -19,13 +19,14 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/thirdparty/ocm"
 )
 
-// This hook turns Modules and Nodes into NodeModulesConfigs, and paces rollouts.
+// This hook turns Modules, policies and Nodes into NodeModulesConfigs, and paces rollouts.
 // It also turns the workers' reports and the plugins' pods into ready labels, events and each Module's status.
 var _ = registry.RegisterFunc(&pkg.HookConfig{
 	OnBeforeHelm: &pkg.OrderedConfig{Order: 30},
 	Queue:        "/modules/kernel-modules/nodes",
 	Kubernetes: []pkg.KubernetesConfig{
-		snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Configs, snapshot.PluginPods, snapshot.Logins,
+		snapshot.Modules, snapshot.Revisions, snapshot.Policies, snapshot.Logins,
+		snapshot.Nodes, snapshot.Configs, snapshot.PluginPods,
 	},
 	Schedule: retries,
 }, hookrun.Handler(func(ctx context.Context, run *hookrun.Run) error {
@@ -52,7 +53,7 @@ func whileInactive(ctx context.Context, run *hookrun.Run) {
 		nodes.ExpireLabels(ctx, run.Client, run.Cluster)
 	}
 	if controller := run.Current.Internal.KMMController; controller != "" {
-		nodes.ReportKMMRunning(ctx, run.Client, run.Cluster.Modules, controller)
+		nodes.ReportKMMRunning(ctx, run.Client, run.Cluster, controller)
 	}
 }
 

@@ -46,6 +46,14 @@ groups:
         annotations:
           summary: The rollout of Module {{ $labels.namespace }}/{{ $labels.module }} has updated no node for an hour.
           runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulerolloutstuck
+      - alert: KernelModulePolicyNotEnforced
+        expr: >-
+          max by (policy) (kmm_policy_enforced{mode="Enforce"}) == 0
+        for: 15m
+        labels: {severity: warning, severity_level: "5"}
+        annotations:
+          summary: Some nodes do not comply with KernelModulePolicy {{ $labels.policy }}.
+          runbook_url: https://github.com/kernelmodules/kernel-modules/blob/main/docs/troubleshooting.md#kernelmodulepolicynotenforced
       - alert: KernelModuleRefused
         expr: >-
           max by (namespace, module) (kmm_module_condition{type="Accepted", status!="True"})

@@ -166,6 +166,10 @@ type ModuleStatus struct {
 	// NotReady lists the nodes that do not have what the spec asks for, grouped by reason.
 	NotReady []NodeGroup `json:"notReady,omitempty"`
 
+	// Dependencies names the kernel modules that the nodes have loaded for the Module, apart from those that its spec
+	// names. A KernelModulePolicy that denies one of them unloads the Module.
+	Dependencies []string `json:"dependencies,omitempty"`
+
 	// RebootUnsafe lists the nodes that have the kernel module, and would not get it back on the newest kernel that
 	// they have installed, grouped by reason.
 	RebootUnsafe []NodeGroup `json:"rebootUnsafe,omitempty"`

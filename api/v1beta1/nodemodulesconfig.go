@@ -53,6 +53,9 @@ type NodeModulesConfigSpec struct {
 	// Suspended lists the Modules that the node has had, that still match it, and that it cannot have at present.
 	// A taint with the effect NoSchedule does not keep them from returning. The worker does not read it.
 	Suspended []ModuleRef `json:"suspended,omitempty"`
+
+	// Policies has one entry for each KernelModulePolicy that selects the node, the oldest first.
+	Policies []NodePolicy `json:"policies,omitempty"`
 }
 
 // Unloading is the last step of an update that takes a Module from a node.
@@ -161,6 +164,9 @@ type NodeModulesConfigStatus struct {
 	// NextBoot says how the node is prepared for its next boot. It is absent if there is nothing to say.
 	NextBoot NextBoot `json:"nextBoot,omitempty,omitzero"`
 
+	// Policies says how the node differs from each of its policies.
+	Policies []PolicyReport `json:"policies,omitempty"`
+
 	// PublicKey is the X25519 key, in base64, for which the hooks encrypt the node's registry logins.
 	// It is absent until a pull on the node has needed a login.
 	// +kubebuilder:validation:MaxLength=64
@@ -198,6 +204,9 @@ type NodeModuleStatus struct {
 
 	// ImageDigest is the digest of the image that the kernel module was loaded from.
 	ImageDigest string `json:"imageDigest,omitempty"`
+
+	// Dependencies names the kernel modules of this load that config does not name.
+	Dependencies []string `json:"dependencies,omitempty"`
 
 	// RepairedDrift is set if the worker loaded the kernel module again because someone had removed or replaced it.
 	// It says what the worker found.

@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: kernel-modules-operator
 rules:
-  - apiGroups: [kmm.sigs.x-k8s.io, hub.kmm.sigs.x-k8s.io]
+  - apiGroups: [kmm.sigs.x-k8s.io, hub.kmm.sigs.x-k8s.io, kernel-modules.deckhouse.io]
     resources: ["*"]
     verbs: ["*"]
   - apiGroups: [deckhouse.io]

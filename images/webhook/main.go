@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
+	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
 	"github.com/kernelmodules/kernel-modules/internal/kube"
 	"github.com/kernelmodules/kernel-modules/internal/kube/serve"
 	"github.com/kernelmodules/kernel-modules/internal/webhook"
@@ -35,6 +37,12 @@ func routes(_ context.Context, config *rest.Config, mux *http.ServeMux) error {
 	}
 	mux.Handle("POST /validate", &webhook.Webhook{
 		EachNode: nodes.Each,
+		Modules: func(ctx context.Context) ([]*accept.Module, error) {
+			return kube.List[accept.Module](ctx, client.Get().Resource(kube.Modules))
+		},
+		Policies: func(ctx context.Context) ([]*v1alpha1.KernelModulePolicy, error) {
+			return kube.List[v1alpha1.KernelModulePolicy](ctx, client.Get().AbsPath(v1alpha1.Path))
+		},
 		ModulesIn: func(ctx context.Context, namespace string) ([]string, error) {
 			return modulesIn(ctx, client, namespace)
 		},

@@ -159,6 +159,7 @@ func realNode(log *slog.Logger, puller imagecache.Puller) (worker.Node, error) {
 		Images: images,
 		Host: &hostfs.Disk{
 			ModprobeDir:     onNode("/etc/modprobe.d"),
+			ModulesLoadDir:  onNode("/etc/modules-load.d"),
 			FirmwareDir:     env.FirmwareDir,
 			HostFirmwareDir: os.Getenv(env.HostFirmwareDir),
 			SearchPathFile:  "/sys/module/firmware_class/parameters/path",

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta2"
 	imageplan "github.com/kernelmodules/kernel-modules/internal/decide/images"
@@ -17,9 +18,9 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kube/manifest"
 )
 
-const validateHelp = `Check Modules, ManagedClusterModules, PreflightValidations and NodeModulesConfigs
-with the same rules as the cluster. For each problem, the command names the file,
-the field and the cause. It exits with 1 if it finds a problem.`
+const validateHelp = `Check Modules, KernelModulePolicies, ManagedClusterModules, PreflightValidations and
+NodeModulesConfigs with the same rules as the cluster. For each problem, the command
+names the file, the field and the cause. It exits with 1 if it finds a problem.`
 
 func validateCommand() *cobra.Command {
 	var files moduleFiles
@@ -93,6 +94,13 @@ func checkOtherKinds(objects []manifest.Object) []checkedObject {
 			Reading: found.Reading, kind: hubapi.KindManagedClusterModule, name: m.Name,
 			problems: validate.ManagedClusterModule(m.Name, nil, &m.Spec),
 			warnings: validate.Warnings(&m.Spec.ModuleSpec),
+		})
+	}
+	for _, found := range manifest.KernelModulePolicies(objects) {
+		p := &found.Object
+		checked = append(checked, checkedObject{
+			Reading: found.Reading, kind: v1alpha1.KindKernelModulePolicy, name: p.Name,
+			problems: validate.KernelModulePolicy(p.Name, &p.Spec), warnings: validate.PolicyWarnings(&p.Spec),
 		})
 	}
 	for _, found := range manifest.PreflightValidations(objects) {

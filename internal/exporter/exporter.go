@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta2"
 	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
@@ -100,7 +101,12 @@ func (e *Exporter) collect(ctx context.Context) (*prometheus.Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	state := &State{Modules: modules, Preflights: len(preflights)}
+	request = e.client.Get().AbsPath(v1alpha1.Path).Param("resourceVersion", "0")
+	policies, err := kube.List[v1alpha1.KernelModulePolicy](ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	state := &State{Modules: modules, Policies: policies, Preflights: len(preflights)}
 	registry := prometheus.NewRegistry()
 	for _, collector := range append(e.history.CollectorsFor(modules), state) {
 		err = errors.Join(err, registry.Register(collector))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
 )
@@ -14,6 +15,7 @@ import (
 // Each scrape has a new State, so the series of a deleted Module disappear with it.
 type State struct {
 	Modules    []*accept.Module
+	Policies   []*v1alpha1.KernelModulePolicy
 	Preflights int
 }
 
@@ -68,6 +70,9 @@ func (s *State) Collect(out chan<- prometheus.Metric) {
 		signing += oneIf(signs)
 		withPlugin += oneIf(spec.DevicePlugin != nil)
 		collectStatus(gauges{out: out, labels: []string{m.Namespace, m.Name}}, &m.Status, spec)
+	}
+	for _, p := range s.Policies {
+		collectPolicy(out, p)
 	}
 	totals := gauges{out: out}
 	totals.set(moduleCount, len(s.Modules))

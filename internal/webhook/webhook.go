@@ -1,6 +1,6 @@
-// Package webhook is the validating admission webhook. It refuses an invalid object of the API's four kinds, and the
-// deletion of a namespace that holds Modules. It warns of an edit that takes a Module from many nodes.
-// The rules for a spec are in internal/decide/validate.
+// Package webhook is the validating admission webhook. It refuses an invalid object of the API's five kinds, and the
+// deletion of a namespace that holds Modules. It warns of an edit that takes a Module from many nodes, and of a
+// policy that denies a Module. The rules for a spec are in internal/decide/validate.
 package webhook
 
 import (
@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta2"
 	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
@@ -38,6 +39,9 @@ const (
 type Webhook struct {
 	// ModulesIn returns the names of a namespace's Modules.
 	ModulesIn func(ctx context.Context, namespace string) ([]string, error)
+	// Modules and Policies return all objects of their kinds.
+	Modules  func(ctx context.Context) ([]*accept.Module, error)
+	Policies func(ctx context.Context) ([]*v1alpha1.KernelModulePolicy, error)
 	// ServesDRA reports whether the cluster has the Dynamic Resource Allocation API of Kubernetes 1.34.
 	ServesDRA func(ctx context.Context) bool
 	// EachNode calls visit for every Node, one after another.
@@ -75,6 +79,8 @@ func (w *Webhook) check(ctx context.Context, request *admissionv1.AdmissionReque
 		return w.checkModule(ctx, request)
 	case hubapi.KindManagedClusterModule:
 		return checkManagedClusterModule(request)
+	case v1alpha1.KindKernelModulePolicy:
+		return w.checkPolicy(ctx, request)
 	case v1beta2.KindPreflightValidation:
 		return nil, checkSpec(request, validate.PreflightValidation)
 	case v1beta1.KindNodeModulesConfig:
@@ -109,7 +115,7 @@ func (w *Webhook) checkModule(
 		kind := v1beta1.GroupVersion.WithKind(v1beta1.KindModule).GroupKind()
 		return nil, apierrors.NewInvalid(kind, m.Name, problems)
 	}
-	warnings := validate.Warnings(spec)
+	warnings := append(validate.Warnings(spec), w.denialWarnings(ctx, &m, spec)...)
 	if old != nil {
 		warnings = append(warnings, w.unloadWarnings(ctx, m.Ref(), specOnNodes(old), spec)...)
 	}

@@ -12,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/internal/webhook"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
 )
@@ -37,6 +38,7 @@ var _ = BeforeEach(func() { nodeLists, nodeListError = 0, nil })
 // Its three nodes have the ready label of the Module in the requests.
 var hook = &webhook.Webhook{
 	ServesDRA: func(context.Context) bool { return false },
+	Policies:  func(context.Context) ([]*v1alpha1.KernelModulePolicy, error) { return nil, nil },
 	EachNode: func(_ context.Context, visit func(*corev1.Node)) error {
 		for range 3 {
 			visit(fixture.FromYAML[corev1.Node](`metadata: {labels: {kmm.node.kubernetes.io/default.m.ready: ""}}`))

@@ -84,6 +84,7 @@ func (j *journal) completeCleanUp(r *record, plan cleanUpPlan) {
 }
 
 // restoreDisplaced loads again the host's modules that the worker has removed, unless a Module still excludes them.
+// It forgets those that a policy denies.
 func (w *Worker) restoreDisplaced(ctx context.Context) error {
 	w.mu.Lock()
 	toRestore := slices.DeleteFunc(slices.Clone(w.journal.Displaced), w.journal.isExcluded)
@@ -91,7 +92,10 @@ func (w *Worker) restoreDisplaced(ctx context.Context) error {
 
 	var errs error
 	for _, d := range slices.Backward(toRestore) {
-		err := w.Kernel.Restore(ctx, d.Name)
+		var err error
+		if w.mayRestore(ctx, d.Name) {
+			err = w.Kernel.Restore(ctx, d.Name)
+		}
 		_ = w.updateJournal(func() { errs = errors.Join(errs, w.recordRestore(d, err)) })
 	}
 	return errs

@@ -10,6 +10,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
 	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
+	"github.com/kernelmodules/kernel-modules/internal/worker/policy"
 )
 
 // The JSON keys in this file are stored on nodes, and later releases must be able to read them. Do not change them.
@@ -34,6 +35,10 @@ type journal struct {
 	HasUnit bool `json:"hasUnit,omitempty"`
 	// UnitDidNotRun is true if the node had that unit when this boot began, and the unit has not done its work.
 	UnitDidNotRun bool `json:"unitDidNotRun,omitempty"`
+
+	// Policies are those of the NMC's latest spec.
+	Policies    []v1beta1.NodePolicy `json:"policies,omitempty"`
+	PolicyState policy.State         `json:"policyState,omitzero"`
 }
 
 // record is what the worker knows about one Module.

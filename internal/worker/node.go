@@ -8,6 +8,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/worker/imagecache"
 	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
+	"github.com/kernelmodules/kernel-modules/internal/worker/policy"
 )
 
 // Node holds everything that a Worker acts on. The package test/sim has simulated versions of these parts.
@@ -30,19 +31,14 @@ type Node struct {
 
 // Kernel is the node's kernel. kernel.System documents the methods.
 type Kernel interface {
-	Boot() kernel.Boot
+	policy.Kernel
 	Installed() []string
 	PrepareFor(ctx context.Context, release, imageRoot string, spec *v1beta1.ModprobeSpec) (*kernel.PreparedLoad, error)
-	Residents() (map[string]kernel.Resident, error)
 	Identity(name string) kernel.Identity
 	HostHasBinary(part *kernel.Part) bool
 	ConflictingParameters(part *kernel.Part) []string
-	Users(part *kernel.Part) []kernel.User
 	AnyUserRemains(users []kernel.User) bool
-	Prepare(ctx context.Context, imageRoot string, spec *v1beta1.ModprobeSpec) (*kernel.PreparedLoad, error)
-	Load(ctx context.Context, load *kernel.PreparedLoad) (ignored []string, err error)
 	Unload(ctx context.Context, load *kernel.PreparedLoad) error
-	Remove(name string) error
 	RemoveWithCommands(load *kernel.PreparedLoad, name string) error
 	Restore(ctx context.Context, name string) error
 }
@@ -56,6 +52,7 @@ type Images interface {
 
 // Host is the node's disk. hostfs.Disk documents the methods.
 type Host interface {
+	policy.Files
 	CheckFirmware(leaving []v1beta1.ModuleRef, imageRoot, dir string) error
 	InstallFirmware(owner v1beta1.ModuleRef, imageRoot, dir string) error
 	CheckSearchPath() error

@@ -22,6 +22,7 @@ func (w *Worker) Observe(config *v1beta1.NodeModulesConfig) {
 	}
 	w.config, w.needsSchedule, w.nextSave = config, true, time.Time{}
 	w.journal.applySpec(&config.Spec)
+	w.journal.setPolicies(config.Spec.Policies)
 	close(w.configChanged)
 	w.configChanged = make(chan struct{})
 	signal(w.wakeLoop)

@@ -83,6 +83,9 @@ func (w *Worker) startPreparing(ctx context.Context, r *record, config *v1beta1.
 
 func (w *Worker) recordPreparation(r *record, config *v1beta1.ModuleConfig, s *staged, err error) {
 	fingerprint := config.Fingerprint()
+	if err == nil {
+		err = w.journal.checkNotDenied(s)
+	}
 	if err != nil {
 		// The next attempt fetches the image again, because someone may have pushed a corrected one under the same tag.
 		r.Prepared = slices.DeleteFunc(r.Prepared, func(f fetched) bool { return f.Fingerprint == fingerprint })

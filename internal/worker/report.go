@@ -78,7 +78,7 @@ func (w *Worker) nextReport() (update *v1beta1.NodeModulesConfig, isIdle bool) {
 		w.checkDrift() // The worker does not report a module as loaded until the kernel has confirmed it.
 	}
 	status := w.journal.status(w.config.Generation)
-	status.NextBoot, status.PublicKey = w.nextBoot(), w.publicKey()
+	status.NextBoot, status.Policies, status.PublicKey = w.nextBoot(), w.policyReports(), w.publicKey()
 	if w.Unmanaged {
 		markUnmanaged(status.Pending)
 		markUnmanaged(status.NextBoot.Images)
@@ -99,7 +99,7 @@ func (w *Worker) isIdle() bool {
 // isBusy reports whether any work is running that will change the status. The caller holds the lock.
 func (w *Worker) isBusy() bool {
 	isPreparing := slices.ContainsFunc(w.journal.Records, func(r *record) bool { return r.ahead.fetching != "" })
-	return w.journal.isBusy() || isPreparing || w.bootFiles.isRunning
+	return w.journal.isBusy() || isPreparing || w.bootFiles.isRunning || w.policies.isRunning
 }
 
 // isBusy reports whether a task or a fetch is running.

@@ -28,6 +28,7 @@ func (w *Worker) schedule(ctx context.Context, now time.Time) time.Time {
 		w.nextDriftCheck = now.Add(driftInterval)
 	}
 	w.saveIfDue(now)
+	w.schedulePolicies(ctx, now)
 	if w.Unmanaged {
 		return w.nextDriftCheck
 	}
@@ -129,7 +130,8 @@ func (w *Worker) scheduleTask(ctx context.Context, r *record, now time.Time) {
 		return
 	}
 	for _, t := range w.journal.nextTasks(r) {
-		if w.journal.isAnyTaskUsing(t.modules) || !r.mayTry(t.failureKey, now) {
+		isTaken := w.journal.isAnyTaskUsing(t.modules) || overlap(w.policies.modules, t.modules)
+		if isTaken || !r.mayTry(t.failureKey, now) {
 			continue
 		}
 		r.running = t

@@ -97,6 +97,9 @@ func (w *Worker) fetchImage(ctx context.Context, f *fetch) (imagecache.Image, er
 // recordFetch records the result of stage. The caller holds the lock.
 func (w *Worker) recordFetch(r *record, config *v1beta1.ModuleConfig, s *staged, err error) {
 	fingerprint := config.Fingerprint()
+	if err == nil && !r.isLoadedWith(config) {
+		err = w.journal.checkNotDenied(s)
+	}
 	if err != nil {
 		w.recordStagingFailure(r, config, err)
 		return

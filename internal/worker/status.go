@@ -2,10 +2,12 @@ package worker
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 )
 
@@ -38,10 +40,22 @@ func (j *journal) loadedStatus(l *load) v1beta1.NodeModuleStatus {
 		BootID:             j.Boot.ID,
 		LastTransitionTime: l.Time,
 		ImageDigest:        l.Image.Digest,
+		Dependencies:       l.dependencies(),
 		RepairedDrift:      l.RepairedDrift,
 		PullMilliseconds:   milliseconds(l.PullTime),
 		LoadMilliseconds:   milliseconds(l.LoadTime),
 	}
+}
+
+// dependencies returns the load's kernel modules that the hooks cannot tell from its config.
+func (l *load) dependencies() (names []string) {
+	named := modprobe.Named(&l.Config.Modprobe)
+	for i := range l.Parts {
+		if name := l.Parts[i].Name; !slices.Contains(named, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // milliseconds rounds up, so that zero is reported only for a step that did not happen.

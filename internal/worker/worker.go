@@ -11,6 +11,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
+	"github.com/kernelmodules/kernel-modules/internal/worker/policy"
 )
 
 // specTimeout is how long a starting worker waits for its NMC. After that, it loads what its journal lists.
@@ -47,6 +48,7 @@ type Worker struct {
 	// installed lists the node's kernels, as of the last look at its disk.
 	installed []string
 	bootFiles bootFilesProgress
+	policies  policyProgress
 
 	// isFirstInBoot is true if neither a worker nor the systemd unit has run before this one, since the node booted.
 	isFirstInBoot bool
@@ -84,6 +86,7 @@ func New(node Node) (*Worker, error) {
 	w.installed, w.isFirstInBoot = node.Kernel.Installed(), j.Boot != node.Kernel.Boot()
 	w.journal.resume(node.Kernel.Boot(), node.WentDownEarly)
 	w.recognizeCopiesOfHost()
+	w.policies.enforcer = policy.New(node.Kernel, node.Host, &w.journal.PolicyState, w.savePolicyState, node.Log)
 	return w, nil
 }
 

@@ -24,6 +24,7 @@ webhooks:
       - {apiGroups: [kmm.sigs.x-k8s.io], apiVersions: [v1beta1], operations: [CREATE, UPDATE], resources: [modules]}
       - {apiGroups: [hub.kmm.sigs.x-k8s.io], apiVersions: [v1beta1], operations: [CREATE, UPDATE], resources: [managedclustermodules]}
       - {apiGroups: [kmm.sigs.x-k8s.io], apiVersions: [v1beta2], operations: [CREATE, UPDATE], resources: [preflightvalidations]}
+      - {apiGroups: [kernel-modules.deckhouse.io], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [kernelmodulepolicies]}
     matchConditions:
       # So a finalizer can always be removed, also from an invalid Module.
       # If kubectl apply only adds a selector key that has no value, nothing but its annotation changes.

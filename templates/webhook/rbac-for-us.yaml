@@ -14,6 +14,10 @@ rules:
   - apiGroups: [kmm.sigs.x-k8s.io]
     resources: [modules]
     verbs: [list]
+  # To warn of a Module that a policy denies.
+  - apiGroups: [kernel-modules.deckhouse.io]
+    resources: [kernelmodulepolicies]
+    verbs: [list]
   # To warn of an edit that takes a Module from many nodes.
   - apiGroups: [""]
     resources: [nodes]

@@ -194,15 +194,7 @@ func (f *fleet) floor() time.Duration {
 
 	started := time.Now()
 	kube.InParallel(configs, func(stored v1beta1.NodeModulesConfig) {
-		name := stored.Name + "-floor"
-		config := &v1beta1.NodeModulesConfig{
-			ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: stored.OwnerReferences},
-			Spec:       stored.Spec,
-		}
-		Expect(kube.Write(ctx, f.KMM.Post().Resource(kube.NodeModulesConfigs).Body(config))).To(Succeed())
-		status := kube.Patch{}.Set("/status", stored.Status).JSON()
-		patch := f.KMM.Patch(types.JSONPatchType).Resource(kube.NodeModulesConfigs).Name(name).SubResource("status")
-		Expect(kube.Write(ctx, patch.Body(status))).To(Succeed())
+		name := f.writeCopy(&stored)
 		nodes := f.Core.CoreV1().Nodes()
 		kit.Must(nodes.Patch(ctx, stored.Name, types.JSONPatchType, marks.JSON(), metav1.PatchOptions{}))
 		own := event

@@ -19,6 +19,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 
 	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta2"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
@@ -32,6 +33,7 @@ func kinds() *runtime.Scheme {
 		apiextensionsv1.AddToScheme(scheme),
 		v1beta1.AddToScheme(scheme),
 	)).To(Succeed())
+	scheme.AddKnownTypes(v1alpha1.GroupVersion, &v1alpha1.KernelModulePolicy{})
 	scheme.AddKnownTypes(v1beta2.GroupVersion, &v1beta2.PreflightValidation{})
 	scheme.AddKnownTypes(hubapi.GroupVersion, &hubapi.ManagedClusterModule{})
 	return scheme

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -47,7 +48,7 @@ func (j *killableJournal) Write(data []byte) error {
 	return j.Disk.Write(data)
 }
 
-// PanickingKernel is a Kernel that panics when it loads an image whose name contains "panic".
+// PanickingKernel is a Kernel that panics when it loads an image, or a host's module, whose name contains "panic".
 type PanickingKernel struct {
 	*Kernel
 	// Panic is called in the middle of that load. It must keep the worker from writing its journal again.
@@ -56,7 +57,7 @@ type PanickingKernel struct {
 
 // Load implements worker.Kernel. After a panic, it returns only when the worker is stopped.
 func (k PanickingKernel) Load(ctx context.Context, load *kernel.PreparedLoad) ([]string, error) {
-	if !strings.Contains(load.Parts[0].Identity.SrcVersion, "panic") {
+	if first := &load.Parts[0]; !strings.Contains(cmp.Or(first.Identity.SrcVersion, first.Name), "panic") {
 		return k.Kernel.Load(ctx, load)
 	}
 	k.Panic()

@@ -21,6 +21,7 @@ import (
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/kmod/modprobe"
+	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
 	"github.com/kernelmodules/kernel-modules/internal/worker/kernel"
 )
 
@@ -35,13 +36,15 @@ type Kernel struct {
 	modules map[string]string
 	held    map[string]bool
 	history []string
+	// parameters has the values that are not 0, by module.name.
+	parameters map[string]string
 	// installed lists the node's other kernels.
 	installed []string
 }
 
 // NewKernel returns a kernel that has just booted.
 func NewKernel(boot kernel.Boot) *Kernel {
-	return &Kernel{boot: boot, modules: map[string]string{}, held: map[string]bool{}}
+	return &Kernel{boot: boot, modules: map[string]string{}, held: map[string]bool{}, parameters: map[string]string{}}
 }
 
 // History lists what has happened in this boot, as in "load name image" and "unload name".
@@ -119,9 +122,18 @@ func (k *Kernel) Users(*kernel.Part) []kernel.User { return nil }
 func (k *Kernel) AnyUserRemains([]kernel.User) bool { return false }
 
 // Prepare implements worker.Kernel. An image has every module that the spec names.
+// A module called a_needs_b depends on the host's module b.
 func (k *Kernel) Prepare(_ context.Context, image string, spec *v1beta1.ModprobeSpec) (*kernel.PreparedLoad, error) {
 	load, parameters := &kernel.PreparedLoad{}, modprobe.Parameters(spec)
 	for _, name := range modprobe.Named(spec) {
+		if image == "" && originOf(name) == kernel.Absent {
+			return nil, statusmsg.Errorf(v1beta1.ReasonModuleNotFound, "the node has no module %s", name)
+		}
+		if _, dependency, hasOne := strings.Cut(name, "_needs_"); hasOne {
+			load.Parts = append(load.Parts, kernel.Part{
+				Name: dependency, Identity: kernel.Identity{SrcVersion: image}, FromHost: true, Required: true,
+			})
+		}
 		load.Parts = append(load.Parts, kernel.Part{
 			Name: name, Identity: kernel.Identity{SrcVersion: image}, Parameters: parameters[name],
 			FromHost: image == "", Named: true,
@@ -147,6 +159,7 @@ func (k *Kernel) Load(ctx context.Context, load *kernel.PreparedLoad) ([]string,
 		if i == len(load.Parts)-1 && strings.Contains(image, "broken") {
 			return nil, fmt.Errorf("modprobe: ERROR: could not insert '%s': No such device", part.Name)
 		}
+		k.setParameters(&part)
 		k.Insert(part.Name, image)
 	}
 	return nil, nil

@@ -26,6 +26,8 @@ func Release(ctx context.Context, client *apiclient.Client) error {
 	err = kube.TryInParallel(all, func(m *accept.Module) error {
 		return kube.IgnoreNotFound(releaseModule(ctx, client, m))
 	})
+	err = errors.Join(err, nodes.ReportPoliciesUnknown(ctx, client, v1beta1.ReasonDisabled,
+		"kernel-modules is disabled; the nodes keep the policy's files, and nothing checks them"))
 	return errors.Join(err, nodes.Unlabel(ctx, client), modules.UnlabelNamespaces(ctx, client))
 }
 

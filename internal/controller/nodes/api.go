@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/controller/apiclient"
 	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
@@ -24,6 +25,9 @@ import (
 // Its errors are those of Kubernetes' clients, and every write has a precondition.
 type API interface {
 	Modules(ctx context.Context) ([]*nodeplan.Module, error)
+	Policies(ctx context.Context) ([]*v1alpha1.KernelModulePolicy, error)
+	// NodesWithWorker names the nodes that have a ready worker. It may return nil if that many nodes have one.
+	NodesWithWorker(ctx context.Context, nodes int) (map[string]bool, error)
 	Node(ctx context.Context, name string) (*nodeplan.Node, error)
 	// Config returns a node's NodeModulesConfig, or nil if it has none.
 	Config(ctx context.Context, node string) (*v1beta1.NodeModulesConfig, error)
@@ -42,6 +46,8 @@ type API interface {
 	// WriteStatus writes a status, if the Module has not changed since it was read, and then the events.
 	WriteStatus(ctx context.Context, m *nodeplan.Module, status *v1beta1.ModuleStatus, events []nodeplan.Event) error
 	RemoveFinalizer(ctx context.Context, m *nodeplan.Module) error
+	// PatchPolicy is given a policy's name, which "/status" may follow.
+	PatchPolicy(ctx context.Context, path string, patch kube.Patch) error
 
 	// LogFailure is told the outcome of each action, so err may be nil. What has failed is left to the next run.
 	LogFailure(err error, action, object string)

@@ -30,10 +30,15 @@ func ExpireLabels(ctx context.Context, client *apiclient.Client, cluster *snapsh
 }
 
 // ReportKMMRunning says that KMM's controller is running, on each Module whose status the hooks have written before.
-func ReportKMMRunning(ctx context.Context, client *apiclient.Client, all []*accept.Module, controller string) {
+// It also does so on each policy.
+func ReportKMMRunning(ctx context.Context, client *apiclient.Client, cluster *snapshot.Cluster, controller string) {
 	message := "kernel-modules loads and unloads nothing while KMM's controller " +
 		controller + " runs; scale it to zero"
-	kube.InParallel(all, func(m *accept.Module) {
+	if len(cluster.Policies) > 0 {
+		err := ReportPoliciesUnknown(ctx, client, v1beta1.ReasonKMMRunning, message)
+		client.LogFailure(err, "write the status of the policies", "all")
+	}
+	kube.InParallel(cluster.Modules, func(m *accept.Module) {
 		ready := meta.FindStatusCondition(m.Status.Conditions, v1beta1.ConditionReady)
 		if ready == nil || ready.Message == message {
 			return

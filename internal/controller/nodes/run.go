@@ -1,4 +1,5 @@
-// Package nodes is the nodes hook. It writes each node's NodeModulesConfig, its labels, and each Module's status.
+// Package nodes is the nodes hook. It writes each node's NodeModulesConfig, its labels, and the status of each
+// Module and KernelModulePolicy.
 //
 // The decisions are in decide/nodes. This package adds what makes them safe to carry out. It confirms with live reads
 // whatever a stale snapshot could get wrong, and it orders the writes so that a run may be interrupted at any point.
@@ -14,6 +15,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/controller/apiclient"
 	"github.com/kernelmodules/kernel-modules/internal/controller/snapshot"
@@ -24,9 +26,10 @@ import (
 
 // Snapshot is the cluster as addon-operator shows it to a run. Any part of it may be stale.
 type Snapshot struct {
-	Modules []*nodeplan.Module
-	Nodes   []*nodeplan.Node
-	Configs []*v1beta1.NodeModulesConfig
+	Modules  []*nodeplan.Module
+	Nodes    []*nodeplan.Node
+	Configs  []*v1beta1.NodeModulesConfig
+	Policies []*v1alpha1.KernelModulePolicy
 	// LoginVersions is nodeplan.Planner.LoginVersions.
 	LoginVersions map[string]string
 }
@@ -36,10 +39,11 @@ const fewWrites = 16
 
 // run is one run of the hook.
 type run struct {
-	api     API
-	seen    *Snapshot
-	options nodeplan.Options
-	modules []*nodeplan.Module
+	api      API
+	seen     *Snapshot
+	options  nodeplan.Options
+	modules  []*nodeplan.Module
+	policies []*policy
 	// hasFewWrites is true if the run writes to so few nodes that it can afford to read each of them first.
 	hasFewWrites bool
 	// workloads lets the nodes that need the cluster's claims and disruption budgets at the same time share one read.
@@ -58,10 +62,10 @@ func Reconcile(
 	options nodeplan.Options, writeTime time.Duration,
 ) {
 	seen := &Snapshot{
-		Modules: accept.InForce(cluster.Modules, cluster.Revisions),
-		Nodes:   cluster.Nodes,
-		Configs: cluster.Configs,
-
+		Modules:       accept.InForce(cluster.Modules, cluster.Revisions),
+		Nodes:         cluster.Nodes,
+		Configs:       cluster.Configs,
+		Policies:      cluster.Policies,
 		LoginVersions: cluster.LoginVersions,
 	}
 	logins := sync.OnceValues(func() (map[string][]byte, error) { return readLogins(ctx, client) })
@@ -74,10 +78,10 @@ func Reconcile(
 // After writeTime, it starts no more writes to nodes. The writes that it has made start the next run, which goes on
 // with fresh snapshots. So the first nodes of a large fleet get their labels before the last have got their specs.
 func Run(ctx context.Context, api API, seen *Snapshot, options nodeplan.Options, writeTime time.Duration) {
-	r := &run{api: api, seen: seen, options: options}
+	r := &run{api: api, seen: seen, options: options, policies: seen.Policies}
 	due, err := r.plan(ctx)
 	if err != nil {
-		api.LogFailure(err, "confirm the Modules", "all")
+		api.LogFailure(err, "confirm the Modules and the policies", "all")
 		return
 	}
 	due = withoutPartialSpecs(due, slices.ContainsFunc(r.modules, isArriving))
@@ -90,6 +94,7 @@ func Run(ctx context.Context, api API, seen *Snapshot, options nodeplan.Options,
 		}
 	})
 	r.deleteOrphans(ctx)
+	r.updatePolicies(ctx)
 	r.updateModules(ctx)
 }
 
@@ -103,12 +108,17 @@ func (r *run) plan(ctx context.Context) ([]*nodeplan.NodePlan, error) {
 	} else if !slices.ContainsFunc(due, mayChangeKernel) {
 		return due, nil
 	}
-	// A stale or empty snapshot of the Modules must not load or unload anything.
+	// A stale or empty snapshot of the Modules or the policies must not load or unload anything.
 	live, err := r.api.Modules(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if givesTrials || !slices.EqualFunc(live, r.seen.Modules, isSameVersion) {
+	if r.policies, err = r.api.Policies(ctx); err != nil {
+		return nil, err
+	}
+	isCurrent := slices.EqualFunc(live, r.seen.Modules, isSameVersion) &&
+		slices.EqualFunc(r.policies, r.seen.Policies, isSamePolicy)
+	if givesTrials || !isCurrent {
 		due = r.planAll(live)
 	}
 	return due, nil
@@ -128,6 +138,7 @@ func (r *run) planAll(inForce []*nodeplan.Module) []*nodeplan.NodePlan {
 	r.modules = inForce
 	r.planner = nodeplan.New(inForce, time.Now())
 	r.planner.Options, r.planner.Configs, r.planner.LoginVersions = r.options, r.seen.Configs, r.seen.LoginVersions
+	r.planner.SetPolicies(asWritten(r.policies))
 	r.plans = make(map[string]*nodeplan.NodePlan, len(r.seen.Nodes))
 	configs := byName(r.seen.Configs)
 	var first, later []*nodeplan.NodePlan

@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/controller/nodes"
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
@@ -39,6 +40,7 @@ type world struct {
 	configs   map[string]*v1beta1.NodeModulesConfig
 	pods      map[string][]*corev1.Pod
 	machines  map[string]*machine
+	policies  []*v1alpha1.KernelModulePolicy
 	past      []moment
 
 	// crashed names the nodes that each image has crashed since the user last asked for it.
@@ -182,8 +184,9 @@ func (w *world) snapshot(d *dice) *nodes.Snapshot {
 		return &w.past[max(i-1, 0)]
 	}
 	seen := &nodes.Snapshot{
-		Modules: inForce(lagging().modules),
-		Configs: slices.Collect(maps.Values(lagging().configs)),
+		Modules:  inForce(lagging().modules),
+		Policies: w.policies,
+		Configs:  slices.Collect(maps.Values(lagging().configs)),
 	}
 	nodes, pods := lagging().nodes, lagging().pods
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
 	"github.com/kernelmodules/kernel-modules/internal/decide/revision"
@@ -71,6 +72,15 @@ var Modules = pkg.KubernetesConfig{
 	APIVersion: v1beta1.GroupVersion.String(),
 	Kind:       v1beta1.KindModule,
 	JqFilter:   `{metadata: (.metadata | {` + moduleMetadata + `, resourceVersion}), spec, status}`,
+}
+
+// Policies follows KernelModulePolicies.
+var Policies = pkg.KubernetesConfig{
+	Name:       "policies",
+	APIVersion: v1alpha1.GroupVersion.String(),
+	Kind:       v1alpha1.KindKernelModulePolicy,
+	JqFilter: `{metadata: (.metadata | {name, uid, generation, resourceVersion, creationTimestamp,
+		annotations: {"` + lastApplied + `": ` + lastAppliedIfNull + `}}), spec, status}`,
 }
 
 // Revisions follows the ControllerRevisions of Modules.

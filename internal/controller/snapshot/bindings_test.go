@@ -57,7 +57,8 @@ var _ = Describe("The filters", func() {
 		func(object string) {
 			bindings := []pkg.KubernetesConfig{
 				snapshot.ModuleSpecs, snapshot.Modules, snapshot.Revisions, snapshot.Nodes, snapshot.Namespaces,
-				snapshot.PluginPods, snapshot.Logins, snapshot.KMMDeployments, snapshot.Workload("Deployment", "webhook"),
+				snapshot.PluginPods, snapshot.Logins, snapshot.Policies,
+				snapshot.KMMDeployments, snapshot.Workload("Deployment", "webhook"),
 			}
 			for _, binding := range bindings {
 				Expect(filter(binding, object)).To(MatchRegexp(`"name\\?":\\?"a`))
@@ -87,6 +88,8 @@ status: {bootId: b, modules: [`+entry+`, bootId: a}, `+entry+`, bootId: b, repai
 		Entry("with a number in a toleration",
 			`spec: {modules: [`+entry+`, tolerations: [{key: k, tolerationSeconds: 60}]}]}
 status: {bootId: b, observedGeneration: 2, modules: [`+entry+`, bootId: b, imageDigest: d}]}`),
+		Entry("with policies and dependencies", `spec: {modules: [`+entry+`}], policies: [{name: p, id: i, deny: [a]}]}
+status: {modules: [`+entry+`, dependencies: [b]}], policies: [{name: p, id: i, findings: [{reason: InUse}]}]}`),
 		Entry("with such a number only in what is loaded",
 			`status: {modules: [`+entry+`, tolerations: [{tolerationSeconds: 0}]}]}`),
 		Entry("loaded with another version, or without an entry", `spec: {keep: [{namespace: o, name: k}],

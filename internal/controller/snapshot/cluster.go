@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/decide/accept"
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
@@ -25,6 +26,7 @@ type Cluster struct {
 	Nodes      []*nodeplan.Node
 	Namespaces []*corev1.Namespace
 	Configs    []*v1beta1.NodeModulesConfig
+	Policies   []*v1alpha1.KernelModulePolicy
 	// LoginVersions has the version of each Module's registry logins, by nodeplan.PullSecretKey.
 	LoginVersions map[string]string
 	// Served names the OptionalCRDs that the cluster has.
@@ -39,7 +41,7 @@ type crd struct {
 // Read decodes a hook's snapshots.
 func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	var c Cluster
-	var errs [7]error
+	var errs [8]error
 	c.Modules, errs[0] = decode[accept.Module](snapshots, Modules.Name)
 	c.Revisions, errs[1] = decode[appsv1.ControllerRevision](snapshots, Revisions.Name)
 	c.Nodes, errs[2] = decodeNodes(snapshots)
@@ -47,6 +49,7 @@ func Read(snapshots pkg.Snapshots) (*Cluster, error) {
 	c.Configs, errs[4] = decodeConfigs(snapshots)
 	c.Served, errs[5] = decodeServed(snapshots)
 	c.LoginVersions, errs[6] = decodeLoginVersions(snapshots)
+	c.Policies, errs[7] = decode[v1alpha1.KernelModulePolicy](snapshots, Policies.Name)
 	return &c, errors.Join(errs[:]...)
 }
 

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 )
 
@@ -56,6 +57,13 @@ func RestoreManagedClusterModule(object *metav1.ObjectMeta, spec *hubapi.Managed
 	return restore(object, func(r *restorer, written *managedClusterModuleSpec) {
 		r.selector("/spec/selector", written.Selector, &spec.Selector)
 		r.moduleSpec("/spec/moduleSpec", &written.ModuleSpec, &spec.ModuleSpec)
+	})
+}
+
+// RestorePolicy is like RestoreModule.
+func RestorePolicy(object *metav1.ObjectMeta, spec *v1alpha1.KernelModulePolicySpec) *Restoration {
+	return restore(object, func(r *restorer, written *policySpec) {
+		r.selector("/spec/selector", written.Selector, &spec.Selector)
 	})
 }
 

@@ -19,6 +19,10 @@ type managedClusterModuleSpec struct {
 	ModuleSpec moduleSpec `json:"moduleSpec"`
 }
 
+type policySpec struct {
+	Selector selector `json:"selector"`
+}
+
 type moduleSpec struct {
 	Selector     selector `json:"selector"`
 	ModuleLoader struct {

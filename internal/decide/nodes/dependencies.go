@@ -8,7 +8,7 @@ import (
 
 // This file has the rules for a Module that selects on the ready label of another, which is called its base.
 
-// dependencyIsLeaving is a rule of the policy. A dependant stays for as long as its base does, and then goes with it.
+// dependencyIsLeaving is one of the rules. A dependant stays for as long as its base does, and then goes with it.
 func dependencyIsLeaving(p *modulePlan) *decision {
 	base := p.leavingBase()
 	if base == nil {
@@ -36,7 +36,7 @@ func (p *modulePlan) leavingBase() *modulePlan {
 	return nil
 }
 
-// dependencyIsNotComing is a rule of the policy.
+// dependencyIsNotComing is one of the rules.
 func dependencyIsNotComing(p *modulePlan) *decision {
 	for _, d := range p.module.dependencies {
 		// A new dependency on a deleted Module counts as one on a Module that does not exist.
@@ -88,7 +88,7 @@ func (p *modulePlan) withoutDependency(label string) *decision {
 	return d
 }
 
-// dependencyIsNotLoaded is a rule of the policy. It holds back a first load until the dependencies are ready.
+// dependencyIsNotLoaded is one of the rules. It holds back a first load until the dependencies are ready.
 // After that, the worker loads the Modules in the right order by itself.
 func dependencyIsNotLoaded(p *modulePlan) *decision {
 	if p.planner.Offline {

@@ -3,7 +3,7 @@
 //
 // Planner.Node plans one node. For each Module, it makes a modulePlan in these steps:
 //
-//  1. policy.go decides whether the node should load the latest spec, keep what it has, or unload.
+//  1. rules.go decides whether the node should load the latest spec, keep what it has, or unload.
 //     Some of its rules are in dependencies.go, taints.go, versions.go and images.go.
 //  2. entry.go makes the Module's entry in the node's NodeModulesConfig. That decides which image the node gets.
 //     If the node has nothing loaded, afresh.go chooses a revision that works, and trial.go lets few nodes go first.

@@ -7,7 +7,7 @@ import (
 )
 
 // This file makes a Module's entry in a node's NodeModulesConfig. The entry tells the worker which image to load.
-// There is a function for each of the policy's actions: entryToLoad, entryToKeep, and entryToUnload in removal.go.
+// There is a function for each of the rules' actions: entryToLoad, entryToKeep, and entryToUnload in removal.go.
 
 // entryToLoad returns the entry of a node that should have the latest spec.
 //

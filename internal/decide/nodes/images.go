@@ -58,7 +58,7 @@ func (p *modulePlan) waitForOlderImage() *decision {
 	return nil
 }
 
-// waitForBuiltImage is a rule of the policy. It holds a node back while its image is being built or signed.
+// waitForBuiltImage is one of the rules. It holds a node back while its image is being built or signed.
 // When the image is ready, the rule pins the latest config to that build.
 func waitForBuiltImage(p *modulePlan) *decision {
 	key, found := p.imageToMake()

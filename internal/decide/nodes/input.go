@@ -193,7 +193,7 @@ func reportOf(node *Node, config *v1beta1.NodeModulesConfig) report {
 	if status.ObservedGeneration > 0 && status.BootID == node.BootID {
 		r.thisBoot = true
 		r.current = status.ObservedGeneration >= config.Generation
-		r.Pending, r.NextBoot = status.Pending, status.NextBoot
+		r.Pending, r.NextBoot, r.Policies = status.Pending, status.NextBoot, status.Policies
 	}
 	return r
 }

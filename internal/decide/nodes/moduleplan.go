@@ -19,7 +19,7 @@ type modulePlan struct {
 	// loaded is what the worker reports to be in the kernel in this boot, or nil.
 	loaded *v1beta1.NodeModuleStatus
 	// version is the version that the node should have: the Module's, or an older one that its version label names.
-	// latest is what that version's newest spec gives for this node's kernel. The policy's rules fill both in.
+	// latest is what that version's newest spec gives for this node's kernel. The rules fill both in.
 	version string
 	latest  v1beta1.ModuleConfig
 
@@ -40,7 +40,7 @@ type modulePlan struct {
 }
 
 // planModule returns the plan for a Module, and makes it on the first call.
-// The policy calls it for the Module's dependencies, so those are planned first.
+// The rules call it for the Module's dependencies, so those are planned first.
 func (np *NodePlan) planModule(m *module) *modulePlan {
 	if p := np.modulePlans[m.ref]; p != nil {
 		return p

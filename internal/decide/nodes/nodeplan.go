@@ -48,6 +48,7 @@ func (p *Planner) Node(node *Node, config *v1beta1.NodeModulesConfig) *NodePlan 
 		report:      reportOf(node, config),
 		modulePlans: make(map[v1beta1.ModuleRef]*modulePlan, len(p.modules)),
 	}
+	np.Spec.Policies = np.planPolicies()
 	for _, m := range p.modules {
 		np.planModule(m)
 	}
@@ -112,7 +113,7 @@ func (np *NodePlan) NewNMC() *v1beta1.NodeModulesConfig {
 func (np *NodePlan) ChangesNMC() bool {
 	if np.NMC == nil {
 		// If the Node has a ready label, its worker has loaded something. It unloads that only when it gets a spec.
-		return len(np.Spec.Modules) > 0 || np.removesLabel() || np.any((*modulePlan).hasLostEntry)
+		return len(np.Spec.Modules)+len(np.Spec.Policies) > 0 || np.removesLabel() || np.any((*modulePlan).hasLostEntry)
 	}
 	isNode := func(owner metav1.OwnerReference) bool { return owner.UID == np.Node.UID }
 	if !slices.ContainsFunc(np.NMC.OwnerReferences, isNode) || np.ChangesLogins() {

@@ -42,6 +42,8 @@ type Planner struct {
 	now     time.Time
 	modules []*module // the oldest first
 	byRef   map[v1beta1.ModuleRef]*module
+	// policies has the oldest first. It is nil unless SetPolicies has been called.
+	policies []*policy
 }
 
 // module is a Module together with what is worked out once for all nodes.

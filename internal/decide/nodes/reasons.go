@@ -34,6 +34,10 @@ func paused(m *module) cause {
 }
 
 func (p *modulePlan) cause() cause {
+	return p.withDenial(p.nearestCause())
+}
+
+func (p *modulePlan) nearestCause() cause {
 	switch {
 	case p.isLeaving(), p.isPluginLeaving():
 		return p.whyLeaving()

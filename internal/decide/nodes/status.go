@@ -94,7 +94,7 @@ func (p *Planner) status(m *module, plans []*modulePlan) *v1beta1.ModuleStatus {
 	}
 
 	s := summarize(m, plans, setNodeCounts(status, plans))
-	status.NotReady = s.all.groups()
+	status.NotReady, status.Dependencies = s.all.groups(), loadedDependencies(plans)
 	p.setCondition(status, v1beta1.ConditionReady, s.ready(accepted))
 	p.setCondition(status, v1beta1.ConditionProgressing, s.progressing())
 	p.setCondition(status, v1beta1.ConditionDegraded, s.degraded())

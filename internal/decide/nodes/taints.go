@@ -67,7 +67,7 @@ func (np *NodePlan) isStartupTaint(taint corev1.Taint) bool {
 	})
 }
 
-// taintIsNotTolerated is a rule of the policy. A startup taint keeps out no Module, because it is meant for workloads.
+// taintIsNotTolerated is one of the rules. A startup taint keeps out no Module, because it is meant for workloads.
 // Otherwise two Modules with a startup taint each would wait for each other.
 func taintIsNotTolerated(p *modulePlan) *decision {
 	taints := slices.DeleteFunc(slices.Clone(p.Node.Taints), p.isStartupTaint)

@@ -8,7 +8,7 @@ import (
 
 // This file has the rules for a Module that has a version. The user then chooses each node's version with a label.
 
-// followVersionLabel is a rule of the policy. It puts the version that the node's label names in p.version.
+// followVersionLabel is one of the rules. It puts the version that the node's label names in p.version.
 func followVersionLabel(p *modulePlan) *decision {
 	version, label := p.module.Spec.Version(), p.module.ref.VersionLabel()
 	requested, labelled := p.Node.Labels[label]

@@ -11,11 +11,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	hubapi "github.com/kernelmodules/kernel-modules/api/hub/v1beta1"
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta2"
 )
 
-// This file picks the API's four kinds out of a file's objects.
+// This file picks the API's five kinds out of a file's objects.
 
 // OpenShiftPreflightAdvice says what to write in place of the preflight of OpenShift's KMM.
 const OpenShiftPreflightAdvice = "only OpenShift's KMM has releaseImage, dtkImage and the kind " +
@@ -36,7 +37,7 @@ type Module struct {
 	Reading
 }
 
-// Other is an object of one of the other three kinds, from a file.
+// Other is an object of one of the other four kinds, from a file.
 type Other[T any] struct {
 	Object T
 	Reading
@@ -67,12 +68,18 @@ func PreflightValidations(objects []Object) []*Other[v1beta2.PreflightValidation
 	return pick[v1beta2.PreflightValidation](objects, v1beta2.KindPreflightValidation)
 }
 
+// KernelModulePolicies picks the KernelModulePolicies out of objects.
+func KernelModulePolicies(objects []Object) []*Other[v1alpha1.KernelModulePolicy] {
+	return pick[v1alpha1.KernelModulePolicy](objects, v1alpha1.KindKernelModulePolicy)
+}
+
 // apiVersions has the versions that are served of each kind, the preferred one first.
 var apiVersions = map[string][]string{
 	v1beta1.KindModule:              {v1beta1.GroupVersion.String()},
 	v1beta1.KindNodeModulesConfig:   {v1beta1.GroupVersion.String()},
 	v1beta2.KindPreflightValidation: {v1beta2.GroupVersion.String(), v1beta1.GroupVersion.String()},
 	hubapi.KindManagedClusterModule: {hubapi.GroupVersion.String()},
+	v1alpha1.KindKernelModulePolicy: {v1alpha1.GroupVersion.String()},
 }
 
 func pick[T any](objects []Object, kind string) []*Other[T] {
@@ -111,10 +118,13 @@ func isOpenShiftPreflight(object *Object) bool {
 	return object.Kind == "PreflightValidationOCP" || has("spec.releaseImage") || has("spec.dtkImage")
 }
 
-// intendedKind returns one of the four kinds, or "". It also does so if the kind or the apiVersion has a typo,
+// intendedKind returns one of the five kinds, or "". It also does so if the kind or the apiVersion has a typo,
 // because such an object must be reported, and not skipped.
 func intendedKind(written metav1.TypeMeta) string {
 	group, _, hasGroup := strings.Cut(written.APIVersion, "/")
+	if group == v1alpha1.GroupVersion.Group || strings.EqualFold(written.Kind, v1alpha1.KindKernelModulePolicy) {
+		return v1alpha1.KindKernelModulePolicy
+	}
 	if hasGroup && !strings.Contains(group, "kmm") {
 		return ""
 	}

@@ -20,6 +20,8 @@ import (
 type Disk struct {
 	// ModprobeDir is where the worker reaches the node's /etc/modprobe.d.
 	ModprobeDir string
+	// ModulesLoadDir is the same for /etc/modules-load.d.
+	ModulesLoadDir string
 	// FirmwareDir is where the firmware directory is mounted, and HostFirmwareDir is its path on the node.
 	FirmwareDir, HostFirmwareDir string
 	// SearchPathFile is the file in sysfs that holds the kernel's parameter firmware_class.path.

@@ -53,7 +53,8 @@ var _ = Describe("The bundle", func() {
 		Expect(managerRoles).To(ContainSubstring("kernel-modules:edit"))
 		Expect(in("get poddisruptionbudgets -o jsonpath={..metadata.name}")).To(Equal("metrics webhook"))
 		backedUp := k.Run("get crds -l backup.deckhouse.io/cluster-config=true -o jsonpath={..spec.names.kind}")
-		Expect(strings.Fields(backedUp)).To(ConsistOf("Module", "ManagedClusterModule", "PreflightValidation"))
+		Expect(strings.Fields(backedUp)).To(
+			ConsistOf("Module", "KernelModulePolicy", "ManagedClusterModule", "PreflightValidation"))
 	})
 
 	It("gets an autoscaler for each workload once that kind exists", func() {

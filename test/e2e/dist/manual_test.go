@@ -195,11 +195,15 @@ var _ = Describe("The manual", func() {
 		for _, reason := range matches(`\tReason\w+ += "(\w+)"`, reasonSources) {
 			Expect(troubleshooting).To(ContainSubstring("`" + reason + "`"))
 		}
+		for _, reason := range matches(`Reason\w+ += "(\w+)"`, read("api", "v1beta1", "nodepolicy.go")) {
+			Expect(read("docs", "policies.md")).To(ContainSubstring("`" + reason + "`"))
+		}
 		sections := matches(`troubleshooting.md#(\w+)`, rules)
 		Expect(sections).To(HaveLen(strings.Count(rules, "- alert:")))
 		Expect(anchors(troubleshooting)).To(ContainElements(sections))
 
-		metricSources := read("internal", "exporter", "state.go") + read("internal", "exporter", "history.go")
+		metricSources := read("internal", "exporter", "state.go") + read("internal", "exporter", "history.go") +
+			read("internal", "exporter", "policies.go")
 		served := matches(`"(kmm_\w+)"`, metricSources)
 		Expect(matches("`(kmm_\\w+)`", read("docs", "monitoring.md"))).To(ContainElements(served))
 		for _, used := range matches(`(kmm_\w+)`, rules+read("monitoring", "dashboard.json")) {

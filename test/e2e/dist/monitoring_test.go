@@ -102,6 +102,14 @@ var _ = Describe("Monitoring", func() {
 		Expect(box.Fleet.Kernel("node-0").Remove("watched")).To(Succeed())
 		Eventually(scrape).WithArguments(token).Should(series("kmm_drift_total", "", 1))
 
+		k.Apply(PolicyManifest("p", "{deny: [builtin]}"))
+		Eventually(scrape).WithArguments(token).Should(And(
+			ContainSubstring(`kmm_policy_enforced{mode="Enforce",policy="p"} 0`),
+			ContainSubstring(`kmm_policy_nodes{policy="p",state="selected"} 2`),
+			ContainSubstring(`kmm_policy_nodes_not_compliant{policy="p",reason="BuiltIn"} 2`),
+		))
+		k.Run("delete kmp p")
+
 		k.Delete(ref)
 		k.WaitGone(ref)
 		noModules := And(ContainSubstring("kmm_module_num 0\n"), Not(ContainSubstring("watched")))

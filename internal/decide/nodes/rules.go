@@ -8,7 +8,7 @@ import (
 	"github.com/kernelmodules/kernel-modules/internal/decide/mapping"
 )
 
-// decision is what the policy says about one Module on one node.
+// decision is what the rules say about one Module on one node.
 type decision struct {
 	action action
 	// matching and desired say whether the node counts in the status's nodesMatchingSelectorNumber and desiredNumber.
@@ -32,9 +32,9 @@ const (
 	load                 // the node should have the latest spec, or the version that its label names
 )
 
-// policy lists the rules in their order. The first rule that returns a decision wins.
+// rules lists the rules in their order. The first rule that returns a decision wins.
 // If none does, the node loads the latest spec. The rules whose names are verbs also fill in p.version and p.latest.
-func policy() []func(*modulePlan) *decision {
+func rules() []func(*modulePlan) *decision {
 	return []func(*modulePlan) *decision{
 		moduleIsDeleted,
 		specIsUnknown,
@@ -43,16 +43,18 @@ func policy() []func(*modulePlan) *decision {
 		dependencyIsNotComing,
 		taintIsNotTolerated,
 		moduleHasNoLoader,
+		loadIsDenied,
 		followVersionLabel,
 		kernelIsUnknown,
 		chooseImage,
+		latestIsDenied,
 		waitForBuiltImage,
 		dependencyIsNotLoaded,
 	}
 }
 
 func (p *modulePlan) decide() decision {
-	for _, rule := range policy() {
+	for _, rule := range rules() {
 		if d := rule(p); d != nil {
 			return *d
 		}
