@@ -16,6 +16,7 @@
 //   - held.go, which notices when a swap that found its module in use is worth another try;
 //   - otherkernels.go, which fetches and checks the images for the kernels that the node may boot next;
 //   - reboot.go, atboot.go and bootfiles.go, which carry a Module through a reboot;
+//   - policies.go, which runs the KernelModulePolicies, and logins.go, which receives the logins for a pull;
 //   - status.go and report.go, which write the NMC's status.
 //
 // # Subpackages
@@ -23,7 +24,8 @@
 //   - kernel runs modprobe, and reads the state of the running kernel.
 //   - shell runs the install and remove commands of a modprobedDir.
 //   - users finds the processes and mounts that use a kernel module.
-//   - hostfs installs firmware and blacklists on the node's disk.
+//   - policy applies the KernelModulePolicies, and says how the node differs from them.
+//   - hostfs installs firmware, blacklists and the policies' files on the node's disk.
 //   - boot installs and starts the systemd unit that loads modules at boot, and asks kured for a reboot.
 //   - imagecache keeps unpacked images on the node.
 //   - pull fetches an image. It runs in a separate program, kmod-pull.

@@ -146,6 +146,7 @@ var _ = Describe("A policy's load", func() {
 		Entry("read-only", "readonly=5", only(v1beta1.ReasonRebootRequired, "readonly=0 instead of 5"), BeEmpty()),
 		Entry("read-only, with that value", "readonly=N", BeEmpty(), BeEmpty()),
 		Entry("hidden", "hidden=5", only(v1beta1.ReasonRebootRequired, "may not have"), BeEmpty()),
+		Entry("unknown", "hidden_typo=5", only(v1beta1.ReasonUnknownParameter, "hidden_typo"), HaveLen(1)),
 		Entry("refused", "size=bad", only(v1beta1.ReasonParameterRefused, "refused"), BeEmpty()),
 	)
 

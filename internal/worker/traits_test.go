@@ -70,6 +70,9 @@ func (k killableKernel) Prepare(
 		}
 	})
 	known := []string{"size"}
+	if image == "" {
+		known = append(known, "hidden")
+	}
 	if image == "a:old" {
 		known = append(known, "legacy")
 	}

@@ -3,8 +3,6 @@ package nodes_test
 import (
 	"context"
 	"encoding/json"
-	"slices"
-	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -108,25 +106,25 @@ var _ = Describe("A policy that denies what a Module needs", func() {
 			Expect(nodes[0].kernel.History()).To(BeEmpty())
 		}))
 
-	It("does the same for a dependency, which it then unloads too", inCluster(4, modules(manifest(unrelated, 1, "")),
+	It("does the same for a dependency, which it then unloads too", inCluster(6, both,
 		func(w *world, nodes []*machine) {
-			w.change(unrelated, func(s *v1beta1.ModuleSpec) {
-				s.ModuleLoader.Container.Modprobe.ModuleName = "a_needs_weak"
+			w.change(base, func(s *v1beta1.ModuleSpec) {
+				s.ModuleLoader.Container.Modprobe.ModulesLoadingOrder = []string{"a_needs_weak", "base"}
 			})
 			pass(10 * time.Minute)
-			Expect(w.status(unrelated).Dependencies).To(ConsistOf("weak"))
+			Expect(w.status(base).Dependencies).To(ConsistOf("weak"))
 			w.applyPolicy("{deny: [weak]}")
 			pass(10 * time.Minute)
-			Expect(w.status(unrelated)).To(hasGroup(v1beta1.ReasonDenied, 4, "the kernel module weak"))
-			Expect(w.policyStatus()).To(isEnforcedOn(4))
-			isLoad := func(step string) bool { return strings.HasPrefix(step, "load weak") }
-			history := nodes[0].kernel.History()
-			Expect(history[slices.IndexFunc(history, isLoad)+2:]).To(Equal([]string{"unload a_needs_weak", "unload weak"}))
+			Expect(w.status(base)).To(hasGroup(v1beta1.ReasonDenied, 6, "the kernel module weak"))
+			Expect(w.policyStatus()).To(isEnforcedOn(6))
+			Expect(w.status(dependant)).To(hasGroup(v1beta1.ReasonDenied, 6, "the kernel module weak"))
+			Expect(nodes[0].kernel.Residents()).To(BeEmpty())
 			w.expectNoWrites()
 
 			w.deletePolicy()
 			pass(10 * time.Minute)
-			Expect(w.status(unrelated)).To(isComplete)
+			Expect(w.status(base)).To(isComplete)
+			Expect(w.ready(dependant)).To(Equal(6))
 		}))
 
 	It("leaves the working module if only an edit names a denied one", inCluster(3, both, func(w *world, _ []*machine) {

@@ -60,8 +60,8 @@ func (p *modulePlan) denial(depth int) string {
 	if p.reason == v1beta1.ReasonDenied && p.action == unload {
 		return p.message
 	}
-	if p.entry != nil && p.loaded == nil && p.reportedReason(&p.entry.Config) == v1beta1.ReasonDenied {
-		return p.pending(&p.entry.Config).Message
+	if p.isRefusedAsDenied(p.module) {
+		return p.report.pendingFor(p.module.ref).Message
 	}
 	for _, d := range p.module.dependencies {
 		if depth == 0 {
@@ -72,6 +72,16 @@ func (p *modulePlan) denial(depth int) string {
 		}
 	}
 	return ""
+}
+
+// isRefusedAsDenied reports whether the worker does not load a Module's entry because of a policy.
+// No update waits for such a Module to come back.
+func (np *NodePlan) isRefusedAsDenied(m *module) bool {
+	if len(np.Spec.Policies) == 0 || np.report.Find(m.ref) != nil {
+		return false
+	}
+	pending := np.report.pendingFor(m.ref)
+	return pending != nil && pending.Reason == v1beta1.ReasonDenied
 }
 
 // loadedDependencies returns status.dependencies.

@@ -75,7 +75,7 @@ func (p *modulePlan) pausedBy() *module {
 // unloadedDependant returns a dependant that the swap has unloaded, and that the worker has not loaded again, or nil.
 func (p *modulePlan) unloadedDependant() *module {
 	for _, m := range p.stoppedDependants() {
-		if p.NMC.Spec.Find(m.ref) != nil && p.report.Find(m.ref) == nil {
+		if p.NMC.Spec.Find(m.ref) != nil && p.report.Find(m.ref) == nil && !p.isRefusedAsDenied(m) {
 			return m
 		}
 	}
@@ -128,7 +128,7 @@ func (p *modulePlan) absentDependant() *module {
 // isExpectedBack reports whether a dependant is still meant for the node.
 func (np *NodePlan) isExpectedBack(m *module) bool {
 	if m.mayHaveLoader() {
-		return np.NMC.Spec.Find(m.ref) != nil
+		return np.NMC.Spec.Find(m.ref) != nil && !np.isRefusedAsDenied(m)
 	}
 	isSelected := m.DeletionTimestamp == nil && mapping.Selects(m.selector, np.Node.Labels)
 	return isSelected && m.hasPlugin() && np.hasVersionsFor(m)

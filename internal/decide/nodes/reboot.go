@@ -141,7 +141,7 @@ func (p *modulePlan) afterReboot() v1beta1.TurnStep {
 	switch failure := p.rebootFailure(); {
 	case !p.report.thisBoot && !p.isRebootOverdue():
 		return v1beta1.StepRebooting
-	case p.isRequestOutdated(), failure != nil && p.module.halt != nil:
+	case p.isRequestOutdated(), p.isRefusedAsDenied(p.module), failure != nil && p.module.halt != nil:
 		return v1beta1.StepStarting
 	case failure == nil && p.hasRebootWorked():
 		return v1beta1.StepStarting

@@ -117,7 +117,7 @@ func (p *modulePlan) nextStep() v1beta1.TurnStep {
 	switch step := p.stored.Step(); {
 	case step == "":
 		return p.afterWaiting()
-	case step == v1beta1.StepCanceled:
+	case step == v1beta1.StepCanceled, step == v1beta1.StepStarting && p.isRefusedAsDenied(p.module):
 		return ""
 	case isRebootStep(step):
 		return p.nextRebootStep()

@@ -93,8 +93,8 @@ var _ = Describe("A Module's logins", func() {
 			Expect(string(set)).To(MatchRegexp(`^{"loginsVersion":"\w+"}$`))
 		}
 		Expect(fixture.JSON(Must(client.Configs.List(ctx, metav1.ListOptions{})))).NotTo(ContainSubstring("password"))
-		Expect(secrets.Get(ctx, credentials.LoginsSecretName, metav1.GetOptions{})).Error().
-			To(MatchError(apierrors.IsForbidden, "IsForbidden"))
+		_, err := secrets.Get(ctx, credentials.LoginsSecretName, metav1.GetOptions{})
+		Expect(err).To(MatchError(apierrors.IsForbidden, "IsForbidden"))
 
 		By("giving the other node this node's key")
 		report := func(node, status string) error {
