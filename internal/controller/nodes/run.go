@@ -113,7 +113,8 @@ func (r *run) plan(ctx context.Context) ([]*nodeplan.NodePlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.policies, err = r.api.Policies(ctx); err != nil {
+	r.policies, err = r.api.Policies(ctx)
+	if err != nil {
 		return nil, err
 	}
 	isCurrent := slices.EqualFunc(live, r.seen.Modules, isSameVersion) &&

@@ -68,7 +68,8 @@ func keepFile(path, content string) (err error) {
 	case content == "":
 		err = errors.Join(os.Remove(path), durable.Sync(filepath.Dir(path)))
 	default:
-		if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o755)
+		if err == nil {
 			err = durable.WriteFile(path, []byte(policyHeader+content))
 		}
 	}

@@ -117,11 +117,12 @@ func (e *Enforcer) Run(ctx context.Context, input *Input) (reports []v1beta1.Pol
 
 // look reads what the kernel has loaded, and where it would find the policies' modules.
 func (r *run) look() (err error) {
-	if r.residents, err = r.kernel.Residents(); err != nil {
+	r.residents, err = r.kernel.Residents()
+	if err != nil || len(r.Policies) == 0 {
 		return err
 	}
-	var isKnown bool
-	if r.origin, isKnown = r.origins.get(""); isKnown || len(r.Policies) == 0 {
+	if known, isFresh := r.origins.get(""); isFresh {
+		r.origin = known
 		return nil
 	}
 	var names []string
@@ -133,7 +134,8 @@ func (r *run) look() (err error) {
 			names = append(names, modprobe.Canonical(entry.Name))
 		}
 	}
-	if r.origin, err = r.kernel.Origins(names); err == nil {
+	r.origin, err = r.kernel.Origins(names)
+	if err == nil {
 		r.origins.set("", r.origin, filesDelay)
 	}
 	return err

@@ -70,7 +70,8 @@ func (r *run) applyLoads(ctx context.Context) {
 		return // The list may be incomplete.
 	}
 	r.state.Crashes = slices.DeleteFunc(r.state.Crashes, func(key string) bool { return !slices.Contains(keys, key) })
-	if r.loadErr = r.files.LoadAtEachBoot(atBoot); r.loadErr == nil {
+	r.loadErr = r.files.LoadAtEachBoot(atBoot)
+	if r.loadErr == nil {
 		r.state.ForNextBoot = parameterKeys
 	}
 }

@@ -13,7 +13,9 @@ import (
 
 const (
 	// openCipher makes the kernel load algif_aead on demand. The parent of a script is the guest's agent.
-	openCipher  = "/proc/$PPID/exe open-cipher"
+	openCipher = "/proc/$PPID/exe open-cipher"
+	// Without the path, the guest's shell would run BusyBox's modprobe.
+	kmod        = "/sbin/modprobe "
 	policyFiles = "find /etc/modprobe.d /etc/modules-load.d -name '*kernel-modules-policy*'"
 	loads       = `{name: br-netfilter}, {name: nf_conntrack, parameters: [hashsize=100000]}, {name: ipv6},
 		{name: fs-squashfs}, {name: no_such_module, optional: true}`
@@ -41,7 +43,7 @@ var _ = Describe("A KernelModulePolicy", Ordered, func() {
 		applyPolicy("deny", "{deny: [algif-aead, vfio]}")
 		k.PolicyStatus("deny", EnforcedOn(1))
 		// vfio has a soft dependency, for which modprobe would skip an install command.
-		for _, script := range []string{openCipher, "modprobe algif_aead", "modprobe vfio", "modprobe vfio_pci"} {
+		for _, script := range []string{openCipher, kmod + "algif_aead", kmod + "vfio", kmod + "vfio_pci"} {
 			_, err := onNode(script)
 			Expect(err).To(HaveOccurred(), script)
 		}
@@ -56,12 +58,12 @@ var _ = Describe("A KernelModulePolicy", Ordered, func() {
 			NotCompliant(v1beta1.ReasonBuiltIn, "ipv6", guest.NodeName))
 		k.Run("delete kmp stubborn")
 
-		Must(onNode("modprobe --ignore-install algif_aead"))
+		Must(onNode(kmod + "--ignore-install algif_aead"))
 		k.PolicyStatus("deny", NotCompliant(v1beta1.ReasonLoadedAgain, "has unloaded it", guest.NodeName))
 	})
 
 	It("loads each entry by itself, and disturbs no other module for a new one", func() {
-		Must(onNode("modprobe nf_conntrack"))
+		Must(onNode(kmod + "nf_conntrack"))
 		applyPolicy("load", "{load: ["+loads+"]}")
 		k.PolicyStatus("load", EnforcedOn(1))
 		Expect(residents()).To(ContainElements("br_netfilter", "squashfs"))
