@@ -37,9 +37,10 @@ func (j *journal) setPolicies(policies []v1beta1.NodePolicy) {
 	}
 	j.Policies = policies
 	rules := policy.RulesOf(policies)
+	isDenied := func(_ string, s *staged) bool { return rules.Check(partNames(s.parts)...) != nil }
 	for _, r := range j.Records {
 		for _, p := range []*progress{&r.progress, &r.ahead} {
-			maps.DeleteFunc(p.staged, func(_ string, s *staged) bool { return rules.Check(partNames(s.parts)...) != nil })
+			maps.DeleteFunc(p.staged, isDenied)
 			maps.DeleteFunc(p.failures, func(_ string, f *failure) bool { return f.reason == v1beta1.ReasonDenied })
 		}
 	}

@@ -68,7 +68,7 @@ var _ = Describe("A policy's deny", func() {
 		Expect(n.findings(0)).To(only(v1beta1.ReasonBuiltIn, "builtin"))
 	}))
 
-	It("unloads a module that someone has loaded again, says so for a minute, and never restores it", onNode(func(n *node) {
+	It("unloads what someone has loaded again, says so for a minute, and never restores it", onNode(func(n *node) {
 		n.govern("deny: [weak]")
 		n.kernel.Insert("weak", "")
 		pass(10 * time.Second)
@@ -156,7 +156,9 @@ var _ = Describe("A policy's load", func() {
 			"deny: [weak], load: [{name: x, parameters: [size=2]}, {name: nouveau}]")
 		Expect(n.findings(0)).To(only(v1beta1.ReasonDenied, "a_needs_weak is not loaded, because KernelModulePolicy b"))
 		Expect(n.findings(1)).To(And(
-			only(v1beta1.ReasonConflict, "KernelModulePolicy a sets size=1"), only(v1beta1.ReasonConflict, "Module drv/gpu")))
+			only(v1beta1.ReasonConflict, "KernelModulePolicy a sets size=1"),
+			only(v1beta1.ReasonConflict, "Module drv/gpu"),
+		))
 		Expect(n.residents()).To(Equal([]string{"gpu", "x"}))
 		Expect(n.disk.Files()[sim.LoadFile]).To(Equal("x size=1"))
 	}))

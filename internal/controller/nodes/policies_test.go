@@ -36,7 +36,8 @@ func (c *connection) PatchPolicy(_ context.Context, _ string, patch kube.Patch) 
 		}
 		data, err := operations.Apply([]byte(fixture.JSON(c.policies[0])))
 		patched := &v1alpha1.KernelModulePolicy{}
-		if err != nil || json.Unmarshal(data, patched) != nil || patched.ResourceVersion != c.policies[0].ResourceVersion {
+		isApplied := err == nil && json.Unmarshal(data, patched) == nil
+		if !isApplied || patched.ResourceVersion != c.policies[0].ResourceVersion {
 			return errConflict
 		}
 		c.putPolicy(patched)

@@ -99,6 +99,8 @@ func (p *modulePlan) keepUntilReported() {
 	}
 }
 
+const whileUnmanaged = "the node is not changed while the setting managementState is Unmanaged"
+
 // freeze takes back any change to the node, and gives that as the reason for the status.
 func (p *modulePlan) freeze() {
 	if !p.isLeaving() && p.unproved == nil && equality.Semantic.DeepEqual(p.entry, p.stored) {
@@ -107,7 +109,7 @@ func (p *modulePlan) freeze() {
 	p.action, p.entry = keep, p.stored
 	p.swappable, p.unproved, p.unloading = false, nil, nil
 	p.reason = v1beta1.ReasonUnmanaged
-	p.message = "the node is not changed while the setting managementState is Unmanaged"
+	p.message = whileUnmanaged
 }
 
 // deservesReadyLabel reports whether the module is in the kernel, and no update is about to take it out.

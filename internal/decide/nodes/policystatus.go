@@ -55,10 +55,10 @@ func (p *policy) status(nodes []*NodePlan) *v1alpha1.KernelModulePolicyStatus {
 // reportOn returns what the node's worker says about the latest spec of a policy, or else why nothing is known.
 // The last report of a worker that has stopped does not count, because anything may have been loaded since.
 func (np *NodePlan) reportOn(p *policy) (*v1beta1.PolicyReport, cause) {
-	isPlanned := slices.ContainsFunc(np.Spec.Policies, func(entry v1beta1.NodePolicy) bool { return entry.ID == p.entry.ID })
-	switch {
+	isLatest := func(entry v1beta1.NodePolicy) bool { return entry.ID == p.entry.ID }
+	switch isPlanned := slices.ContainsFunc(np.Spec.Policies, isLatest); {
 	case !isPlanned && np.planner.Frozen:
-		return nil, cause{v1beta1.ReasonUnmanaged, "the node is not changed while the setting managementState is Unmanaged"}
+		return nil, cause{v1beta1.ReasonUnmanaged, whileUnmanaged}
 	case !isPlanned:
 		return nil, cause{v1beta1.ReasonTooLarge, fmt.Sprintf("the node does not get this policy, "+
 			"because all its policies together may have only %d KiB", maxNodePolicyBytes>>10)}

@@ -93,7 +93,8 @@ func (r *run) whyStillLoaded(name string) error {
 	case isNeeded:
 		return statusmsg.Errorf(v1beta1.ReasonUsedByModule, "%s is loaded for Module %s", name, module)
 	case resident.Permanent:
-		return statusmsg.Errorf(v1beta1.ReasonRebootRequired, "%s has no exit function, so it stays until a reboot", name)
+		return statusmsg.Errorf(v1beta1.ReasonRebootRequired,
+			"%s has no exit function, so it stays until a reboot", name)
 	case resident.Unloading:
 		return statusmsg.Errorf(v1beta1.ReasonUnloadFailed, "the kernel has not finished unloading %s", name)
 	case resident.References > 0:

@@ -39,7 +39,8 @@ func (r *run) inspectParameter(ctx context.Context, l *load, module string, p *p
 	switch winner := r.rules.find(l.name).parameter(p.name); {
 	case winner != nil && !(kernel.Parameter{Value: winner.value}).Equals(p.value):
 		return statusmsg.Errorf(v1beta1.ReasonConflict,
-			"%s does not get %s, because KernelModulePolicy %s sets %s first", module, p.text, winner.policy, winner.text)
+			"%s does not get %s, because KernelModulePolicy %s sets %s first",
+			module, p.text, winner.policy, winner.text)
 	case isHidden && r.isUnknown(ctx, l, module, p):
 		return statusmsg.Errorf(v1beta1.ReasonUnknownParameter, "%s has no parameter %s", module, p.name)
 	case r.isSet(l, module, p, actual):
@@ -49,9 +50,10 @@ func (r *run) inspectParameter(ctx context.Context, l *load, module string, p *p
 }
 
 func (r *run) isUnknown(ctx context.Context, l *load, module string, p *parameter) bool {
-	return r.origin[module] != kernel.BuiltIn && slices.ContainsFunc(r.preview(ctx, l).parts, func(part kernel.Part) bool {
+	lacksIt := func(part kernel.Part) bool {
 		return part.Name == module && slices.Contains(part.UnknownParameters, p.name)
-	})
+	}
+	return r.origin[module] != kernel.BuiltIn && slices.ContainsFunc(r.preview(ctx, l).parts, lacksIt)
 }
 
 func (r *run) whyNotSet(module string, p *parameter, actual kernel.Parameter) error {

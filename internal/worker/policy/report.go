@@ -73,8 +73,8 @@ func byReason(errs []error) []v1beta1.PolicyFinding {
 	}
 	var findings []v1beta1.PolicyFinding
 	for _, reason := range slices.Sorted(maps.Keys(messages)) {
-		message := statusmsg.JoinFirst(messages[reason], maxMessagesPerReason, "; ")
-		findings = append(findings, v1beta1.PolicyFinding{Reason: reason, Message: statusmsg.Clip(message, maxMessageLength)})
+		message := statusmsg.Clip(statusmsg.JoinFirst(messages[reason], maxMessagesPerReason, "; "), maxMessageLength)
+		findings = append(findings, v1beta1.PolicyFinding{Reason: reason, Message: message})
 	}
 	return findings
 }

@@ -131,7 +131,8 @@ func (r *Rules) Names() []string {
 func (r *Rules) Check(names ...string) error {
 	for _, name := range names {
 		if policy := r.deniedBy[modprobe.Canonical(name)]; policy != "" {
-			return statusmsg.Errorf(v1beta1.ReasonDenied, "KernelModulePolicy %s denies the kernel module %s", policy, name)
+			return statusmsg.Errorf(v1beta1.ReasonDenied,
+				"KernelModulePolicy %s denies the kernel module %s", policy, name)
 		}
 	}
 	return nil

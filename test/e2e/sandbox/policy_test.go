@@ -52,7 +52,8 @@ var _ = Describe("A KernelModulePolicy", func() {
 		ref := loaded(m)
 		k.Status(ref, HaveField("Dependencies", ConsistOf("weak")))
 		Expect(applyPolicy("{mode: Audit, deny: [weak]}")).NotTo(ContainSubstring("Warning"))
-		Expect(applyPolicy("{deny: [weak]}")).To(ContainSubstring("denies weak, which Module " + ref.String() + " needs"))
+		Expect(applyPolicy("{deny: [weak]}")).
+			To(ContainSubstring("denies weak, which Module " + ref.String() + " needs"))
 		k.PolicyStatus(ns, EnforcedOn(1))
 		k.Status(ref, NotReady(v1beta1.ReasonDenied, "denies the kernel module weak", node))
 
