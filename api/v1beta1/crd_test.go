@@ -52,7 +52,7 @@ var _ = Describe("The CRDs", func() {
 
 var _ = It("Each CRD fits into the annotation that kubectl apply writes", func() {
 	files, _ := filepath.Glob("../../crds/*.yaml")
-	Expect(files).To(HaveLen(4))
+	Expect(files).To(HaveLen(5))
 	for _, name := range files {
 		data, err := os.ReadFile(name)
 		Expect(err).NotTo(HaveOccurred())

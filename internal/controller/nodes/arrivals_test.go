@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/controller/nodes"
 	nodeplan "github.com/kernelmodules/kernel-modules/internal/decide/nodes"
@@ -24,6 +25,8 @@ type newFleet struct {
 }
 
 func (f *newFleet) Modules(context.Context) ([]*nodeplan.Module, error) { return f.modules, nil }
+
+func (*newFleet) Policies(context.Context) ([]*v1alpha1.KernelModulePolicy, error) { return nil, nil }
 
 func (*newFleet) Config(context.Context, string) (*v1beta1.NodeModulesConfig, error) { return nil, nil }
 

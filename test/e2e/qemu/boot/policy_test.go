@@ -51,12 +51,19 @@ var _ = Describe("A KernelModulePolicy", Ordered, func() {
 	})
 
 	It("reports a module that is in use, one that is built in, and one that is loaded by hand", func() {
-		applyPolicy("stubborn", "{deny: [ext4, jbd2, ipv6]}")
+		Must(onNode(kmod + "algif_hash; mkdir -p /mnt/formats; mount -t binfmt_misc none /mnt/formats"))
+		applyPolicy("stubborn", "{deny: [binfmt_misc, af_alg, ipv6]}")
 		k.PolicyStatus("stubborn",
-			NotCompliant(v1beta1.ReasonInUse, "ext4 is in use by the mount", guest.NodeName),
-			NotCompliant(v1beta1.ReasonInUse, "jbd2 is in use by ext4", guest.NodeName),
+			NotCompliant(v1beta1.ReasonInUse, "is in use by the binfmt_misc mount /mnt/formats", guest.NodeName),
+			NotCompliant(v1beta1.ReasonInUse, "af_alg is in use by algif_hash", guest.NodeName),
 			NotCompliant(v1beta1.ReasonBuiltIn, "ipv6", guest.NodeName))
+
+		By("denying the holder too, and then deleting that policy")
+		applyPolicy("stubborn", "{deny: [af_alg, algif_hash]}")
+		k.PolicyStatus("stubborn", EnforcedOn(1))
+		Expect(residents()).NotTo(ContainElement("af_alg"))
 		k.Run("delete kmp stubborn")
+		Eventually(residents).Should(ContainElements("af_alg", "algif_hash"))
 
 		Must(onNode(kmod + "--ignore-install algif_aead"))
 		k.PolicyStatus("deny", NotCompliant(v1beta1.ReasonLoadedAgain, "has unloaded it", guest.NodeName))
