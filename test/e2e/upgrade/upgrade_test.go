@@ -2,14 +2,18 @@ package upgrade_test
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/oci/credentials"
 	"github.com/kernelmodules/kernel-modules/test/cluster"
 	. "github.com/kernelmodules/kernel-modules/test/e2e/kit"
 	"github.com/kernelmodules/kernel-modules/test/fixture"
@@ -40,6 +44,11 @@ var _ = It("takes over the previous release's rollout, with one node updated, on
 	m.Spec.Rollout = fixture.FromYAML[v1beta1.Rollout](`{maxUnavailable: 1, drain: {}}`)
 	ref := k.Create(m)
 	k.WaitReady(ref, 3)
+	k.Run("create secret docker-registry login --docker-server=r.io --docker-username=u --docker-password=hunter2")
+	private := fixture.Module("default", "other", "r.io/private:1", fixture.Selector{corev1.LabelHostname: "node-0"})
+	private.Spec.ImageRepoSecret = &corev1.LocalObjectReference{Name: "login"}
+	k.WaitReady(k.Create(private), 1)
+	Expect(sharedSecret(k)).To(ContainSubstring("hunter2"))
 	k.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: user, labels: {app: user}},
   spec: {nodeName: node-1, containers: [{name: c, image: "c:1"}]}}`)
 	k.Run("wait pod user --for=condition=Ready")
@@ -69,11 +78,27 @@ var _ = It("takes over the previous release's rollout, with one node updated, on
 		HaveField("Revision", rollout.Revision), HaveField("Places", rollout.Places), HaveField("Halt", BeNil())))
 	Expect(k.Lasting()).To(Equal(before))
 
+	Expect(sharedSecret(k)).To(And(ContainSubstring("loginsVersion"), Not(ContainSubstring("hunter2"))))
+
 	k.Run("delete pdb guard")
 	complete := Condition(v1beta1.ConditionProgressing, metav1.ConditionFalse, v1beta1.ReasonComplete, "3 of 3")
 	k.Status(ref, Counts(3, 3, 3), complete)
 	for _, node := range nodes {
-		Expect(box.Fleet.Kernel(node).History()).To(Equal([]string{"load acme a:1", "unload acme", "load acme a:2"}))
+		history := []string{"load acme a:1", "unload acme", "load acme a:2"}
+		if node == "node-0" {
+			history = slices.Insert(history, 1, "load other r.io/private:1")
+		}
+		Expect(box.Fleet.Kernel(node).History()).To(Equal(history))
 		Eventually(k.Node).WithArguments(node).Should(HaveField("Spec.Unschedulable", false))
 	}
+
+	By("pulling with the login that the previous release had stored")
+	k.SetImage(private.Ref(), "r.io/private:2")
+	k.WaitReady(private.Ref(), 1)
 })
+
+// sharedSecret returns the content of the Secret that all workers may read.
+func sharedSecret(k Kit) string {
+	secrets := k.Core.CoreV1().Secrets(v1beta1.Namespace)
+	return fmt.Sprintf("%s", Must(secrets.Get(ctx, credentials.SecretName, metav1.GetOptions{})).Data)
+}
