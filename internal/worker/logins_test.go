@@ -54,6 +54,15 @@ var _ = Describe("A pull", func() {
 		Expect(n.pull("1")).To(Receive(And(hasPassword("1"), HaveField("Problems", BeEmpty()))))
 	}))
 
+	It("waits for a changed password", onNode(func(n *node) {
+		n.ask()
+		n.pull("1")
+		n.deliver("1")
+		second := n.pull("2")
+		n.deliver("2")
+		Expect(second).To(Receive(hasPassword("2")))
+	}))
+
 	It("goes on, and says why, if the logins or their latest version do not come", onNode(func(n *node) {
 		n.ask()
 		first := n.pull("1")
