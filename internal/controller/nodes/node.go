@@ -94,10 +94,10 @@ func (r *run) applyLive(ctx context.Context, seen *nodeplan.Node) (bool, error) 
 }
 
 // confirm reads again what the plan was made from before its NodeModulesConfig was read. If this run has been slow,
-// a faster one may have written that object for a newer Node or a newer Module.
+// a faster one may have written that object for a newer Node, Module or policy.
 func (r *run) confirm(ctx context.Context, np *nodeplan.NodePlan) error {
 	// If the Node is written first, that write fails by itself if the Node has changed.
-	if np.StartsUnload() && !np.ChangesNode() || np.NMC == nil && np.ChangesNMC() {
+	if (np.StartsUnload() || np.ChangesPolicies()) && !np.ChangesNode() || np.NMC == nil && np.ChangesNMC() {
 		node, err := r.api.Node(ctx, np.Node.Name)
 		if err != nil {
 			return err
@@ -105,6 +105,9 @@ func (r *run) confirm(ctx context.Context, np *nodeplan.NodePlan) error {
 		if node.ResourceVersion != np.Node.ResourceVersion {
 			return outdated("nodes", node.Name)
 		}
+	}
+	if err := r.confirmPolicies(ctx, np); err != nil {
+		return err
 	}
 	if !np.WithdrawsLoad() {
 		return nil

@@ -34,6 +34,19 @@ func isSamePolicy(a, b *policy) bool {
 	return a.UID == b.UID && a.ResourceVersion == b.ResourceVersion
 }
 
+// confirmPolicies returns an error if a plan changes a node's policies, and those have changed since the run read them.
+func (r *run) confirmPolicies(ctx context.Context, np *nodeplan.NodePlan) error {
+	if !np.ChangesPolicies() {
+		return nil
+	}
+	live, err := r.api.Policies(ctx)
+	hasSameSpec := func(a, b *policy) bool { return a.UID == b.UID && equality.Semantic.DeepEqual(a.Spec, b.Spec) }
+	if err == nil && !slices.EqualFunc(asWritten(live), asWritten(r.policies), hasSameSpec) {
+		return outdated("kernelmodulepolicies", "all")
+	}
+	return err
+}
+
 // updatePolicies writes each policy's status. If a policy has lost selector keys, it writes those instead.
 func (r *run) updatePolicies(ctx context.Context) {
 	if len(r.policies) == 0 {

@@ -52,14 +52,32 @@ func (w *world) putPolicy(p *v1alpha1.KernelModulePolicy) {
 
 func (w *world) applyPolicy(spec string) {
 	w.locked(func() {
+		w.tell("the user applies the policy %s", spec)
 		w.putPolicy(fixture.FromYAML[v1alpha1.KernelModulePolicy]("{metadata: {name: p}, spec: " + spec + "}"))
 	})
 }
 
 func (w *world) deletePolicy() {
 	w.locked(func() {
+		w.tell("the user deletes the policy")
 		w.policies = nil
 		w.changed()
+	})
+}
+
+// denyBase denies the base, perhaps in the middle of a rollout. Every node must end up without it.
+func (w *world) denyBase(d *dice) {
+	w.setImage(base.Name, "good:final-")
+	time.Sleep(d.upTo(10 * time.Second))
+	w.applyPolicy("{deny: [base]}")
+	time.Sleep(d.upTo(time.Minute))
+	w.faulty.Store(false)
+	w.waitUntil(func() string {
+		status, rollout := &w.policies[0].Status, w.modules[base.Name].Status.Rollout
+		if int(status.CompliantNodes) < len(w.machines) || len(rollout.Places) > 0 {
+			return "the base is not gone: " + fixture.JSON(status) + fixture.JSON(rollout)
+		}
+		return ""
 	})
 }
 

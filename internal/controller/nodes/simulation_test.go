@@ -100,7 +100,7 @@ func simulate(ctx context.Context, seed uint64) *world {
 	w.repairAll()
 	if len(w.violations) == 0 {
 		w.faulty.Store(true)
-		[]func(*dice){w.slipAndUndo, w.haltAndLoadAfresh, w.deleteAll}[d.below(3)](d)
+		[]func(*dice){w.slipAndUndo, w.haltAndLoadAfresh, w.deleteAll, w.denyBase}[d.below(4)](d)
 	}
 	return w
 }
@@ -152,6 +152,7 @@ func (w *world) sortedMachines() []*machine {
 
 // repairAll removes every obstacle. One last edit must then reach every node, and leave nothing to write.
 func (w *world) repairAll() {
+	w.deletePolicy()
 	for _, m := range w.sortedMachines() {
 		for _, manifest := range w.manifests {
 			m.hold(manifest.Name, false)

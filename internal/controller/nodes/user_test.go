@@ -52,6 +52,8 @@ func (w *world) moduleEvents(d *dice, name string, step int) []func() {
 			}
 		},
 		w.createMissingModules,
+		func() { w.applyPolicy("{deny: [" + name + "]}") },
+		w.deletePolicy,
 	}
 }
 

@@ -75,6 +75,12 @@ func (np *NodePlan) planPolicies() []v1beta1.NodePolicy {
 	return entries
 }
 
+// ChangesPolicies reports whether the plan changes the policies in an existing NodeModulesConfig.
+func (np *NodePlan) ChangesPolicies() bool {
+	isSame := func(a, b v1beta1.NodePolicy) bool { return a.ID == b.ID }
+	return np.NMC != nil && !slices.EqualFunc(np.Spec.Policies, np.NMC.Spec.Policies, isSame)
+}
+
 // whyDenied names the first of these kernel modules that one of the node's policies denies, or returns "".
 func (np *NodePlan) whyDenied(names []string) string {
 	for i := range np.Spec.Policies {
