@@ -134,7 +134,7 @@ spec:
                     for the empty string.
                   type: string
                 description: |-
-                  Selector holds the labels that a node must have. An empty selector selects every Linux node.
+                  Selector holds the labels that a node must have. If it is empty or absent, every Linux node is selected.
                   Taints do not matter.
                 maxProperties: 64
                 type: object

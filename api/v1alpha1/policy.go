@@ -43,7 +43,7 @@ type KernelModulePolicy struct {
 
 // KernelModulePolicySpec says which kernel modules the selected nodes must have, and which they must not.
 type KernelModulePolicySpec struct {
-	// Selector holds the labels that a node must have. An empty selector selects every Linux node.
+	// Selector holds the labels that a node must have. If it is empty or absent, every Linux node is selected.
 	// Taints do not matter.
 	// +kubebuilder:validation:MaxProperties=64
 	// +kubebuilder:validation:XValidation:rule=`self.all(k, !k.startsWith('kmm.node.kubernetes.io/') || !k.endsWith('ready'))`,message="must not have a Module's ready label, because a node loses that at each reboot"

@@ -41,6 +41,10 @@ func (f *moduleFiles) read(cmd *cobra.Command) ([]*manifest.Module, error) {
 	err := f.readObjects(cmd)
 	valid, problems := f.validModules(cmd)
 	err = errors.Join(err, problems)
+	if len(valid) == 0 && err == nil && len(manifest.KernelModulePolicies(f.objects)) > 0 {
+		return nil, fmt.Errorf("%s: found no Module; to see what a policy would do, apply it with mode: Audit",
+			strings.Join(f.paths, ", "))
+	}
 	if len(valid) == 0 && err == nil {
 		return nil, fmt.Errorf("%s: found no Module of %s", strings.Join(f.paths, ", "), v1beta1.GroupVersion)
 	}

@@ -6,6 +6,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kernelmodules/kernel-modules/api/v1beta1"
+	"github.com/kernelmodules/kernel-modules/internal/kube"
 )
 
 func nodeCommand() *cobra.Command {
@@ -22,16 +26,22 @@ func nodeCommand() *cobra.Command {
 			return err
 		}
 		// "kubectl get nodes -o name" prints the kind too.
-		all, err := explainNode(cmd.Context(), c, strings.TrimPrefix(args[0], "node/"))
+		name := strings.TrimPrefix(args[0], "node/")
+		all, err := explainNode(cmd.Context(), c, name)
 		if err != nil {
+			return err
+		}
+		config, err := c.client.Configs.Get(cmd.Context(), name, metav1.GetOptions{})
+		if kube.IgnoreNotFound(err) != nil {
 			return err
 		}
 		return output.print(cmd, items[*explanation]{all}, func(t *table) {
 			if len(all) == 0 {
 				cmd.PrintErrln("No Modules found in any namespace.")
-				return
+			} else {
+				printNode(t, all)
 			}
-			printNode(t, all)
+			printPolicies(t, config.Status.Policies)
 		})
 	}
 	return cmd
@@ -58,6 +68,19 @@ func printNode(t *table, all []*explanation) {
 		}
 		if e.Refusal != "" {
 			t.row("  The latest spec is not in force: %s", e.Refusal)
+		}
+	}
+}
+
+// printPolicies prints the worker's last report. A policy's own status names only a few nodes for each reason.
+func printPolicies(t *table, reports []v1beta1.PolicyReport) {
+	for _, report := range reports {
+		t.row("\nKernelModulePolicy %s, as last reported:", report.Name)
+		if len(report.Findings) == 0 {
+			t.row("  The node complies.")
+		}
+		for _, finding := range report.Findings {
+			t.row("  %s: %s", finding.Reason, finding.Message)
 		}
 	}
 }

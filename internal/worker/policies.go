@@ -97,11 +97,14 @@ func (w *Worker) schedulePolicies(ctx context.Context, now time.Time) {
 
 func (j *journal) policyInput() *policy.Input {
 	input := &policy.Input{
-		Policies: j.Policies, NeededBy: map[string]v1beta1.ModuleRef{}, ReplacedBy: map[string]v1beta1.ModuleRef{},
+		Policies: j.Policies, Pinned: map[string]bool{},
+		NeededBy: map[string]v1beta1.ModuleRef{}, ReplacedBy: map[string]v1beta1.ModuleRef{},
 	}
 	for _, r := range slices.Backward(j.Records) {
 		for _, name := range r.neededModules() {
-			input.NeededBy[name] = r.Ref
+			if !input.Pinned[name] {
+				input.NeededBy[name], input.Pinned[name] = r.Ref, r.isPinned() || j.pinnedDependant(r) != nil
+			}
 		}
 		for _, name := range r.replacedModules() {
 			input.ReplacedBy[modprobe.Canonical(name)] = r.Ref

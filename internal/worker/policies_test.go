@@ -109,6 +109,12 @@ var _ = Describe("A policy's deny", func() {
 		Expect(n.kernel.History()).To(Equal([]string{"load weak", "unload weak", "load a a:1", "unload a"}))
 	}))
 
+	It("asks for a reboot if a Module is never unloaded", onNode(func(n *node) {
+		n.ask(entry("a", "a:1", "unloadPolicy: Never"))
+		n.govern("deny: [a]")
+		Expect(n.findings(0)).To(only(v1beta1.ReasonRebootRequired, "Module drv/a"))
+	}))
+
 	It("keeps a Module from loading, until it is lifted", onNode(func(n *node) {
 		n.govern("deny: [weak]")
 		n.ask(entry("a_needs_weak", "a:1"))
@@ -154,13 +160,47 @@ var _ = Describe("A policy's load", func() {
 		n.ask(entry("gpu", "gpu:1", "inTreeModulesToRemove: [nouveau]"))
 		n.govern("load: [{name: weak}, {name: a_needs_weak}, {name: x, parameters: [size=1]}]",
 			"deny: [weak], load: [{name: x, parameters: [size=2]}, {name: nouveau}]")
-		Expect(n.findings(0)).To(only(v1beta1.ReasonDenied, "a_needs_weak is not loaded, because KernelModulePolicy b"))
+		Expect(n.findings(0)).To(only(v1beta1.ReasonDenied, "b denies the kernel module weak, which a_needs_weak needs"))
 		Expect(n.findings(1)).To(And(
 			only(v1beta1.ReasonConflict, "KernelModulePolicy a sets size=1"),
 			only(v1beta1.ReasonConflict, "Module drv/gpu"),
 		))
 		Expect(n.residents()).To(Equal([]string{"gpu", "x"}))
 		Expect(n.disk.Files()[sim.LoadFile]).To(Equal("x size=1"))
+	}))
+
+	It("leaves out of the next boot a refused value, and a module whose dependency is denied", onNode(func(n *node) {
+		n.kernel.Insert("a", "")
+		const loads = "load: [{name: a, parameters: [size=bad, other=1]}, {name: b_needs_weak}]"
+		n.govern(loads)
+		n.govern(loads, "deny: [weak]")
+		Expect(n.findings(0)).To(And(HaveKey(v1beta1.ReasonParameterRefused), HaveKey(v1beta1.ReasonDenied)))
+		Expect(n.disk.Files()[sim.LoadFile]).To(Equal("a other=1"))
+	}))
+
+	It("has its parameters when a denial is lifted", onNode(func(n *node) {
+		n.kernel.Insert("a", "")
+		n.govern("deny: [a]")
+		n.govern("load: [{name: a, parameters: [readonly=5]}]")
+		Expect(n.findings(0)).To(BeEmpty())
+	}))
+
+	It("does not take a hidden parameter of an earlier load as set", onNode(func(n *node) {
+		n.govern("load: [{name: a, parameters: [hidden=1]}]")
+		Expect(n.kernel.Remove("a")).To(Succeed())
+		n.govern("load: [{name: a, parameters: [hidden=2]}]")
+		n.govern("load: [{name: a, parameters: [hidden=1]}]")
+		Expect(n.findings(0)).To(HaveKey(v1beta1.ReasonRebootRequired))
+	}))
+
+	It("goes on with the others, and with a new denial, if a load hangs", onNode(func(n *node) {
+		const loads = "load: [{name: hangs}, {name: a}]"
+		n.govern(loads)
+		pass(5 * time.Minute)
+		n.govern(loads, "deny: [weak]")
+		Expect(n.findings(0)).To(only(v1beta1.ReasonLoadFailed, "hangs: the kernel has not finished"))
+		Expect(n.disk.Files()).To(Equal(map[string]string{sim.LoadFile: "a", sim.DenyFile: "weak"}))
+		Expect(n.loads.Load()).To(BeEquivalentTo(2))
 	}))
 
 	It("gives up on a module after the node has gone down twice during its load", onNode(func(n *node) {

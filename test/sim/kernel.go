@@ -148,6 +148,10 @@ func (k *Kernel) Prepare(_ context.Context, image string, spec *v1beta1.Modprobe
 // Load implements worker.Kernel. In a broken image, only the last module fails.
 func (k *Kernel) Load(ctx context.Context, load *kernel.PreparedLoad) ([]string, error) {
 	image := load.Parts[0].Identity.SrcVersion
+	if image == "" && load.Parts[0].Name == "hangs" {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
 	if strings.Contains(image, "slow") {
 		select {
 		case <-time.After(slowLoad):

@@ -9,8 +9,8 @@ import (
 )
 
 // This file has the parts of a node that only policies use. The host has a module of every name, unless the name
-// contains "missing" or "builtin". A parameter's value is 0 at first. It is writable, unless its name contains
-// "readonly" or "hidden", and the kernel refuses the value "bad".
+// contains "missing" or "builtin". The load of "hangs" never ends. A parameter's value is 0 at first. It is writable,
+// unless its name contains "readonly" or "hidden", and the kernel refuses the value "bad".
 
 // The keys of Disk.Files for the policies.
 const (

@@ -51,12 +51,14 @@ func (d *Denial) Count(labels map[string]string) {
 
 // Warning returns "" if the nodes have been counted, and the two have none in common.
 func (d *Denial) Warning(areCounted bool) string {
-	nodes := "the nodes"
-	if areCounted && d.nodes == 0 {
+	warning := fmt.Sprintf("KernelModulePolicy %s denies %s, which Module %s needs; "+
+		"the nodes that both select will not load the Module, and will unload it as its rollout allows",
+		d.policy.Name, d.kernelModule, d.module.Ref())
+	switch {
+	case !areCounted:
+		return warning
+	case d.nodes == 0:
 		return ""
-	} else if areCounted {
-		nodes = fmt.Sprintf("the %d nodes", d.nodes)
 	}
-	return fmt.Sprintf("KernelModulePolicy %s denies %s, which Module %s needs; "+
-		"%s that both select will not have the Module", d.policy.Name, d.kernelModule, d.module.Ref(), nodes)
+	return fmt.Sprintf("%s; their number is %d", warning, d.nodes)
 }

@@ -43,6 +43,13 @@ func latestIsDenied(p *modulePlan) *decision {
 
 // withDenial gives the reason Denied to a node that is not ready because the Module, or its base, is denied.
 func (p *modulePlan) withDenial(why cause) cause {
+	if why.reason == v1beta1.ReasonDenied && p.entry == nil && p.loaded != nil {
+		if p.loaded.Config.UnloadPolicy == v1beta1.UnloadNever {
+			why.message += "; the unloadPolicy is Never, so it stays loaded until the node reboots"
+		} else {
+			why.message += "; " + p.whyUnloading().message
+		}
+	}
 	if why.reason == "" || why.reason == v1beta1.ReasonDenied || len(p.Spec.Policies) == 0 || !p.matching {
 		return why
 	}

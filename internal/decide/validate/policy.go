@@ -5,7 +5,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kernelmodules/kernel-modules/api/v1alpha1"
@@ -84,14 +86,19 @@ func policyLoad(path *field.Path, load *v1alpha1.Load) field.ErrorList {
 	if tooMany := fewEnough(list, len(load.Parameters), v1alpha1.MaxParameters); tooMany != nil {
 		return append(errs, tooMany...)
 	}
+	seen := sets.New[string]()
 	for i, parameter := range load.Parameters {
+		name, _, _ := strings.Cut(modprobe.Canonical(string(parameter)), "=")
 		switch {
+		case seen.Has(name):
+			errs = append(errs, field.Duplicate(list.Index(i), name))
 		case len(parameter) > v1alpha1.MaxParameterLength:
 			errs = append(errs, field.TooLong(list.Index(i), parameter, v1alpha1.MaxParameterLength))
 		case !policyParameter.MatchString(string(parameter)):
 			errs = append(errs, field.Invalid(list.Index(i), string(parameter),
 				"must be one name=value in ASCII, without a backslash; a value with spaces needs double quotes"))
 		}
+		seen.Insert(name)
 	}
 	return errs
 }

@@ -41,12 +41,12 @@ func (r *run) unload(name string) bool {
 	if !isResident || isNeeded || resident.References > 0 || resident.Permanent || resident.Unloading {
 		return false
 	}
-	return r.try("unload "+name, func() error {
+	return !r.isUnfinished(name) && r.try("unload "+name, func() error {
 		if !r.wasOut[name] && !slices.Contains(r.state.Unloaded, name) {
 			r.state.Unloaded = append(r.state.Unloaded, name)
 			_ = r.saveState() // A full disk must not keep a dangerous module loaded.
 		}
-		return r.kernel.Remove(name)
+		return r.inKernel(name, func() error { return r.kernel.Remove(name) })
 	})
 }
 
@@ -59,7 +59,8 @@ func (r *run) restoreAllowed(ctx context.Context) {
 		if r.rules.deniedBy[name] != "" || ctx.Err() != nil {
 			continue
 		}
-		if _, isReplaced := r.ReplacedBy[name]; !isReplaced && !r.isResident(name) {
+		// If a policy loads the module, that load has the parameters.
+		if _, isReplaced := r.ReplacedBy[name]; !isReplaced && !r.isResident(name) && r.rules.find(name) == nil {
 			r.try("restore "+name, func() error { return r.insert(ctx, &load{name: name}) })
 		}
 		if ctx.Err() == nil {
@@ -90,6 +91,9 @@ func (r *run) inspectDenied(name string, isEnforced bool) error {
 func (r *run) whyStillLoaded(name string) error {
 	resident := r.residents[name]
 	switch module, isNeeded := r.NeededBy[name]; {
+	case r.Pinned[name]:
+		return statusmsg.Errorf(v1beta1.ReasonRebootRequired,
+			"%s was loaded for Module %s, and an unloadPolicy of Never keeps it until a reboot", name, module)
 	case isNeeded:
 		return statusmsg.Errorf(v1beta1.ReasonUsedByModule, "%s is loaded for Module %s", name, module)
 	case resident.Permanent:

@@ -60,6 +60,8 @@ type Enforcer struct {
 	loadedAgain map[string]time.Time
 	// readBack has what the kernel showed after a parameter was set, by its key. The kernel may round a value.
 	readBack map[string]string
+	// unfinished has the results to come of the changes that have outlasted kernelTimeout, by module.
+	unfinished map[string]chan error
 }
 
 // New returns an Enforcer that continues from a state. save returns once a new state is on the disk.
@@ -67,6 +69,7 @@ func New(k Kernel, files Files, state *State, save func(State) error, log *slog.
 	return &Enforcer{
 		kernel: k, files: files, save: save, log: log, state: state.inBoot(k.Boot().ID),
 		wasOut: map[string]bool{}, loadedAgain: map[string]time.Time{}, readBack: map[string]string{},
+		unfinished: map[string]chan error{},
 	}
 }
 
@@ -75,6 +78,8 @@ type Input struct {
 	Policies []v1beta1.NodePolicy
 	// NeededBy has a Module for each kernel module that is a part of its load. The hooks pace the unload of those.
 	NeededBy map[string]v1beta1.ModuleRef
+	// Pinned has those of them that stay until a reboot, because of the unloadPolicy Never.
+	Pinned map[string]bool
 	// ReplacedBy has a Module for each kernel module that it provides itself, or removes.
 	ReplacedBy map[string]v1beta1.ModuleRef
 	// OnlyInspect makes the run change nothing.

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/kernelmodules/kernel-modules/api/v1beta1"
 	"github.com/kernelmodules/kernel-modules/internal/statusmsg"
@@ -61,6 +62,7 @@ func (r *run) applyLoads(ctx context.Context) {
 		if !r.applyLoad(ctx, l) {
 			continue
 		}
+		l = r.withoutRefused(ctx, l)
 		atBoot = append(atBoot, *l.spec())
 		for _, p := range l.parameters {
 			parameterKeys = append(parameterKeys, p.key(l.name))
@@ -78,14 +80,14 @@ func (r *run) applyLoads(ctx context.Context) {
 
 // applyLoad reports whether the node should also load the module at its next boot.
 func (r *run) applyLoad(ctx context.Context, l *load) bool {
-	if _, isReplaced := r.ReplacedBy[l.name]; isReplaced || ctx.Err() != nil {
+	if _, isReplaced := r.ReplacedBy[l.name]; isReplaced || ctx.Err() != nil || r.checkDependencies(ctx, l) != nil {
 		return false
 	}
 	if _, isLoaded := r.modulesOf(ctx, l); !isLoaded {
 		if obstacle := r.whyNotLoadable(ctx, l); obstacle != nil {
 			return statusmsg.ReasonOf(obstacle, "") == v1beta1.ReasonAbsent
 		}
-		if !r.try("load "+l.name, func() error { return r.insertWatched(ctx, l) }) {
+		if r.isUnfinished(l.name) || !r.try("load "+l.name, func() error { return r.insertWatched(ctx, l) }) {
 			return false
 		}
 	}
@@ -108,8 +110,10 @@ func (r *run) insertWatched(ctx context.Context, l *load) error {
 		return err
 	}
 	r.state.Crashes = without(r.state.Crashes, l.key())
+	isOfEarlierLoad := func(key string) bool { return strings.HasPrefix(key, l.name+" ") }
+	r.state.InEffect = slices.DeleteFunc(r.state.InEffect, isOfEarlierLoad)
 	for _, p := range l.parameters {
-		r.state.InEffect = append(without(r.state.InEffect, p.key(l.name)), p.key(l.name))
+		r.state.InEffect = append(r.state.InEffect, p.key(l.name))
 	}
 	return nil
 }
@@ -119,27 +123,44 @@ func (r *run) insert(ctx context.Context, l *load) error {
 	if err != nil {
 		return err
 	}
-	defer prepared.Close()
 	if err := r.checkParts(l, prepared.Parts); err != nil {
+		prepared.Close()
 		return err
 	}
-	_, err = r.kernel.Load(ctx, prepared)
-	return err
+	return r.inKernel(l.name, func() error {
+		defer prepared.Close()
+		_, err := r.kernel.Load(ctx, prepared)
+		return err
+	})
+}
+
+// checkDependencies returns an error if a load needs a denied module. One that is loaded would not come back.
+func (r *run) checkDependencies(ctx context.Context, l *load) error {
+	if len(r.rules.deniedBy) == 0 || r.origin[l.name] == kernel.BuiltIn {
+		return nil
+	}
+	return r.checkAllowed(l, r.preview(ctx, l).parts)
+}
+
+func (r *run) checkAllowed(l *load, parts []kernel.Part) error {
+	for i := range parts {
+		if err := r.rules.Check(parts[i].Name); err != nil {
+			return statusmsg.Errorf(v1beta1.ReasonDenied, "%w, which %s needs", err, l.name)
+		}
+	}
+	return nil
 }
 
 // checkParts returns an error if a load needs a module that is denied, or whose place a Module takes.
 func (r *run) checkParts(l *load, parts []kernel.Part) error {
 	for i := range parts {
 		name := parts[i].Name
-		if err := r.rules.Check(name); err != nil {
-			return statusmsg.Errorf(v1beta1.ReasonDenied, "%s is not loaded, because %w", l.name, err)
-		}
 		if module, isReplaced := r.ReplacedBy[name]; isReplaced && !r.isResident(name) {
 			return statusmsg.Errorf(v1beta1.ReasonConflict,
 				"%s is not loaded, because Module %s provides or removes %s", l.name, module, name)
 		}
 	}
-	return nil
+	return r.checkAllowed(l, parts)
 }
 
 // whyNotLoadable returns what keeps the worker from even trying a load, or nil.
@@ -165,6 +186,9 @@ func (r *run) inspectLoad(ctx context.Context, l *load) []error {
 	if err := r.rules.Check(l.name); err != nil {
 		return []error{err}
 	}
+	if err := r.checkDependencies(ctx, l); err != nil {
+		return []error{err}
+	}
 	modules, isLoaded := r.modulesOf(ctx, l)
 	if !isLoaded {
 		return []error{r.whyNotLoaded(ctx, l)}
@@ -184,6 +208,9 @@ func (r *run) whyNotLoaded(ctx context.Context, l *load) error {
 	}
 	if obstacle := r.whyNotLoadable(ctx, l); obstacle != nil {
 		return obstacle
+	}
+	if r.isUnfinished(l.name) {
+		return statusmsg.Errorf(v1beta1.ReasonLoadFailed, "%s: %w", l.name, errUnfinished)
 	}
 	if err := r.failure("load " + l.name); err != nil {
 		return statusmsg.Errorf(statusmsg.ReasonOf(err, v1beta1.ReasonLoadFailed), "%s: %w", l.name, err)

@@ -22,6 +22,16 @@ func (r *run) setParameters(l *load, module string) {
 	}
 }
 
+// withoutRefused drops the values that the kernel has refused. At boot, one of them would make the whole load fail.
+func (r *run) withoutRefused(ctx context.Context, l *load) *load {
+	modules, _ := r.modulesOf(ctx, l)
+	accepted := *l
+	accepted.parameters = slices.DeleteFunc(slices.Clone(l.parameters), func(p parameter) bool {
+		return slices.ContainsFunc(modules, func(module string) bool { return r.failure("set "+p.key(module)) != nil })
+	})
+	return &accepted
+}
+
 func (r *run) isSet(l *load, module string, p *parameter, actual kernel.Parameter) bool {
 	switch {
 	case actual.IsWritable && r.readBack[module+" "+p.name] == p.value+" "+actual.Value:

@@ -30,6 +30,7 @@ var _ = Describe("A KernelModulePolicy", func() {
 		k.PolicyStatus(ns, NotCompliant(v1beta1.ReasonInUse, "used", a),
 			Condition(v1alpha1.ConditionEnforced, metav1.ConditionFalse, v1beta1.ReasonInUse, "1 of 2 nodes comply"))
 		Expect(k.Run("get kmp")).To(MatchRegexp(`Enforce +2 +1 +False +InUse`))
+		Expect(k.Shell("kubectl kmod node " + a)).To(ContainSubstring("InUse: used is in use"))
 
 		takeDown(b)
 		k.PolicyStatus(ns, NotCompliant(v1beta1.ReasonWorkerSilent, "does not answer", b))
@@ -77,6 +78,7 @@ var _ = Describe("A KernelModulePolicy", func() {
 		Entry("an option", "{load: [{name: --force}]}", "as lsmod prints it"),
 		Entry("two parameters in one", "{load: [{name: a, parameters: [a=1 b=2]}]}", "must be one name=value"),
 		Entry("a line's end in a parameter", `{load: [{name: a, parameters: ["a=1\n"]}]}`, "must be one name=value"),
+		Entry("a parameter twice", "{load: [{name: a, parameters: [a=1, a=2]}]}", "Duplicate value"),
 		Entry("a mode in lower case", "{mode: audit}", `"Enforce", "Audit"`),
 		Entry("a ready label", "{selector: {kmm.node.kubernetes.io/a.b.ready: ''}}", "ready label"),
 		Entry("a label that no node can have", "{selector: {'a b': c}}", "spec.selector"),
