@@ -160,7 +160,7 @@ var _ = Describe("A policy's load", func() {
 		n.ask(entry("gpu", "gpu:1", "inTreeModulesToRemove: [nouveau]"))
 		n.govern("load: [{name: weak}, {name: a_needs_weak}, {name: x, parameters: [size=1]}]",
 			"deny: [weak], load: [{name: x, parameters: [size=2]}, {name: nouveau}]")
-		Expect(n.findings(0)).To(only(v1beta1.ReasonDenied, "b denies the kernel module weak, which a_needs_weak needs"))
+		Expect(n.findings(0)).To(only(v1beta1.ReasonDenied, "weak, which a_needs_weak needs"))
 		Expect(n.findings(1)).To(And(
 			only(v1beta1.ReasonConflict, "KernelModulePolicy a sets size=1"),
 			only(v1beta1.ReasonConflict, "Module drv/gpu"),

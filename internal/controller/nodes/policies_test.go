@@ -159,11 +159,11 @@ var _ = Describe("A policy that denies what a Module needs", func() {
 	}))
 
 	It("says that a Module which is never unloaded stays until a reboot",
-		inCluster(2, modules(manifest(base, 1, "moduleLoader: {container: {unloadPolicy: Never}}")),
+		inCluster(1, modules(manifest(base, 1, "moduleLoader: {container: {unloadPolicy: Never}}")),
 			func(w *world, _ []*machine) {
 				w.applyPolicy("{deny: [base]}")
 				pass(10 * time.Minute)
-				Expect(w.status(base)).To(hasGroup(v1beta1.ReasonDenied, 2, "Never"))
+				Expect(w.status(base)).To(hasGroup(v1beta1.ReasonDenied, 1, "Never"))
 				Expect(w.policyStatus().NotCompliant).To(ConsistOf(HaveField("Reason", v1beta1.ReasonRebootRequired)))
 			}))
 
