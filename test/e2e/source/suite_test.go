@@ -87,6 +87,9 @@ var _ = BeforeEach(func() {
 		Expect(k.Core.CoreV1().Nodes().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})).
 			To(Succeed())
 		k.Run("delete kmod,preflightvalidations --all --timeout=1m --namespace " + ns)
+		// Otherwise Helm might remove this store after the next spec has pushed an image to it.
+		Eventually(k.Run).WithArguments("get deployments -o name --namespace " + v1beta1.Namespace).
+			ShouldNot(ContainSubstring("store"))
 	})
 })
 
