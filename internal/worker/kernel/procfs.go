@@ -65,10 +65,9 @@ func (s *System) ConflictingParameters(part *Part) []string {
 		if !hasValue {
 			desired = "1"
 		}
-		actual, err := readSysModule(part.Name, "parameters", filepath.Base(modprobe.Canonical(name)))
-		actual = strings.TrimSuffix(actual, "\n")
-		if err == nil && normalValue(strings.Trim(desired, `"`)) != normalValue(actual) {
-			conflicting = append(conflicting, name+"="+actual)
+		actual := s.Parameter(part.Name, modprobe.Canonical(name))
+		if actual.IsReadable && !actual.Equals(strings.Trim(desired, `"`)) {
+			conflicting = append(conflicting, name+"="+actual.Value)
 		}
 	}
 	return conflicting
