@@ -20,7 +20,8 @@ import (
 type Images struct {
 	// While Down is true, every pull fails. It may be nil.
 	Down *atomic.Bool
-	// Credentials is asked for an image whose name contains "private". The pull fails if it gives no login.
+	// Credentials is asked for an image whose name contains "private". The pull fails only if the Module has
+	// logins, and they have not reached the node.
 	Credentials func(ctx context.Context, key string) credentials.Set
 }
 
@@ -33,7 +34,7 @@ func (i Images) Fetch(ctx context.Context, request imagecache.Request) (imagecac
 		return imagecache.Image{}, fmt.Errorf("cannot pull %s: the image is not there", request.Reference)
 	}
 	if strings.Contains(request.Reference, "private") {
-		if set := i.Credentials(ctx, request.PullSecret); len(set.Logins) == 0 {
+		if set := i.Credentials(ctx, request.PullSecret); set.LoginsVersion != "" && len(set.Logins) == 0 {
 			return imagecache.Image{}, fmt.Errorf("cannot pull %s: no login: %q", request.Reference, set.Problems)
 		}
 	}

@@ -3,7 +3,7 @@
 // Any image works, unless its name contains one of these words:
 //
 //   - "missing": it cannot be pulled.
-//   - "private": its pull needs a login. This needs a Fleet.
+//   - "private": its pull waits for the Module's logins, if there are any. This needs a Fleet.
 //   - "broken": it cannot be loaded.
 //   - "busy": it cannot be unloaded.
 //   - "slow": it takes ten seconds to load.
